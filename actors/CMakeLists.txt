@@ -1,12 +1,12 @@
-# CAF is seen by runtime/ alone, so only that folder pays for its header.
-cep_sources(runtime_sources runtime)
-add_library(cep_runtime OBJECT ${runtime_sources})
-cep_strict(cep_runtime)
-target_link_libraries(cep_runtime PRIVATE cep_core CAF::core spdlog::spdlog)
-target_precompile_headers(cep_runtime PRIVATE <caf/all.hpp>)
+# CAF is seen by caf/ alone, so only that folder pays for its header.
+cep_sources(caf_sources caf)
+add_library(cep_caf OBJECT ${caf_sources})
+cep_strict(cep_caf)
+target_link_libraries(cep_caf PRIVATE cep_core CAF::core spdlog::spdlog)
+target_precompile_headers(cep_caf PRIVATE <caf/all.hpp>)
 
-cep_sources(sources . EXCEPT runtime ALONE cluster/greeting.cpp feeds/kafka.cpp feeds/mqtt.cpp)
-add_library(cep_actors STATIC ${sources} $<TARGET_OBJECTS:cep_runtime>)
+cep_sources(sources . EXCEPT caf ALONE cluster/greeting.cpp connectors/kafka/kafka.cpp connectors/mqtt/mqtt.cpp)
+add_library(cep_actors STATIC ${sources} $<TARGET_OBJECTS:cep_caf>)
 add_library(cep::cep ALIAS cep_actors)
 cep_strict(cep_actors)
 target_include_directories(cep_actors
@@ -18,12 +18,12 @@ set_source_files_properties(cluster/greeting.cpp
                             PROPERTIES COMPILE_DEFINITIONS CEP_VERSION="${PROJECT_VERSION}")
 
 if(mosquitto_FOUND)
-  set_source_files_properties(feeds/mqtt.cpp PROPERTIES COMPILE_DEFINITIONS CEP_HAS_MOSQUITTO
+  set_source_files_properties(connectors/mqtt/mqtt.cpp PROPERTIES COMPILE_DEFINITIONS CEP_HAS_MOSQUITTO
                                                         INCLUDE_DIRECTORIES "${mosquitto_INCLUDE_DIRS}")
   target_link_libraries(cep_actors PRIVATE ${mosquitto_LINK_LIBRARIES})
 endif()
 if(rdkafka_FOUND)
-  set_source_files_properties(feeds/kafka.cpp PROPERTIES COMPILE_DEFINITIONS CEP_HAS_RDKAFKA
+  set_source_files_properties(connectors/kafka/kafka.cpp PROPERTIES COMPILE_DEFINITIONS CEP_HAS_RDKAFKA
                                                          INCLUDE_DIRECTORIES "${rdkafka_INCLUDE_DIRS}")
   target_link_libraries(cep_actors PRIVATE ${rdkafka_LINK_LIBRARIES})
 endif()

@@ -4,6 +4,11 @@ cep_strict(cep_soccer)
 target_link_libraries(cep_soccer PUBLIC cep_core
                       PRIVATE absl::strings fmt::fmt simdjson::simdjson tomlplusplus::tomlplusplus)
 
+cep_sources(tuning_sources tuning)
+add_library(cep_tuning STATIC ${tuning_sources})
+cep_strict(cep_tuning)
+target_link_libraries(cep_tuning PUBLIC cep_actors PRIVATE absl::strings fmt::fmt PkgConfig::xxhash)
+
 cep_sources(cli_sources cli ALONE cli/main.cpp)
 list(REMOVE_ITEM cli_sources cli/main.cpp)
 add_library(cep_program STATIC ${cli_sources})
@@ -15,7 +20,7 @@ cep_embed(cep_program embedded_topologies "${PROJECT_SOURCE_DIR}/config/soccer" 
 target_compile_definitions(cep_program PRIVATE CEP_VERSION="${PROJECT_VERSION}")
 target_include_directories(cep_program
                            INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/cli/include>)
-target_link_libraries(cep_program PUBLIC cep_actors PRIVATE cep_soccer CLI11::CLI11 spdlog::spdlog)
+target_link_libraries(cep_program PUBLIC cep_actors PRIVATE cep_soccer cep_tuning CLI11::CLI11 spdlog::spdlog)
 
 add_executable(cep cli/main.cpp)
 cep_strict(cep)

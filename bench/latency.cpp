@@ -166,10 +166,10 @@ class driver {
     if (error && error != asio::error::would_block) throw boost::system::system_error(error);
   }
 
-  void receive(nanoseconds patience) {
+  void receive(nanoseconds timeout) {
     pollfd ready{receiver_ ? receiver_->native_handle() : results_.native_handle(), POLLIN, 0};
-    const timespec timeout{0, std::clamp<nanoseconds>(patience, 0s, 1ms).count()};
-    if (::ppoll(&ready, 1, &timeout, nullptr) != 1) return;
+    const timespec limit{0, std::clamp<nanoseconds>(timeout, 0s, 1ms).count()};
+    if (::ppoll(&ready, 1, &limit, nullptr) != 1) return;
     if (!receiver_) return void(receiver_.emplace(results_.accept()));
     received_.append(block_.data(), receiver_->read_some(asio::buffer(block_)));
     last_result_ = elapsed();

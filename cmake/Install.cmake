@@ -27,7 +27,8 @@ set_target_properties(cep_actors PROPERTIES EXPORT_NAME cep)
 set_target_properties(cep_core PROPERTIES EXPORT_NAME core)
 set_target_properties(cep_program PROPERTIES EXPORT_NAME program)
 set_target_properties(cep_soccer PROPERTIES EXPORT_NAME soccer)
-install(TARGETS cep_actors cep_core cep_program cep_soccer EXPORT cep-targets
+set_target_properties(cep_tuning PROPERTIES EXPORT_NAME tuning)
+install(TARGETS cep_actors cep_core cep_program cep_soccer cep_tuning EXPORT cep-targets
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT cep-targets NAMESPACE cep:: DESTINATION "${package_folder}")
 install(DIRECTORY "${cep_made_files}/include/" TYPE INCLUDE)

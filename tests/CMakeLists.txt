@@ -30,6 +30,8 @@ foreach(folder IN LISTS folders)
                        DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endforeach()
 
+target_link_libraries(test_tuning PRIVATE cep_tuning)
+
 if(rdkafka_FOUND)
   set_source_files_properties(feeds/brokers_test.cpp PROPERTIES COMPILE_DEFINITIONS CEP_HAS_RDKAFKA
                                                                 INCLUDE_DIRECTORIES "${rdkafka_INCLUDE_DIRS}")

@@ -8,9 +8,9 @@
 
 #include "actors/cluster/greeting.hpp"
 #include "actors/cluster/remote_host.hpp"
-#include "actors/runtime/node_loss.hpp"
+#include "actors/coordinator/node_loss.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/topology/blueprint.hpp"
+#include "libcep/topology/serialised_topology.hpp"
 
 namespace cep {
 namespace {
@@ -61,11 +61,11 @@ cluster::~cluster() { cluster::disconnect(); }
 cluster_compile cluster::compile(const topology& written, const registry& types,
                                  source_memory& sources, const compile_options& options,
                                  const source_memory::informant& recalled, node_need need) {
-  blueprint plan{.cores = options.cores};
+  serialised_topology plan{.cores = options.cores};
   const auto as_far_as_known = [&] {
     plan.written = written;
-    plan.findings = sources.findings();
-    return encode_blueprint(plan);
+    plan.inferred = sources.inferred();
+    return encode_serialised_topology(plan);
   };
   const auto ask_its_node = [&](const stage_setup& source) -> std::optional<std::string> {
     if (auto known = recalled ? recalled(source) : std::nullopt) return known;
@@ -82,7 +82,7 @@ cluster_compile cluster::compile(const topology& written, const registry& types,
       written, sources.remembering(for_host(types, written, {}), ask_its_node), options)};
   if (need == node_need::none) return whole;
   gather(whole.compiled.cluster);
-  if (const std::lock_guard lock(admitting_); !door_) return whole;
+  if (const std::lock_guard lock(admitting_); !tls_proxy_) return whole;
   whole.nodes = {shared_from_this(), whole.compiled.cluster, as_far_as_known()};
   return whole;
 }
@@ -93,7 +93,7 @@ void cluster::refuse_changes(const cluster_plan& plan) {
                      "restart the run");
   };
   const std::lock_guard lock(admitting_);
-  if (!door_ || plan.nodes.empty()) return;
+  if (!tls_proxy_ || plan.nodes.empty()) return;
   if (plan.timeout != first_plan_.timeout) refuse("cluster.timeout", {});
   if (local_) return;
   if (plan.cert != first_plan_.cert) refuse("cluster.cert", plan.cert_where);
@@ -129,9 +129,10 @@ std::optional<std::string> cluster::admit(const cluster_plan& plan, const node_p
 }
 
 std::shared_ptr<mesh> cluster::open(const cluster_plan& plan) {
-  if (!door_) {
+  if (!tls_proxy_) {
     if (options_.local_program) local_.emplace(*options_.local_program);
-    door_ = std::make_unique<door>(local_ ? local_->coordinator() : coordinator_credentials(plan));
+    tls_proxy_ =
+        std::make_unique<tls_proxy>(local_ ? local_->coordinator() : coordinator_credentials(plan));
     first_plan_ = plan;
   }
   const std::lock_guard lock(mutex_);
@@ -150,8 +151,8 @@ std::optional<std::string> cluster::join(const cluster_plan& plan, node_plan nod
   const std::shared_ptr<mesh> links = open(plan);
   if (local_) node.address = local_->restart(node.name);
   const host_id id{++hosts_admitted_};
-  auto link =
-      greet(*door_, node.address, node.name, {run_number_, host_id::coordinator, id, plan.timeout});
+  auto link = greet(*tls_proxy_, node.address, node.name,
+                    {run_number_, host_id::coordinator, id, plan.timeout});
   const host_list others = connected();
   const auto joining = std::make_shared<remote_host>(std::move(node), id, links);
   {

@@ -11,7 +11,7 @@
 #include <string>
 
 #include "actors/cluster/local_nodes.hpp"
-#include "actors/runtime/run.hpp"
+#include "actors/coordinator/run.hpp"
 #include "libcep/topology/compile.hpp"
 #include "libcep/topology/source_memory.hpp"
 
@@ -74,8 +74,8 @@ class cluster final : public node_pool, public std::enable_shared_from_this<clus
   /// Held while a node is admitted, and guards the next group.
   std::mutex admitting_;
   std::optional<local_nodes> local_;
-  std::unique_ptr<door> door_;
-  /// As it was when the door was made.
+  std::unique_ptr<tls_proxy> tls_proxy_;
+  /// As it was when the TLS proxy was made.
   cluster_plan first_plan_;
   std::uint64_t run_number_ = 0;
   std::uint32_t hosts_admitted_ = 0;

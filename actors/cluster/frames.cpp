@@ -6,8 +6,7 @@
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/flow/snapshot_encoding.hpp"
 #include "libcep/state/diagnostic_encoding.hpp"
-#include "libcep/state/list_encoding.hpp"
-#include "libcep/state/optional_encoding.hpp"
+#include "libcep/state/encoding.hpp"
 
 namespace cep {
 namespace {
@@ -72,7 +71,7 @@ encoder start_frame(node_frame kind, std::uint64_t number) {
 
 void write_generation_plan(encoder& out, const generation_plan& plan) {
   out.write(plan.id);
-  out.write_text(plan.graph.blueprint);
+  out.write_text(plan.graph.serialised_topology);
   write_list(out, plan.graph.threads, write_thread);
   write_list(out, plan.hosts, [](encoder& to, const auto& each) {
     to.write_text(each.first);
@@ -84,7 +83,7 @@ void write_generation_plan(encoder& out, const generation_plan& plan) {
 
 generation_plan read_generation_plan(decoder& in) {
   generation_plan plan{in.read<generation_id>()};
-  plan.graph.blueprint = in.read_text();
+  plan.graph.serialised_topology = in.read_text();
   plan.graph.threads = read_list(in, read_thread);
   for (std::size_t left = in.read_count(); left > 0; --left) {
     std::string node = read_string(in);
@@ -106,7 +105,7 @@ std::set<stage_id> read_stage_ids(decoder& in) {
 
 void write_changes(encoder& out, const reload_plan& changes) {
   write_list(out, changes, [](encoder& to, const stage_change& change) {
-    to.write(change.fate);
+    to.write(change.kind);
     write_optional(to, change.before);
     write_optional(to, change.after);
   });
@@ -114,7 +113,7 @@ void write_changes(encoder& out, const reload_plan& changes) {
 
 reload_plan read_changes(decoder& in) {
   return read_list(in, [](decoder& from) {
-    stage_change change{.fate = from.read<stage_fate>(),
+    stage_change change{.kind = from.read<change_kind>(),
                         .before = read_optional<stage_id>(from),
                         .after = read_optional<stage_id>(from)};
     decoder::expect(!change.keeps_state() || (change.before && change.after));

@@ -6,7 +6,7 @@
 #include <exception>
 #include <string>
 
-#include "actors/runtime/host.hpp"
+#include "actors/coordinator/host.hpp"
 #include "libcep/state/encoding.hpp"
 
 namespace cep {
@@ -46,14 +46,14 @@ constexpr bool is_request(node_frame kind) { return kind <= node_frame::settle; 
 /// Every frame begins with its kind and a number, which is 0 unless it is a request or an answer.
 encoder start_frame(node_frame kind, std::uint64_t number = 0);
 
-/// All but the graph itself, which the node compiles from the blueprint, and its options.
+/// All but the graph itself, which the node compiles from the serialised topology, and its options.
 void write_generation_plan(encoder& out, const generation_plan& plan);
 generation_plan read_generation_plan(decoder& in);
 
 void write_stage_ids(encoder& out, const std::set<stage_id>& ids);
 std::set<stage_id> read_stage_ids(decoder& in);
 
-/// Only the fates, and which stage succeeds which.
+/// Only the change kinds, and which stage succeeds which.
 void write_changes(encoder& out, const reload_plan& changes);
 reload_plan read_changes(decoder& in);
 

@@ -23,8 +23,8 @@ std::optional<greeting> read_greeting(const std::string& text) {
   return greeting{run, host_id{from}, host_id{to}, duration(timeout_nanos)};
 }
 
-std::unique_ptr<host_link> greet(door& own, const peer_address& address, const std::string& node,
-                                 const greeting& said) {
+std::unique_ptr<host_link> greet(tls_proxy& own, const peer_address& address,
+                                 const std::string& node, const greeting& said) {
   auto [answer, link] =
       own.dial(address, node,
                fmt::format("{} {} {} {} {}", version_answer(), said.run, index_of(said.from),

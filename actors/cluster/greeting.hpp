@@ -1,5 +1,5 @@
-// What a host says when it has dialled a node and passed its door, and what the node answers. This
-// much is plain text that every version can read.
+// What a host says when it has dialled a node and passed its TLS proxy, and what the node answers.
+// This much is plain text that every version can read.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "actors/links/door.hpp"
-#include "actors/runtime/host.hpp"
+#include "actors/cluster/tls_proxy.hpp"
+#include "actors/coordinator/host.hpp"
 
 namespace cep {
 
@@ -30,7 +30,7 @@ std::string version_answer();
 std::optional<greeting> read_greeting(const std::string& text);
 
 /// Dials the node, and gives the link if it is welcome. Throws dial_error.
-std::unique_ptr<host_link> greet(door& own, const peer_address& address, const std::string& node,
-                                 const greeting& said);
+std::unique_ptr<host_link> greet(tls_proxy& own, const peer_address& address,
+                                 const std::string& node, const greeting& said);
 
 }  // namespace cep

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "actors/links/door.hpp"
+#include "actors/cluster/tls_proxy.hpp"
 
 namespace cep {
 

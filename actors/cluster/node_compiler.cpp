@@ -3,9 +3,9 @@
 #include <exception>
 #include <utility>
 
-#include "libcep/diagnostics/one_line.hpp"
+#include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/topology/blueprint.hpp"
+#include "libcep/topology/serialised_topology.hpp"
 #include "libcep/topology/wrapped_types.hpp"
 
 namespace cep {
@@ -44,7 +44,7 @@ std::string node_compiler::probe(std::string_view encoded, const std::string& so
   } catch (const probe_is_over& end) {
     if (end.nested_ptr()) end.rethrow_nested();
   }
-  return sources_.findings().at(source);
+  return sources_.inferred().at(source);
 }
 
 compiled_topology node_compiler::compile(std::string_view encoded) {
@@ -52,10 +52,10 @@ compiled_topology node_compiler::compile(std::string_view encoded) {
 }
 
 compiled_topology node_compiler::compile(std::string_view encoded, const std::string* probed) {
-  blueprint plan = decode_blueprint(encoded);
+  serialised_topology plan = decode_serialised_topology(encoded);
   const auto as_sent = [&](const stage_setup& source) -> std::optional<std::string> {
     if (probed != nullptr && source.name == *probed) return std::nullopt;
-    if (plan.findings.contains(source.name)) return plan.findings.at(source.name);
+    if (plan.inferred.contains(source.name)) return plan.inferred.at(source.name);
     throw user_error("the columns of " + in_quotes(source.name) + " were not sent");
   };
   registry types = sources_.remembering(for_host(types_, plan.written, node_), as_sent);

@@ -10,15 +10,15 @@
 
 namespace cep {
 
-/// Both members take what encode_blueprint gave, and throw what compile does.
+/// Both members take what encode_serialised_topology gave, and throw what compile does.
 class node_compiler {
  public:
   /// `types` and `functions`, which may be null, must outlive it.
   node_compiler(std::string node, const registry& types, const catalog* functions,
                 std::function<void(const std::string&)> warn);
 
-  /// Compiles as far as a source that is placed on this node, and gives its findings. What that
-  /// took from a pipe or a feed is kept for the run.
+  /// Compiles as far as a source that is placed on this node, and gives its inferred schema. What
+  /// that took from a pipe or a feed is kept for the run.
   std::string probe(std::string_view encoded, const std::string& source);
 
   compiled_topology compile(std::string_view encoded);

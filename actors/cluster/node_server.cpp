@@ -12,7 +12,7 @@ namespace cep {
 namespace {
 
 constexpr std::chrono::milliseconds tending_interval(100);
-constexpr std::chrono::seconds patience_with_session(5);
+constexpr std::chrono::seconds session_timeout(5);
 
 }  // namespace
 
@@ -22,11 +22,11 @@ node_server::node_server(const credentials& own, const peer_address& address, co
       fixtures_{own.holder(),
                 types,
                 functions,
-                door_,
+                tls_proxy_,
                 std::filesystem::current_path(),
                 [this] { woken_.notify_all(); }},
-      door_(own),
-      port_(door_.listen(address, std::bind_front(&node_server::admit, this), log_)) {}
+      tls_proxy_(own),
+      port_(tls_proxy_.listen(address, std::bind_front(&node_server::admit, this), log_)) {}
 
 std::string node_server::admit(const std::string& holder, const std::string& text,
                                std::unique_ptr<host_link>& link) {
@@ -73,7 +73,7 @@ bool node_server::end_session() {
   lock.unlock();
   const std::future<void> done = wind_up.get_future();
   std::thread winding(std::move(wind_up));
-  const bool has_ended = done.wait_for(patience_with_session) == std::future_status::ready;
+  const bool has_ended = done.wait_for(session_timeout) == std::future_status::ready;
   has_ended ? winding.join() : winding.detach();
   std::error_code gone;
   std::filesystem::current_path(fixtures_.home, gone);

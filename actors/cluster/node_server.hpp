@@ -47,7 +47,7 @@ class node_server {
   bool takes_runs_ = true;
 
   /// Last, so that its thread ends before the rest is destroyed.
-  door door_;
+  tls_proxy tls_proxy_;
   std::uint16_t port_;
 };
 

@@ -4,12 +4,12 @@
 
 #include <fmt/core.h>
 
-#include "actors/runtime/node_pool.hpp"
+#include "actors/coordinator/node_pool.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/flow/snapshot_encoding.hpp"
 #include "libcep/state/batch_encoding.hpp"
-#include "libcep/state/list_encoding.hpp"
-#include "libcep/topology/blueprint.hpp"
+#include "libcep/state/encoding.hpp"
+#include "libcep/topology/serialised_topology.hpp"
 
 namespace cep {
 namespace {
@@ -121,8 +121,8 @@ void node_session::take_step(node_frame kind, decoder& in, encoder& out) {
   switch (kind) {
     case node_frame::probe: {
       enter_folder(in);
-      const std::string_view blueprint = in.read_text();
-      return out.write_text(compiler_.probe(blueprint, read_string(in)));
+      const std::string_view serialised_topology = in.read_text();
+      return out.write_text(compiler_.probe(serialised_topology, read_string(in)));
     }
     case node_frame::prepare: return prepare(in);
     case node_frame::make_sinks: return host_->make_sinks();
@@ -159,7 +159,7 @@ void node_session::enter_folder(decoder& in) const {
 void node_session::prepare(decoder& in) {
   enter_folder(in);
   generation_plan plan = read_generation_plan(in);
-  compiled_topology compiled = compiler_.compile(plan.graph.blueprint);
+  compiled_topology compiled = compiler_.compile(plan.graph.serialised_topology);
   if (fingerprint(compiled.actors) != in.read<std::uint64_t>()) {
     throw run_error("the topology makes other stages there; every host needs the same program");
   }

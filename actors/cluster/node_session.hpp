@@ -13,11 +13,11 @@
 #include <string>
 #include <vector>
 
+#include "actors/caf/local_host.hpp"
+#include "actors/caf/mesh.hpp"
 #include "actors/cluster/frames.hpp"
 #include "actors/cluster/greeting.hpp"
 #include "actors/cluster/node_compiler.hpp"
-#include "actors/runtime/local_host.hpp"
-#include "actors/runtime/mesh.hpp"
 
 namespace cep {
 
@@ -26,7 +26,7 @@ struct node_fixtures {
   std::string name;
   const registry& types;
   const catalog* functions;
-  door& entrance;
+  tls_proxy& entrance;
   /// Where relative paths start, unless this machine has the coordinator's working folder.
   std::filesystem::path home;
   /// Has tend() called soon. Any thread may call it.

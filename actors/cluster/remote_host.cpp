@@ -3,18 +3,18 @@
 #include <filesystem>
 #include <utility>
 
-#include "actors/runtime/node_loss.hpp"
+#include "actors/coordinator/node_loss.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/flow/snapshot_encoding.hpp"
 #include "libcep/state/batch_encoding.hpp"
-#include "libcep/state/list_encoding.hpp"
-#include "libcep/topology/blueprint.hpp"
+#include "libcep/state/encoding.hpp"
+#include "libcep/topology/serialised_topology.hpp"
 
 namespace cep {
 namespace {
 
 /// The node itself waits a quarter of a second for its actors.
-constexpr std::chrono::milliseconds remote_status_patience(600);
+constexpr std::chrono::milliseconds remote_status_timeout(600);
 constexpr std::size_t frame_head_bytes = sizeof(node_frame) + sizeof(std::uint64_t);
 
 std::string working_folder() {
@@ -28,7 +28,7 @@ remote_host::remote_host(node_plan node, host_id id, std::shared_ptr<mesh> links
     : node_(std::move(node)), id_(id), links_(std::move(links)) {}
 
 std::string remote_host::call(node_frame kind, const body_writer& write,
-                              std::optional<std::chrono::milliseconds> patience) {
+                              std::optional<std::chrono::milliseconds> timeout) {
   std::unique_lock lock(mutex_);
   const auto awaited = answers_.try_emplace(++requests_).first;
   lock.unlock();
@@ -37,7 +37,7 @@ std::string remote_host::call(node_frame kind, const body_writer& write,
   links_->send(id_, out.finish());
   lock.lock();
   const auto is_over = [&] { return awaited->second || is_lost_; };
-  patience ? void(answered_.wait_for(lock, *patience, is_over)) : answered_.wait(lock, is_over);
+  timeout ? void(answered_.wait_for(lock, *timeout, is_over)) : answered_.wait(lock, is_over);
   std::optional<std::string> frame = std::move(answers_.extract(awaited).mapped());
   lock.unlock();
   if (!frame) throw link_error(loss_of(node_.name));
@@ -74,10 +74,10 @@ std::optional<std::string> remote_host::meet(const remote_host& other) {
   return std::nullopt;
 }
 
-std::string remote_host::probe(const std::string& blueprint, const std::string& source) {
+std::string remote_host::probe(const std::string& serialised_topology, const std::string& source) {
   const std::string answer = call(node_frame::probe, [&](encoder& out) {
     out.write_text(working_folder());
-    out.write_text(blueprint);
+    out.write_text(serialised_topology);
     out.write_text(source);
   });
   return std::string(decoder(answer).read_text());
@@ -133,7 +133,7 @@ void remote_host::give(order given) {
 
 std::optional<host_status> remote_host::status() {
   try {
-    const std::string answer = call(node_frame::status, {}, remote_status_patience);
+    const std::string answer = call(node_frame::status, {}, remote_status_timeout);
     decoder in(answer);
     return in.at_end() ? std::nullopt : std::optional(read_host_status(in));
   } catch (const link_error&) {

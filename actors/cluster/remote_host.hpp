@@ -11,9 +11,9 @@
 #include <optional>
 #include <string>
 
+#include "actors/caf/mesh.hpp"
 #include "actors/cluster/frames.hpp"
-#include "actors/runtime/mesh.hpp"
-#include "actors/runtime/taps.hpp"
+#include "actors/coordinator/taps.hpp"
 #include "libcep/topology/cluster_plan.hpp"
 
 namespace cep {
@@ -26,8 +26,8 @@ class remote_host final : public host, public std::enable_shared_from_this<remot
 
   /// Has the node dial another. Gives the reason if it cannot.
   std::optional<std::string> meet(const remote_host& other);
-  /// Has the node plan one source, whose input it has, and gives the source's findings.
-  std::string probe(const std::string& blueprint, const std::string& source);
+  /// Has the node plan one source, whose input it has, and gives the source's inferred schema.
+  std::string probe(const std::string& serialised_topology, const std::string& source);
   /// `bytes_shown` is how much of what it has sent for taps has been dealt with since the last
   /// call.
   void follow(tap_list& taps, std::uint64_t bytes_shown = 0);
@@ -54,7 +54,7 @@ class remote_host final : public host, public std::enable_shared_from_this<remot
 
   /// The body of the answer. Throws what the node threw, or link_error; so too if time runs out.
   std::string call(node_frame kind, const body_writer& write = {},
-                   std::optional<std::chrono::milliseconds> patience = {});
+                   std::optional<std::chrono::milliseconds> timeout = {});
   void notify(node_frame kind, const body_writer& write);
   saved_actor read_state(decoder& in);
 

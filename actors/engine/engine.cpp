@@ -9,11 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "actors/builtin_types.hpp"
+#include "actors/connectors/builtin_types.hpp"
+#include "actors/coordinator/live_topology.hpp"
 #include "actors/engine/pushed_source.hpp"
 #include "actors/engine/subscriber.hpp"
-#include "actors/live_topology.hpp"
-#include "libcep/diagnostics/text_place.hpp"
+#include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/plan/catalog.hpp"
 #include "libcep/topology/load.hpp"

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/sources/text_settings.hpp"
+#include "libcep/operators/source/text_settings.hpp"
 
 namespace cep {
 namespace {
@@ -72,7 +72,7 @@ time_rules time_rules_for(const std::string& name, const schema& columns,
   if (options.delay != duration::zero()) {
     setup.values.set("delay", options.delay == delay_all ? "all" : to_string(options.delay));
   }
-  input_form form;
+  inferred_schema form;
   form.columns = columns;
   return time_rules_of(setup, read_options_of(setup, name), form);
 }

@@ -7,7 +7,6 @@
 #include "actors/engine/bounded_ring.hpp"
 #include "actors/engine/doorbell.hpp"
 #include "libcep/diagnostics/error.hpp"
-#include "libcep/diagnostics/one_line.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
 namespace cep {

@@ -7,23 +7,23 @@
 
 #include <fmt/core.h>
 
-#include "actors/builtin_types.hpp"
-#include "actors/live_topology.hpp"
+#include "actors/connectors/builtin_types.hpp"
+#include "actors/coordinator/live_topology.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/control_commands.hpp"
 #include "apps/cli/demo/demo.hpp"
 #include "apps/cli/hosts/host_commands.hpp"
-#include "apps/cli/measuring/measuring.hpp"
 #include "apps/cli/reloader.hpp"
 #include "apps/cli/run_summary.hpp"
 #include "apps/cli/signals.hpp"
 #include "apps/cli/topology_flags.hpp"
+#include "apps/cli/tuning/tuning_commands.hpp"
 #include "apps/cli/view_flag.hpp"
 #include "apps/soccer/simulator/simulator.hpp"
 #include "apps/soccer/stages.hpp"
 #include "apps/soccer/summary.hpp"
+#include "apps/tuning/hash_sink.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/measuring/hash_sink.hpp"
 #include "libcep/topology/compile.hpp"
 #include "libcep/topology/explain.hpp"
 

@@ -17,7 +17,7 @@
 
 #include "libcep/data/format_value.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/sinks/json_string.hpp"
+#include "libcep/formats/json_string.hpp"
 
 namespace cep::cli {
 namespace {

@@ -10,10 +10,10 @@
 
 #include <fmt/core.h>
 
-#include "actors/control/run_file.hpp"
-#include "actors/control/tap_frames.hpp"
-#include "actors/net/http_client.hpp"
-#include "actors/net/url_query.hpp"
+#include "actors/connectors/http/http_client.hpp"
+#include "actors/connectors/http/url_query.hpp"
+#include "actors/server/run_file.hpp"
+#include "actors/server/tap_frames.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/reloader.hpp"
 #include "apps/cli/screen.hpp"
@@ -26,7 +26,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t shortest_token = 16;
-constexpr std::chrono::milliseconds status_patience = 15s;
+constexpr std::chrono::milliseconds status_timeout = 15s;
 constexpr std::chrono::milliseconds glance_interval = 50ms;
 constexpr std::chrono::milliseconds top_interval = 1s;
 
@@ -52,8 +52,8 @@ std::string chosen_token() {
 /// The requests of one command to one run.
 class run_client {
  public:
-  run_client(const command& given, std::optional<std::chrono::milliseconds> patience)
-      : address_(choose_run(given.subject)), http_({.patience = patience}) {}
+  run_client(const command& given, std::optional<std::chrono::milliseconds> timeout)
+      : address_(choose_run(given.subject)), http_({.timeout = timeout}) {}
 
   /// Nothing if the user leaves first: by a signal, by closing the output, or as `leaves` says.
   std::optional<http_response> send(const std::string& method, const std::string& target,
@@ -121,8 +121,7 @@ exit_status request_reload(const command& given) {
 
 exit_status show_status(const command& given) {
   const std::string format = percent_encoded(given.format.value_or("table"));
-  return conclude(
-      run_client(given, status_patience).send("GET", "/status?format=" + format, stays));
+  return conclude(run_client(given, status_timeout).send("GET", "/status?format=" + format, stays));
 }
 
 /// The answer that ended it, if one did.
@@ -141,7 +140,7 @@ std::optional<http_response> redraw_until_left(run_client& client) {
 }
 
 exit_status show_top(const command& given) {
-  run_client client(given, status_patience);
+  run_client client(given, status_timeout);
   end_calmly_at_signals();
   try {
     const auto refusal = redraw_until_left(client);

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "actors/control/control_server.hpp"
+#include "actors/server/control_server.hpp"
 #include "apps/cli/commands.hpp"
 
 namespace cep::cli {

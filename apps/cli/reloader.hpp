@@ -7,7 +7,7 @@
 #include <optional>
 #include <thread>
 
-#include "actors/live_topology.hpp"
+#include "actors/coordinator/live_topology.hpp"
 #include "apps/cli/file_watch.hpp"
 
 namespace cep::cli {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "apps/cli/console.hpp"
-#include "libcep/diagnostics/text_place.hpp"
+#include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/plan/query.hpp"
 #include "libcep/sql/parser.hpp"

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "actors/net/url_query.hpp"
-#include "actors/ui/live_view.hpp"
+#include "actors/connectors/http/url_query.hpp"
+#include "actors/server/live_view/live_view.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/control_commands.hpp"
 #include "apps/cli/run_summary.hpp"

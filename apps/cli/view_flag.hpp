@@ -5,7 +5,7 @@
 #include <memory>
 #include <string_view>
 
-#include "actors/control/control_server.hpp"
+#include "actors/server/control_server.hpp"
 
 namespace cep {
 

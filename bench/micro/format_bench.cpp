@@ -6,7 +6,7 @@
 
 #include "libcep/data/batch_builder.hpp"
 #include "libcep/data/parse_value.hpp"
-#include "libcep/sinks/row_writer.hpp"
+#include "libcep/formats/row_writer.hpp"
 
 namespace cep {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include "actors/runtime/run.hpp"
+#include "actors/coordinator/run.hpp"
 #include "libcep/data/batch_builder.hpp"
 
 namespace cep {

@@ -7,9 +7,9 @@
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
-#include "libcep/formats/csv_parser.hpp"
+#include "libcep/formats/csv/csv_parser.hpp"
 #include "libcep/formats/inference.hpp"
-#include "libcep/formats/json_lines.hpp"
+#include "libcep/formats/jsonl/json_lines.hpp"
 
 namespace cep {
 namespace {
@@ -61,7 +61,7 @@ void parse(benchmark::State& state, row_maker make_row, std::uint32_t columns,
   if (instructions > best_instruction_set()) return state.SkipWithError("not on this processor");
   const shared_span<char> text = make_chunk(make_row);
   const read_options options;
-  const input_form form = infer_form({text.data(), text.size()}, options);
+  const inferred_schema form = infer_schema({text.data(), text.size()}, options);
   parse_request request{form.columns, {}, form.layout, &options};
   for (std::size_t i = 0; i < form.columns.size(); ++i) {
     request.wanted.push_back((columns >> i & 1U) != 0);

@@ -9,8 +9,8 @@
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
-#include "actors/sources/read_stage.hpp"
-#include "libcep/formats/csv_parser.hpp"
+#include "actors/connectors/file/read_stage.hpp"
+#include "libcep/formats/csv/csv_parser.hpp"
 
 namespace cep {
 namespace {
@@ -73,7 +73,7 @@ void read_file(benchmark::State& state, std::optional<std::size_t> columns) {
   for ([[maybe_unused]] auto step : state) {
     state.PauseTiming();
     open_input input(the_text().path(), {}, options);
-    std::optional<input_form> form;
+    std::optional<inferred_schema> form;
     while (!(form = input.reader.sample(false))) input_file::wait_for(&input.file, std::nullopt);
     column_mask wanted(columns.value_or(0), true);
     wanted.resize(form->columns.size());

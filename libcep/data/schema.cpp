@@ -3,7 +3,9 @@
 #include <array>
 #include <utility>
 
-#include "libcep/data/names.hpp"
+#include <absl/strings/match.h>
+
+#include "libcep/data/schema.hpp"
 
 namespace cep {
 namespace {
@@ -63,6 +65,10 @@ std::vector<std::string> column_names(const schema& columns) {
   names.reserve(columns.size());
   for (const auto& each : columns) names.push_back(each.name);
   return names;
+}
+
+bool same_name(std::string_view left, std::string_view right) {
+  return absl::EqualsIgnoreCase({left.data(), left.size()}, {right.data(), right.size()});
 }
 
 }  // namespace cep

@@ -52,4 +52,6 @@ std::optional<std::size_t> find_column(const schema& columns, std::string_view n
 
 std::vector<std::string> column_names(const schema& columns);
 
+bool same_name(std::string_view left, std::string_view right);
+
 }  // namespace cep

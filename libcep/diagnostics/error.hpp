@@ -5,6 +5,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace cep {
@@ -49,5 +50,15 @@ class run_error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+/// The message and the hint, without the place.
+inline std::string in_one_line(const diagnostic& problem) {
+  return problem.hint.empty() ? problem.message : problem.message + "; " + problem.hint;
+}
+
+/// Messages show `name` where they would that of a file.
+inline location start_of_text(std::string name, std::string text) {
+  return {std::make_shared<const document>(document{std::move(name), std::move(text)}), 1, 1};
+}
 
 }  // namespace cep

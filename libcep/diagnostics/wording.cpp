@@ -100,6 +100,10 @@ std::string in_quotes(std::string_view text) {
   return "'" + printable(text, max_quoted_characters) + "'";
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
+}
+
 std::string suggest(std::string_view name, const std::vector<std::string>& candidates) {
   name = name.substr(0, max_quoted_characters);
   const std::string* nearest = nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,9 @@ std::string printable(std::string_view text, std::size_t max_characters = std::s
 
 /// The text, printable and cut short, in single quotes.
 std::string in_quotes(std::string_view text);
+
+/// "1 row", "3 rows".
+std::string counted(std::uint64_t count, std::string_view noun);
 
 /// "did you mean 'price'?" for the nearest candidate; if none is near, "expected one of: ...".
 /// Empty when there are no candidates.

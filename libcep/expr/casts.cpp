@@ -3,7 +3,7 @@
 
 #include "libcep/data/format_value.hpp"
 #include "libcep/data/parse_value.hpp"
-#include "libcep/expr/built_in.hpp"
+#include "libcep/expr/builtin.hpp"
 #include "libcep/expr/checked_math.hpp"
 
 namespace cep {

@@ -6,7 +6,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "libcep/expr/built_in.hpp"
+#include "libcep/expr/builtin.hpp"
 #include "libcep/expr/expression_node.hpp"
 #include "libcep/expr/kernel.hpp"
 

@@ -1,5 +1,5 @@
 // Functions that choose one of their arguments, or one of a map's values.
-#include "libcep/expr/built_in.hpp"
+#include "libcep/expr/builtin.hpp"
 #include "libcep/expr/scalar_function.hpp"
 
 namespace cep {

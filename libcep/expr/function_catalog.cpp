@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/expr/built_in.hpp"
+#include "libcep/expr/builtin.hpp"
 #include "libcep/expr/expression_node.hpp"
 #include "libcep/expr/kernel.hpp"
 

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "libcep/expr/built_in.hpp"
+#include "libcep/expr/builtin.hpp"
 #include "libcep/expr/checked_math.hpp"
 
 namespace cep {

@@ -3,7 +3,7 @@
 #include <cwctype>
 
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/expr/built_in.hpp"
+#include "libcep/expr/builtin.hpp"
 #include "libcep/expr/text_building.hpp"
 
 namespace cep {

@@ -5,7 +5,7 @@
 #include <re2/re2.h>
 
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/expr/built_in.hpp"
+#include "libcep/expr/builtin.hpp"
 #include "libcep/expr/text_building.hpp"
 
 namespace cep {

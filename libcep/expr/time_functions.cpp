@@ -7,7 +7,7 @@
 #include "libcep/data/parse_value.hpp"
 #include "libcep/data/time_format.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/expr/built_in.hpp"
+#include "libcep/expr/builtin.hpp"
 #include "libcep/expr/checked_math.hpp"
 
 namespace cep {

@@ -25,7 +25,8 @@ stage_plan plan_gather(const schema& columns) {
           .make = [](const stage_context&) { return std::make_unique<gather>(); },
           .reads = [](std::size_t, const std::vector<column_mask>& wanted) { return wanted[0]; },
           .description = "put the rows of several instances in order",
-          .cost = 1};
+          .cost = 1,
+          .identity = {stage_role::stateless}};
 }
 
 void check_spread(const graph_stage& added) {

@@ -21,7 +21,7 @@ batch owned_rows(const batch& rows, const std::vector<std::size_t>& key_columns,
 
 }  // namespace
 
-inbox::inbox(const wiring& actors, actor_id self, const engine_options& options, postman& post,
+inbox::inbox(const wiring& actors, actor_id self, const engine_options& options, transport& post,
              const saved_stage& saved)
     : actors_(actors),
       self_(self),

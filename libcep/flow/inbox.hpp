@@ -19,7 +19,7 @@ namespace cep {
 class inbox {
  public:
   /// Takes this instance's share of the rows that were waiting when its stage was saved.
-  inbox(const wiring& actors, actor_id self, const engine_options& options, postman& post,
+  inbox(const wiring& actors, actor_id self, const engine_options& options, transport& post,
         const saved_stage& saved);
 
   void receive(delivery arrived);
@@ -83,7 +83,7 @@ class inbox {
   actor_id self_;
   const graph_stage& stage_;
   const engine_options& options_;
-  postman& post_;
+  transport& post_;
   merge merge_;
   std::vector<link> links_;
   std::size_t open_channels_ = 0;

@@ -65,13 +65,16 @@ struct pace_vote {
 using flow_message = std::variant<delivery, credit, cancellation, pace_vote>;
 
 /// Carries messages between actors, in order between any two.
-class postman {
+class transport {
  public:
-  virtual ~postman() = default;
+  virtual ~transport() = default;
   virtual void post(actor_id to, flow_message message) = 0;
   /// Sees each batch that the actor emits, before it is shared out.
   virtual void on_emitted(std::size_t /*output*/, const batch& /*rows*/) {}
 };
+
+/// Its name in release 0.1.
+using postman = transport;
 
 void write_message(encoder& out, const flow_message& message);
 flow_message read_message(decoder& in);

@@ -15,7 +15,7 @@ std::string describe(position place) {
 
 }  // namespace
 
-outbox::outbox(const wiring& actors, actor_id self, const engine_options& options, postman& post,
+outbox::outbox(const wiring& actors, actor_id self, const engine_options& options, transport& post,
                const snapshot& saved)
     : actors_(actors), post_(post), budget_(options.batch_rows) {
   const auto& plans = actors.stage_of(self).plan.outputs;

@@ -13,7 +13,7 @@ namespace cep {
 
 class outbox final : public emitter {
  public:
-  outbox(const wiring& actors, actor_id self, const engine_options& options, postman& post,
+  outbox(const wiring& actors, actor_id self, const engine_options& options, transport& post,
          const snapshot& saved);
 
   /// Throws run_error for rows that are out of order or do not have the output's columns.
@@ -55,7 +55,7 @@ class outbox final : public emitter {
   void promise(std::size_t output, position frontier);
 
   const wiring& actors_;
-  postman& post_;
+  transport& post_;
   std::size_t budget_;
   std::uint64_t rows_emitted_ = 0;
   std::vector<output_state> outputs_;

@@ -127,7 +127,7 @@ route::link* route::least_busy() {
   return best;
 }
 
-void route::deal(postman& post) {
+void route::deal(transport& post) {
   for (auto& signals = undealt_.signals; !signals.empty(); signals.pop_front()) {
     const auto* rows = std::get_if<rows_signal>(&signals.front());
     if (costs_credit(signals.front())) {
@@ -142,7 +142,7 @@ void route::deal(postman& post) {
   }
 }
 
-void route::send(link& to, postman& post) {
+void route::send(link& to, transport& post) {
   auto& signals = to.unsent.signals;
   if (to.cancelled) signals.clear();
   for (; !signals.empty(); signals.pop_front()) {
@@ -154,7 +154,7 @@ void route::send(link& to, postman& post) {
   }
 }
 
-void route::flush(postman& post) {
+void route::flush(transport& post) {
   if (cancelled()) undealt_.signals.clear();
   deal(post);
   for (link& to : links_) send(to, post);

@@ -28,7 +28,7 @@ class route {
   void add_signal(const stream_signal& signal);
 
   /// Posts what the credits allow.
-  void flush(postman& post);
+  void flush(transport& post);
   /// Whether anything was left after the last flush.
   bool backed_up() const;
 
@@ -62,8 +62,8 @@ class route {
   void add_in_pieces(backlog& to, const batch& rows) const;
   void partition(const batch& rows);
   link* least_busy();
-  void deal(postman& post);
-  static void send(link& to, postman& post);
+  void deal(transport& post);
+  static void send(link& to, transport& post);
 
   const graph_stage* reader_;
   std::uint32_t output_;

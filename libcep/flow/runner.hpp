@@ -15,7 +15,7 @@
 namespace cep {
 
 /// What a runner needs from whatever hosts it.
-class runner_host : public postman {
+class runner_host : public transport {
  public:
   /// A barrier has passed.
   virtual void on_saved(barrier_id id, saved_actor state) = 0;

@@ -3,8 +3,7 @@
 #include <utility>
 
 #include "libcep/state/batch_encoding.hpp"
-#include "libcep/state/list_encoding.hpp"
-#include "libcep/state/optional_encoding.hpp"
+#include "libcep/state/encoding.hpp"
 
 namespace cep {
 namespace {

@@ -11,6 +11,7 @@
 #include "libcep/data/schema.hpp"
 #include "libcep/flow/engine_options.hpp"
 #include "libcep/flow/stage.hpp"
+#include "libcep/flow/stage_identity.hpp"
 
 namespace cep {
 
@@ -110,6 +111,8 @@ struct stage_plan {
   /// False for a source that must not be paused when it runs ahead of another, because one thread
   /// of the user's may be feeding both.
   bool may_pause = true;
+
+  stage_identity identity;
 };
 
 /// The stage_plan::take_over of a stage that simply carries on.

@@ -9,9 +9,9 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/cell_text.hpp"
-#include "libcep/formats/csv_record.hpp"
-#include "libcep/formats/csv_table.hpp"
-#include "libcep/formats/json_lines.hpp"
+#include "libcep/formats/csv/csv_record.hpp"
+#include "libcep/formats/csv/csv_table.hpp"
+#include "libcep/formats/jsonl/json_lines.hpp"
 
 namespace cep {
 namespace {
@@ -78,7 +78,7 @@ schema name_fields(const csv_table& table) {
 /// The schema's names, each with the field that holds it.
 std::vector<std::pair<std::string, std::uint32_t>> locate_columns(const csv_table& table,
                                                                   const read_options& options,
-                                                                  input_form& form) {
+                                                                  inferred_schema& form) {
   const schema fields = name_fields(table);
   const schema& columns = options.declares_all ? options.declared : fields;
   bool by_name = options.declares_all && !table.header.empty();
@@ -100,7 +100,7 @@ std::vector<std::pair<std::string, std::uint32_t>> locate_columns(const csv_tabl
 }
 
 void infer_csv(std::string_view text, std::size_t line, const read_options& options,
-               input_form& form) {
+               inferred_schema& form) {
   const csv_table table = find_csv_table(text, options);
   if (table.dialect.fields == 0) return;
   const auto located = locate_columns(table, options, form);
@@ -153,8 +153,8 @@ void check_settings_apply(text_format format, const read_options& options) {
 
 }  // namespace
 
-input_form infer_form(std::string_view sample, const read_options& options) {
-  input_form form;
+inferred_schema infer_schema(std::string_view sample, const read_options& options) {
+  inferred_schema form;
   std::size_t line = 1;
   for (; line <= options.skip_lines && form.preamble_bytes < sample.size(); ++line) {
     form.preamble_bytes += first_line(sample.substr(form.preamble_bytes)).size();

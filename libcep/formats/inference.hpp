@@ -9,6 +9,6 @@ namespace cep {
 
 /// The sample is whole lines, or the whole input, with buffer_padding bytes after it. The form has
 /// no columns if nothing shows any. Throws user_error if the text does not match what was declared.
-input_form infer_form(std::string_view sample, const read_options& options);
+inferred_schema infer_schema(std::string_view sample, const read_options& options);
 
 }  // namespace cep

@@ -13,7 +13,7 @@
 #include "libcep/data/time_format.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/flow/engine_options.hpp"
-#include "libcep/formats/encoding.hpp"
+#include "libcep/formats/charset.hpp"
 
 namespace cep {
 

@@ -136,7 +136,7 @@ std::optional<data_type> type_evidence::settled_type() const {
                                                                      : type_of(way);
 }
 
-data_type type_evidence::infer(const column_context& context, input_form& form) const {
+data_type type_evidence::infer(const column_context& context, inferred_schema& form) const {
   if (!has_values() || is_settled_) return data_type::varchar;
   if (options_->timestamp_format && all_fit(as_plain_date)) return data_type::timestamp;
   const reading way = best_of(as_boolean, month_first);
@@ -159,7 +159,7 @@ data_type type_evidence::infer(const column_context& context, input_form& form) 
   return data_type::varchar;
 }
 
-char type_evidence::decimal_mark(const column_context& context, input_form& form) const {
+char type_evidence::decimal_mark(const column_context& context, inferred_schema& form) const {
   if (options_->decimal_mark) return *options_->decimal_mark;
   if (fitting_[with_point] == fitting_[with_comma]) {
     if (context.has_decimal_commas) return ',';
@@ -180,7 +180,7 @@ char type_evidence::decimal_mark(const column_context& context, input_form& form
   return is_comma ? ',' : '.';
 }
 
-date_order type_evidence::dates(input_form& form) const {
+date_order type_evidence::dates(inferred_schema& form) const {
   const reading way = best_of(as_plain_date, month_first);
   if (way == as_plain_date) return options_->dates;
   // With some of each, the dates that fit both would be read wrongly either way.
@@ -200,7 +200,7 @@ date_order type_evidence::dates(input_form& form) const {
 }
 
 void type_evidence::conclude(std::uint32_t field, const column_context& context,
-                             input_form& form) const {
+                             inferred_schema& form) const {
   const auto settled = settled_type();
   const data_type type = settled ? *settled : infer(context, form);
   column_layout rules{.field = field, .inferred = !declared_};

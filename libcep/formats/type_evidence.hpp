@@ -15,7 +15,7 @@
 namespace cep {
 
 /// What the start of an input showed.
-struct input_form {
+struct inferred_schema {
   schema columns;
   text_layout layout;
   /// The bytes before the first row: titles, comments, the header.
@@ -52,7 +52,7 @@ class type_evidence {
   void add_unless_cut_off(std::string_view text, std::size_t line);
 
   /// Adds the column to the form.
-  void conclude(std::uint32_t field, const column_context& context, input_form& form) const;
+  void conclude(std::uint32_t field, const column_context& context, inferred_schema& form) const;
 
  private:
   /// The ways to read a value, in the order of preference.
@@ -77,9 +77,9 @@ class type_evidence {
   reading best_of(reading first, reading last) const;
   bool all_fit(reading way) const { return fitting_[way] == values_; }
   std::optional<data_type> settled_type() const;
-  data_type infer(const column_context& context, input_form& form) const;
-  char decimal_mark(const column_context& context, input_form& form) const;
-  date_order dates(input_form& form) const;
+  data_type infer(const column_context& context, inferred_schema& form) const;
+  char decimal_mark(const column_context& context, inferred_schema& form) const;
+  date_order dates(inferred_schema& form) const;
   std::string describe(const example& shown) const;
 
   std::string name_;

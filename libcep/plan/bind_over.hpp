@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "libcep/plan/binder.hpp"
-#include "libcep/plan/ordering.hpp"
+#include "libcep/plan/order_by.hpp"
 
 namespace cep {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "libcep/data/names.hpp"
+#include "libcep/data/schema.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/plan/event_time.hpp"
 #include "libcep/plan/match_terms.hpp"
-#include "libcep/plan/ordering.hpp"
+#include "libcep/plan/order_by.hpp"
 #include "libcep/plan/projection.hpp"
 
 namespace cep {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "libcep/plan/event_time.hpp"
-#include "libcep/plan/ordering.hpp"
+#include "libcep/plan/order_by.hpp"
 #include "libcep/plan/projection.hpp"
 
 namespace cep {

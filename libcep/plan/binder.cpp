@@ -11,7 +11,7 @@
 #include "libcep/plan/bind_select.hpp"
 #include "libcep/plan/bind_window.hpp"
 #include "libcep/plan/create_table.hpp"
-#include "libcep/plan/ordering.hpp"
+#include "libcep/plan/order_by.hpp"
 #include "libcep/plan/projection.hpp"
 #include "libcep/plan/scan.hpp"
 #include "libcep/sql/token_cursor.hpp"

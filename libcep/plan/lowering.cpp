@@ -81,6 +81,12 @@ stream_id lowering::add_stage(const std::string& part, std::vector<stream_id> in
   double share = inputs.empty() ? 1 : 0;
   for (const stream_id input : inputs) share = std::max(share, share_of(stages_, input));
   plan.cost *= share;
+  if (plan.identity.role == stage_role::custom && !inputs.empty()) {
+    const bool has_state = !plan.definition.empty();
+    plan.identity.role = has_state           ? stage_role::stateful
+                         : inputs.size() > 1 ? stage_role::union_all
+                                             : stage_role::stateless;
+  }
   const stage_id id =
       stages_.add({.name = query_name_ + "." + part + (use == 1 ? "" : std::to_string(use)),
                    .inputs = std::move(inputs),

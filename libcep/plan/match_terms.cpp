@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "libcep/data/names.hpp"
+#include "libcep/data/schema.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
 namespace cep {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "libcep/data/names.hpp"
+#include "libcep/data/schema.hpp"
 #include "libcep/expr/expression.hpp"
 #include "libcep/sql/syntax_tree.hpp"
 

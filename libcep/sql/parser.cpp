@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "libcep/diagnostics/text_place.hpp"
+#include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/sql/grammar.hpp"
 

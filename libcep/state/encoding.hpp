@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -91,5 +92,33 @@ class decoder {
  private:
   std::string_view rest_;
 };
+
+template <class Range, class Write>
+void write_list(encoder& out, const Range& items, const Write& write_item) {
+  out.write_count(items.size());
+  for (const auto& each : items) write_item(out, each);
+}
+
+/// The list grows as its items are read, so a false count takes no memory.
+template <class Read>
+auto read_list(decoder& in, const Read& read_item) {
+  std::vector<std::invoke_result_t<Read, decoder&>> items;
+  for (std::size_t left = in.read_count(); left > 0; --left) items.push_back(read_item(in));
+  return items;
+}
+
+inline void write_string(encoder& out, const std::string& text) { out.write_text(text); }
+inline std::string read_string(decoder& in) { return std::string(in.read_text()); }
+
+template <plain_data T>
+void write_optional(encoder& out, const std::optional<T>& item) {
+  out.write(item.has_value());
+  if (item) out.write(*item);
+}
+
+template <plain_data T>
+std::optional<T> read_optional(decoder& in) {
+  return in.read<bool>() ? std::optional(in.read<T>()) : std::nullopt;
+}
 
 }  // namespace cep

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/placement/default_placement.hpp"
 #include "libcep/plan/query.hpp"
-#include "libcep/topology/default_placement.hpp"
 #include "libcep/topology/file_claims.hpp"
 #include "libcep/topology/named_threads.hpp"
 #include "libcep/topology/part_order.hpp"

@@ -13,7 +13,7 @@
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/encoding.hpp"
+#include "libcep/formats/charset.hpp"
 
 namespace cep {
 namespace {

@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-#include "libcep/diagnostics/text_place.hpp"
+#include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/topology/toml_text.hpp"
 

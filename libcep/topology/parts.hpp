@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "libcep/data/names.hpp"
+#include "libcep/data/schema.hpp"
 #include "libcep/flow/registry.hpp"
 #include "libcep/sql/syntax_tree.hpp"
 #include "libcep/topology/table_settings.hpp"

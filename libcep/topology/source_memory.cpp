@@ -8,7 +8,7 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/flow/wiring.hpp"
-#include "libcep/sources/text_settings.hpp"
+#include "libcep/operators/source/text_settings.hpp"
 #include "libcep/topology/wrapped_types.hpp"
 
 namespace cep {
@@ -63,10 +63,10 @@ registry source_memory::remembering(const registry& types, const informant& know
       });
 }
 
-source_findings source_memory::findings() const {
-  source_findings all;
+inferred_schemas source_memory::inferred() const {
+  inferred_schemas all;
   for (const auto& [name, source] : planned_) {
-    if (source.findings && in_latest_compile_.contains(name)) all.emplace(name, *source.findings);
+    if (source.inferred && in_latest_compile_.contains(name)) all.emplace(name, *source.inferred);
   }
   return all;
 }
@@ -120,9 +120,9 @@ source_memory::planned_source source_memory::plan_anew(const source_type& type, 
   planned_source source{type.name, setup.values, setup.options.max_line_bytes,
                         stages.stages().size()};
   setup.learn = [&](const std::function<std::string()>& look) {
-    if (known) source.findings = known(setup);
-    if (!source.findings) source.findings = look();
-    return *source.findings;
+    if (known) source.inferred = known(setup);
+    if (!source.inferred) source.inferred = look();
+    return *source.inferred;
   };
   type.add(setup, stages);
   source.stages.assign(stages.stages().begin() + static_cast<std::ptrdiff_t>(source.first_stage),
@@ -144,7 +144,7 @@ void source_memory::add_again(const planned_source& source, const stage_setup& s
   };
   for (graph_stage each : source.stages) {
     std::for_each(each.inputs.begin(), each.inputs.end(), renumber);
-    if (each.name == setup.name + ".parse") each.instances = parser_count_of(setup);
+    if (each.plan.identity.role == stage_role::parser) each.instances = parser_count_of(setup);
     stages.add(std::move(each));
   }
   for (const auto& each : source.streams) {

@@ -15,7 +15,7 @@
 namespace cep {
 
 /// What sources learned from their inputs, by name. See stage_setup::learn.
-using source_findings = std::map<std::string, std::string>;
+using inferred_schemas = std::map<std::string, std::string>;
 
 class source_memory {
  public:
@@ -27,12 +27,12 @@ class source_memory {
     std::size_t first_stage = 0;
     std::vector<graph_stage> stages;
     std::map<std::string, named_stream> streams;
-    std::optional<std::string> findings;
+    std::optional<std::string> inferred;
     bool is_finite = true;
     bool runs = false;
   };
 
-  /// Gives a source's findings if they are to be had without reading its input here.
+  /// Gives a source's inferred schema if they are to be had without reading its input here.
   using informant = std::function<std::optional<std::string>(const stage_setup&)>;
 
   /// The same types, whose sources are planned through this memory. Call it once for each compile.
@@ -40,7 +40,7 @@ class source_memory {
   registry remembering(const registry& types, const informant& known = {});
 
   /// Those of the latest compile, as far as it has come.
-  source_findings findings() const;
+  inferred_schemas inferred() const;
 
   /// The sources of the latest compile, by name. They last until the next one.
   std::map<std::string, const planned_source*> latest() const;

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "libcep/data/names.hpp"
+#include "libcep/data/schema.hpp"
 #include "libcep/topology/topology.hpp"
 
 namespace cep {

@@ -18,7 +18,7 @@
 namespace cep::test {
 namespace {
 
-constexpr std::chrono::seconds offer_patience{10};
+constexpr std::chrono::seconds offer_timeout{10};
 
 bool run_in_shell(const std::string& command) {
   return std::system(command.c_str()) == 0;  // NOLINT(concurrency-mt-unsafe,cert-env33-c)
@@ -49,11 +49,11 @@ TEST_F(mqtt, logs_in_with_a_password_from_the_environment) {
   ASSERT_TRUE(run_in_shell("mosquitto_passwd -c -b " + passwords + " me hush-right"));
   const peer_program broker = start_broker("password_file " + passwords);
   peer_socket::connected_to(port);
-  const auto publish = [&](const char* password, const std::string& patience) {
+  const auto publish = [&](const char* password, const std::string& timeout) {
     ::setenv("FEED_PASSWORD", password, 1);  // NOLINT(concurrency-mt-unsafe): no thread runs
     feed_run run(sink_of_stdin(
         settings +
-        "topic = 't'\nuser = 'me'\npassword_env = 'FEED_PASSWORD'\npatience = " + patience));
+        "topic = 't'\nuser = 'me'\npassword_env = 'FEED_PASSWORD'\npatience = " + timeout));
     return run.program.finish("1,a\n");
   };
   EXPECT_EQ(publish("hush-right", "'30s'").status, 0);
@@ -71,7 +71,7 @@ TEST_F(mqtt, counts_what_it_drops_while_the_run_is_held_up) {
   reader.program.read_errors_through("reached");
   const std::string row = json_row(1, std::string(500'000, 'x'));
   feed_run writer(sink_of_stdin(settings + "topic = 't'"));
-  for (int i = 0; i < sent; ++i) writer.program.offer(row, offer_patience);
+  for (int i = 0; i < sent; ++i) writer.program.offer(row, offer_timeout);
   EXPECT_EQ(writer.program.finish().status, 0);
   const process_result end = reader.stop();
   EXPECT_LT(end.output.size(), sent * row.size());
@@ -85,7 +85,7 @@ TEST_F(mqtt, carries_rows_from_a_sink_to_a_source_through_a_restart_of_the_broke
     reader.program.read_errors_through("cannot reach mqtt://127.0.0.1:" + port);
     const peer_program broker = start_broker();
     reader.program.read_errors_through("reached");
-    writer.program.offer(std::to_string(id) + ",\"two\nlines\"\n7,b\n", offer_patience);
+    writer.program.offer(std::to_string(id) + ",\"two\nlines\"\n7,b\n", offer_timeout);
     EXPECT_EQ(reader.program.read_line(), json_row(id, "two\\nlines"));
     EXPECT_EQ(reader.program.read_line(), json_row(7, "b"));
     if (id == 2) {
@@ -235,11 +235,11 @@ TEST_F(kafka, gets_again_the_rows_that_it_had_not_taken_at_a_crash) {
 
 TEST_F(kafka, is_written_in_order_through_a_restart_of_the_broker) {
   feed_run run(sink_of_stdin(settings()));
-  run.program.offer("1,a\n", offer_patience);
+  run.program.offer("1,a\n", offer_timeout);
   const std::string read_all = "-C -o beginning -X fetch.wait.max.ms=10 ";
   EXPECT_EQ(kcat(read_all + "-c 1"), json_row(1, "a"));
   stop_broker();
-  run.program.offer("2,b\n", offer_patience);
+  run.program.offer("2,b\n", offer_timeout);
   run.program.read_errors_through("cannot reach kafka://");
   start_broker();
   EXPECT_EQ(run.program.finish("3,c\n").status, 0);

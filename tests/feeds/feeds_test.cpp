@@ -6,8 +6,8 @@
 
 #include <gtest/gtest.h>
 
-#include "actors/net/http_client.hpp"
-#include "actors/net/http_server.hpp"
+#include "actors/connectors/http/http_client.hpp"
+#include "actors/connectors/http/http_server.hpp"
 #include "tests/feeds/peers.hpp"
 
 namespace cep::test {
@@ -190,7 +190,7 @@ TEST(feed_sink, fails_at_the_end_if_it_cannot_deliver) {
   EXPECT_EQ(end.errors.find("cannot reach"), end.errors.rfind("cannot reach"));
 }
 
-TEST(feed_sink, is_less_patient_after_a_stop) {
+TEST(feed_sink, waits_less_after_a_stop) {
   feed_run run(sink_of_stdin("type = 'tcp'\npatience = '1h'\nconnect = " + free_port()));
   run.program.offer("1,a\n", 10s);
   run.program.read_errors_through("cannot reach");

@@ -19,7 +19,7 @@
 namespace cep::test {
 namespace {
 
-constexpr int peer_patience_millis = 30'000;
+constexpr int peer_timeout_millis = 30'000;
 
 /// A socket after bind or connect; -1 if that failed.
 int open_socket(const std::string& port, int (*attach)(int, const sockaddr*, socklen_t)) {
@@ -37,7 +37,7 @@ int open_socket(const std::string& port, int (*attach)(int, const sockaddr*, soc
 
 void await_readable(int descriptor) {
   pollfd ready{descriptor, POLLIN, 0};
-  if (::poll(&ready, 1, peer_patience_millis) != 1) throw std::runtime_error("nothing came");
+  if (::poll(&ready, 1, peer_timeout_millis) != 1) throw std::runtime_error("nothing came");
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ std::string free_port() {
 }
 
 peer_socket peer_socket::connected_to(const std::string& port) {
-  for (int waited = 0; waited < peer_patience_millis; waited += 5) {
+  for (int waited = 0; waited < peer_timeout_millis; waited += 5) {
     if (const int made = open_socket(port, ::connect); made >= 0) return peer_socket(made);
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "libcep/data/format_value.hpp"
-#include "libcep/formats/csv_parser.hpp"
-#include "libcep/formats/json_lines.hpp"
-#include "libcep/sources/chunk_reader.hpp"
+#include "libcep/formats/chunk_reader.hpp"
+#include "libcep/formats/csv/csv_parser.hpp"
+#include "libcep/formats/jsonl/json_lines.hpp"
 
 namespace cep::test {
 
@@ -46,7 +46,7 @@ struct reading_way {
 };
 
 struct text_read {
-  input_form form;
+  inferred_schema form;
   std::vector<std::string> rows;
   std::string failure;
 };

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <variant>
 
-#include "libcep/checkpoint/resume_plan.hpp"
 #include "libcep/flow/snapshot_encoding.hpp"
+#include "libcep/migration/resume_plan.hpp"
 
 namespace cep::test {
 

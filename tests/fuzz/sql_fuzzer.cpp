@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "libcep/flow/wiring.hpp"
+#include "libcep/operators/source/text_settings.hpp"
 #include "libcep/plan/query.hpp"
-#include "libcep/sources/text_settings.hpp"
 #include "libcep/sql/parser.hpp"
 
 namespace cep {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "libcep/sources/chunk_reader.hpp"
-#include "libcep/sources/parse_stage.hpp"
-#include "libcep/sources/text_settings.hpp"
+#include "libcep/formats/chunk_reader.hpp"
+#include "libcep/operators/source/parse_stage.hpp"
+#include "libcep/operators/source/text_settings.hpp"
 
 namespace cep::test {
 namespace {
@@ -62,7 +62,8 @@ const golden_input& find_input(const golden_case& test, const settings& values) 
 
 void add_source(const golden_input& input, bool by_line, const stage_setup& setup, graph& stages) {
   const auto options = std::make_shared<const read_options>(read_options_of(setup, input.file));
-  const input_form form = chunk_reader(bytes_in_memory(input.text), options).sample(false).value();
+  const inferred_schema form =
+      chunk_reader(bytes_in_memory(input.text), options).sample(false).value();
   chunk_reader reader(by_line ? std::make_unique<line_source>(input.text, form.preamble_bytes)
                               : bytes_in_memory(input.text),
                       options);

@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "actors/builtin_types.hpp"
-#include "actors/live_topology.hpp"
+#include "actors/connectors/builtin_types.hpp"
+#include "actors/coordinator/live_topology.hpp"
 #include "libcep/plan/query.hpp"
 #include "libcep/sql/parser.hpp"
 #include "libcep/topology/load.hpp"

@@ -10,8 +10,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "actors/runtime/parcel.hpp"
+#include "actors/caf/packet.hpp"
 #include "libcep/data/batch_builder.hpp"
+#include "libcep/diagnostics/error.hpp"
 #include "tests/hosts/tallies.hpp"
 #include "tests/support/checkpoints.hpp"
 #include "tests/support/nodes.hpp"
@@ -73,7 +74,7 @@ nodes.second.address = "1"
   EXPECT_EQ(result.output, values) << result.errors;
 }
 
-TEST(parcels, hold_only_what_is_read_and_fit_their_channel) {
+TEST(packets, hold_only_what_is_read_and_fit_their_channel) {
   const auto odd_nan = std::bit_cast<double>(0xFFF8'0000'0000'0123ULL);
   const schema columns{{"read", data_type::real}, {"unread", data_type::varchar}};
   graph stages;
@@ -86,15 +87,15 @@ TEST(parcels, hold_only_what_is_read_and_fit_their_channel) {
   for (const double each : {1.0, odd_nan})
     builder.add_row({from_nanos(0)}, each, std::string(1000, 'x'));
 
-  const std::string parcel =
-      pack_parcel(actors, delivery{channel_id{0}, rows_signal{builder.finish().slice(1, 1), {}}});
-  EXPECT_LT(parcel.size(), 200U);
-  const flow_message opened = unpack_parcel(actors, actor_id{0}, actor_id{1}, parcel);
+  const std::string packet =
+      pack_packet(actors, delivery{channel_id{0}, rows_signal{builder.finish().slice(1, 1), {}}});
+  EXPECT_LT(packet.size(), 200U);
+  const flow_message opened = unpack_packet(actors, actor_id{0}, actor_id{1}, packet);
   const batch& arrived = std::get<rows_signal>(std::get<delivery>(opened).signal).rows;
   ASSERT_EQ(arrived.stored_rows(), 1U);
   EXPECT_EQ(std::bit_cast<std::uint64_t>(arrived.column_at(0).reals()[0]),
             0xFFF8'0000'0000'0123ULL);
-  EXPECT_THROW(unpack_parcel(actors, actor_id{1}, actor_id{0}, parcel), run_error);
+  EXPECT_THROW(unpack_packet(actors, actor_id{1}, actor_id{0}, packet), run_error);
 }
 
 TEST(hosts, get_the_query_and_its_columns_from_the_coordinator) {

@@ -15,12 +15,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::vector<std::string> layers = {
-    "libcep/diagnostics/", "libcep/data/",    "libcep/state/",      "libcep/flow/",
-    "libcep/formats/",     "libcep/sources/", "libcep/sinks/",      "libcep/expr/",
-    "libcep/operators/",   "libcep/sql/",     "libcep/plan/",       "libcep/topology/",
-    "libcep/measuring/",   "libcep/tuning/",  "libcep/checkpoint/", "actors/",
-    "apps/soccer/",        "apps/cli/"};
+const std::vector<std::string> layers = {"libcep/diagnostics/",
+                                         "libcep/data/",
+                                         "libcep/state/",
+                                         "libcep/flow/",
+                                         "libcep/formats/",
+                                         "libcep/expr/",
+                                         "libcep/operators/",
+                                         "libcep/sql/",
+                                         "libcep/plan/",
+                                         "libcep/placement/",
+                                         "libcep/topology/",
+                                         "libcep/migration/",
+                                         "actors/",
+                                         "apps/soccer/",
+                                         "apps/tuning/",
+                                         "apps/cli/"};
 
 std::size_t layer_of(const std::string& path) {
   const auto holds = [&](const std::string& layer) { return path.starts_with(layer); };

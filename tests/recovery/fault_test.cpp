@@ -26,10 +26,10 @@ using fault_counts = std::map<std::string, int>;
 
 const strings node_names = {"one", "two"};
 
-class fault_trial : job {
+class fault_run : job {
  public:
   /// With no `nodes`, the job runs in one process.
-  fault_trial(unsigned seed, node_set* nodes, fault_counts& counts)
+  fault_run(unsigned seed, node_set* nodes, fault_counts& counts)
       : dice_(seed), nodes_(nodes), counts_(counts) {}
 
   void run() {
@@ -197,25 +197,25 @@ unsigned number_in(const char* variable, unsigned fallback) {
   return text != nullptr ? static_cast<unsigned>(std::stoul(text)) : fallback;
 }
 
-fault_counts run_trials(node_set* nodes) {
+fault_counts run_benchmarks(node_set* nodes) {
   const unsigned first = number_in("CEP_TEST_FAULT_SEED", 1);
   const unsigned end = first + number_in("CEP_TEST_FAULT_RUNS", 4);
   fault_counts counts;
   for (unsigned seed = first; seed < end && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    fault_trial(seed, nodes, counts).run();
+    fault_run(seed, nodes, counts).run();
   }
   for (const auto& [kind, count] : counts) std::cout << kind << ": " << count << '\n';
   return counts;
 }
 
 TEST(faults, lose_and_double_no_row_in_one_process) {
-  EXPECT_GT(run_trials(nullptr)["of all, struck a run that had resumed"], 0);
+  EXPECT_GT(run_benchmarks(nullptr)["of all, struck a run that had resumed"], 0);
 }
 
 TEST(faults, lose_and_double_no_row_over_three_processes) {
   node_set nodes(node_names);
-  EXPECT_GT(run_trials(&nodes)["of all, struck a run that had resumed"], 0);
+  EXPECT_GT(run_benchmarks(&nodes)["of all, struck a run that had resumed"], 0);
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "actors/builtin_types.hpp"
+#include "actors/connectors/builtin_types.hpp"
 #include "apps/soccer/stages.hpp"
 #include "libcep/topology/load.hpp"
 
@@ -100,13 +100,13 @@ std::string fed_run::warnings() const {
   return warnings_;
 }
 
-std::string fates_of(const reload_report& report, std::string_view prefix) {
-  std::set<std::string_view> fates;
+std::string changes_of(const reload_report& report, std::string_view prefix) {
+  std::set<std::string_view> kinds;
   for (const stage_change& change : report.changes) {
-    if (change.name.starts_with(prefix)) fates.insert(to_string(change.fate));
+    if (change.name.starts_with(prefix)) kinds.insert(to_string(change.kind));
   }
   std::string text;
-  for (const std::string_view fate : fates) text += (text.empty() ? "" : "+") + std::string(fate);
+  for (const std::string_view kind : kinds) text += (text.empty() ? "" : "+") + std::string(kind);
   return text;
 }
 

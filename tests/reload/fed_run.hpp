@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "actors/live_topology.hpp"
+#include "actors/coordinator/live_topology.hpp"
 #include "tests/support/checkpoints.hpp"
 #include "tests/support/paths.hpp"
 
@@ -54,6 +54,6 @@ class fed_run {
 };
 
 /// What became of the stages whose names begin so, such as "kept" or "added+removed".
-std::string fates_of(const reload_report& report, std::string_view prefix);
+std::string changes_of(const reload_report& report, std::string_view prefix);
 
 }  // namespace cep::test

@@ -104,7 +104,7 @@ TEST_F(reload_rules, each_row_meets_the_old_filter_or_the_new) {
   add_rows(expected, "{0}", 0, switched, 8);
   add_rows(expected, "{0}", switched, all_rows, 3);
   EXPECT_EQ(output(), expected);
-  EXPECT_EQ(fates_of(report, "q"), "changed");
+  EXPECT_EQ(changes_of(report, "q"), "changed");
 }
 
 TEST_F(reload_rules, a_window_keeps_its_rows_when_the_filter_before_it_changes) {
@@ -150,7 +150,7 @@ TEST_F(reload_rules, reformatting_changes_nothing) {
                     "# a comment\n" + one_query("select SUM( V ) as total -- the same\n"
                                                 "from tumble(feed, t, interval '24' hour)\n"
                                                 "where (v>=8)\ngroup by window_start;"));
-  EXPECT_EQ(fates_of(report, ""), "kept");
+  EXPECT_EQ(changes_of(report, ""), "kept");
   EXPECT_EQ(output(), (lines{"total", counted(17 * all_rows / 10)}));
 }
 
@@ -170,7 +170,7 @@ TEST_F(reload_rules, a_window_of_another_size_starts_afresh_and_the_report_says_
       one_query(daily("count(*) AS n")),
       one_query(
           "SELECT count(*) AS n FROM TUMBLE(feed, t, INTERVAL '2' DAY) GROUP BY window_start"));
-  EXPECT_NE(fates_of(report, "q").find("reset"), std::string::npos);
+  EXPECT_NE(changes_of(report, "q").find("reset"), std::string::npos);
   EXPECT_EQ(output(), (lines{"n", counted(all_rows - switched)}));
 }
 
@@ -220,7 +220,7 @@ TEST_F(reload_rules, a_removed_sink_has_every_row_before_the_switch) {
   lines expected{"t"};
   add_rows(expected, "{0}", 0, switched);
   EXPECT_EQ(fed.lines_of("s.csv"), expected);
-  EXPECT_EQ(fates_of(report, "more"), "removed");
+  EXPECT_EQ(changes_of(report, "more"), "removed");
   EXPECT_EQ(output(), (lines{"n", counted(all_rows)}));
 }
 
@@ -264,7 +264,7 @@ TEST_F(reload_rules, moving_actors_gives_the_bytes_of_an_undisturbed_run) {
     for (const int instances : {3, 2, 1, 4}) {
       const reload_report moves = moved.reload_while_feeding(
           source("delay = '5s'") + placed(sql, instances), rows(next, next + step));
-      EXPECT_NE(fates_of(moves, "q").find("moved"), std::string::npos);
+      EXPECT_NE(changes_of(moves, "q").find("moved"), std::string::npos);
       moved.await_rows(static_cast<std::uint64_t>(next += step));
     }
     moved.finish();
@@ -277,7 +277,7 @@ TEST_F(reload_rules, a_dry_run_and_a_refused_reload_change_nothing) {
   const std::string first = one_query(daily("count(*) AS n"));
   begin(source() + first);
   const std::string other = source() + query("r", "SELECT t FROM feed") + sink("s", "s.csv", "'r'");
-  EXPECT_EQ(fates_of(fed.reload(other, reload_mode::dry_run), "q"), "removed");
+  EXPECT_EQ(changes_of(fed.reload(other, reload_mode::dry_run), "q"), "removed");
   EXPECT_FALSE(std::filesystem::exists(fed.folder().file("s.csv")));
 
   const std::vector<std::pair<std::string, std::string>> refusals = {
@@ -322,11 +322,11 @@ TEST_F(reload_rules, a_source_is_added_and_another_removed) {
   fed.await_rows(1);
   report = fed.reload(source() + names +
                       one_query("SELECT t, name FROM feed JOIN names ON feed.k = names.k"));
-  EXPECT_EQ(fates_of(report, "names"), "added");
+  EXPECT_EQ(changes_of(report, "names"), "added");
   fed.feed(rows(1, 3));
   await_that([&] { return output().size() == 3; });
   report = fed.reload(source() + one_query("SELECT t, 'gone' AS name FROM feed"));
-  EXPECT_EQ(fates_of(report, "names"), "removed");
+  EXPECT_EQ(changes_of(report, "names"), "removed");
   fed.feed(rows(3, 4));
   fed.finish();
   EXPECT_EQ(output(), (lines{"t,name", "0,none", "1,one", "3,gone"}));
@@ -349,7 +349,7 @@ TEST_F(reload_rules, a_look_up_table_is_read_again_when_a_query_needs_more_of_it
   };
   fed.start(looking_up("name", "WHERE name = 'one'"));
   feed_three();
-  EXPECT_EQ(fates_of(fed.reload(looking_up("name", "WHERE name = 'zero'")), "names"), "reset");
+  EXPECT_EQ(changes_of(fed.reload(looking_up("name", "WHERE name = 'zero'")), "names"), "reset");
   feed_three();
   fed.reload(looking_up("code", "WHERE name = 'zero'"));
   feed_three();

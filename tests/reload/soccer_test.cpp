@@ -65,8 +65,9 @@ TEST(soccer_reload, moving_between_placements_gives_the_bytes_of_an_undisturbed_
   write_match_file(fed);
   fed.start(on_feed("single-thread.toml"));
   fed.feed(quarters()[0]);
-  EXPECT_EQ(fates_of(fed.reload_while_feeding(on_feed("four-core.toml"), quarters()[1]), "tracker"),
-            "moved");
+  EXPECT_EQ(
+      changes_of(fed.reload_while_feeding(on_feed("four-core.toml"), quarters()[1]), "tracker"),
+      "moved");
   fed.reload_while_feeding(on_feed("pipeline.toml", "[stages.tracker]\ninstances = 3"),
                            quarters()[2]);
   fed.reload_while_feeding(on_feed("two-core.toml"), quarters()[3]);
@@ -82,7 +83,7 @@ TEST(soccer_reload, a_changed_threshold_keeps_the_totals) {
   for (std::size_t part = 0; part < 3; ++part) fed.feed(quarters()[part]);
   // No ball accelerates like this, so the hits stop at the switch.
   write_match_file(fed, "acceleration_ms2 = 55", "acceleration_ms2 = 2000");
-  EXPECT_EQ(fates_of(fed.reload(on_feed("single-thread.toml")), ""), "kept");
+  EXPECT_EQ(changes_of(fed.reload(on_feed("single-thread.toml")), ""), "kept");
   fed.feed(quarters()[3]);
   fed.finish();
 
@@ -109,8 +110,8 @@ TEST(soccer_reload, another_grid_resets_that_heat_map_alone) {
   const reload_report report = fed.reload_while_feeding(
       on_feed("single-thread.toml", "[stages.heatmap_64x100]\ngrid = '2x2'"), quarters()[1]);
   fed.finish();
-  EXPECT_EQ(fates_of(report, "heatmap_64x100"), "reset");
-  EXPECT_EQ(fates_of(report, "heatmap_8x13"), "kept");
+  EXPECT_EQ(changes_of(report, "heatmap_64x100"), "reset");
+  EXPECT_EQ(changes_of(report, "heatmap_8x13"), "kept");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "actors/sinks/file_sink.hpp"
+#include "actors/connectors/file/file_sink.hpp"
 
 #include <array>
 #include <cstdlib>

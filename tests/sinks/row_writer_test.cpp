@@ -1,4 +1,4 @@
-#include "libcep/sinks/row_writer.hpp"
+#include "libcep/formats/row_writer.hpp"
 
 #include <cmath>
 #include <limits>

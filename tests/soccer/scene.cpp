@@ -5,8 +5,8 @@
 
 #include <gtest/gtest.h>
 
-#include "actors/sinks/file_sink.hpp"
-#include "actors/sources/file_source.hpp"
+#include "actors/connectors/file/file_sink.hpp"
+#include "actors/connectors/file/file_source.hpp"
 #include "apps/soccer/planning.hpp"
 #include "apps/soccer/stages.hpp"
 #include "libcep/data/batch_builder.hpp"

@@ -10,8 +10,8 @@
 
 #include <gtest/gtest.h>
 
-#include "actors/builtin_types.hpp"
-#include "actors/runtime/run.hpp"
+#include "actors/connectors/builtin_types.hpp"
+#include "actors/coordinator/run.hpp"
 #include "apps/soccer/simulator/simulator.hpp"
 #include "apps/soccer/stages.hpp"
 #include "libcep/topology/compile.hpp"

@@ -1,5 +1,5 @@
 // The file source as a whole: time and lateness in the simulator, pipes and replay on real actors.
-#include "actors/sources/file_source.hpp"
+#include "actors/connectors/file/file_source.hpp"
 
 #include <algorithm>
 #include <condition_variable>
@@ -11,9 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "actors/runtime/run.hpp"
+#include "actors/coordinator/run.hpp"
 #include "libcep/data/format_value.hpp"
-#include "libcep/topology/default_placement.hpp"
+#include "libcep/placement/default_placement.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/simulation.hpp"
 

@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "libcep/checkpoint/checkpoint.hpp"
+#include "libcep/migration/checkpoint.hpp"
 
 namespace cep::test {
 

@@ -109,10 +109,10 @@ process::~process() {
   for (int* descriptor : {&input_, &output_, &errors_}) close_once(*descriptor);
 }
 
-std::size_t process::offer(std::string_view text, std::chrono::milliseconds patience) {
+std::size_t process::offer(std::string_view text, std::chrono::milliseconds timeout) {
   std::size_t taken = 0;
   pollfd room{.fd = input_, .events = POLLOUT};
-  while (taken < text.size() && poll(&room, 1, static_cast<int>(patience.count())) == 1) {
+  while (taken < text.size() && poll(&room, 1, static_cast<int>(timeout.count())) == 1) {
     const ssize_t count = write(input_, text.data() + taken, text.size() - taken);
     if (count < 0) break;
     taken += static_cast<std::size_t>(count);

@@ -36,8 +36,8 @@ class process {
   process(const process&) = delete;
   process& operator=(const process&) = delete;
 
-  /// Writes to its standard input until it has taken nothing for `patience`; gives the count taken.
-  std::size_t offer(std::string_view text, std::chrono::milliseconds patience);
+  /// Writes to its standard input until it has taken nothing for `timeout`; gives the count taken.
+  std::size_t offer(std::string_view text, std::chrono::milliseconds timeout);
   /// The next line of its standard output, with its newline; empty at the end.
   std::string read_line();
   /// Waits for the text on its standard error, and gives what has come since the last call, up to

@@ -1,4 +1,4 @@
-#include "libcep/topology/default_placement.hpp"
+#include "libcep/placement/default_placement.hpp"
 
 #include <algorithm>
 #include <random>

@@ -9,10 +9,10 @@
 #include <gtest/gtest.h>
 #include <simdjson.h>
 
-#include "actors/control/run_file.hpp"
-#include "actors/net/bearer_token.hpp"
-#include "actors/net/http_client.hpp"
-#include "tests/control/loopback_socket.hpp"
+#include "actors/connectors/http/bearer_token.hpp"
+#include "actors/connectors/http/http_client.hpp"
+#include "actors/server/run_file.hpp"
+#include "tests/server/loopback_socket.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
 

@@ -5,5 +5,5 @@
 #include "libcep/data/batch_builder.hpp"
 #include "libcep/data/format_value.hpp"
 #include "libcep/data/parse_value.hpp"
-#include "libcep/sinks/sink_stage.hpp"
-#include "libcep/sources/ordering.hpp"
+#include "libcep/operators/sink/sink_stage.hpp"
+#include "libcep/operators/source/watermarking.hpp"

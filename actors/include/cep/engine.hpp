@@ -19,9 +19,9 @@
 #include "libcep/expr/scalar_function.hpp"
 #include "libcep/flow/registry.hpp"
 #include "libcep/flow/run_result.hpp"
+#include "libcep/migration/reload_plan.hpp"
 #include "libcep/operators/aggregate/user_aggregate.hpp"
 #include "libcep/plan/fluent.hpp"
-#include "libcep/topology/reload_plan.hpp"
 
 namespace cep {
 

@@ -14,8 +14,8 @@
 #include "apps/soccer/simulator/simulator.hpp"
 #include "apps/soccer/summary.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/sinks/file_ending.hpp"
-#include "libcep/sinks/json_string.hpp"
+#include "libcep/formats/file_ending.hpp"
+#include "libcep/formats/json_string.hpp"
 #include "libcep/topology/document_file.hpp"
 
 namespace cep::cli {

@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "actors/links/certificates.hpp"
+#include "actors/cluster/certificates.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/hosts/host_commands.hpp"
 #include "libcep/diagnostics/wording.hpp"

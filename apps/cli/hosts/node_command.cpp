@@ -13,7 +13,7 @@
 #include "apps/cli/console.hpp"
 #include "apps/cli/hosts/host_commands.hpp"
 #include "apps/cli/signals.hpp"
-#include "libcep/diagnostics/text_place.hpp"
+#include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/topology/cluster_plan.hpp"
 

@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "apps/soccer/view/view.hpp"
-#include "libcep/sinks/json_array.hpp"
-#include "libcep/sinks/json_string.hpp"
+#include "libcep/formats/json_array.hpp"
+#include "libcep/formats/json_string.hpp"
 
 namespace cep::soccer {
 namespace {

@@ -116,6 +116,8 @@ stage_plan plan_join(join_spec spec) {
                   .cost = std::holds_alternative<time_interval>(spec.timing) ? 55.0 : 30.0,
                   .definition = describe_rule(spec)};
   if (std::holds_alternative<table_lookup>(spec.timing)) plan.definition.insert(0, table_join_mark);
+  plan.identity.role =
+      std::holds_alternative<table_lookup>(spec.timing) ? stage_role::table_join : stage_role::join;
   for (const join_side side : sides) {
     plan.keys.push_back(spec.keys[side]);
     plan.keys.back().resize(spec.common_keys);
@@ -134,8 +136,6 @@ stage_plan plan_join(join_spec spec) {
   };
   return plan;
 }
-
-bool joins_a_table(const stage_plan& plan) { return plan.definition.starts_with(table_join_mark); }
 
 stage_plan plan_table_load(const schema& columns) {
   stage_plan plan = keyed_plan(without_times(columns), tie_source::none, {});

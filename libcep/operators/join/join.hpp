@@ -85,9 +85,6 @@ join_side first_input(const join_spec& spec);
 /// Output 1, "rejected", has the pairs whose condition failed.
 stage_plan plan_join(join_spec spec);
 
-/// Whether it is the plan of a join whose first input is a table.
-bool joins_a_table(const stage_plan& plan);
-
 /// Moves a table's rows to the start of time, so that a join gets them before any of its stream.
 stage_plan plan_table_load(const schema& columns);
 

@@ -265,8 +265,8 @@ void matcher::report_closed(partition& part) {
 
 inline const finding& matcher::add(finding::form kind, row_number start, std::uint32_t length,
                                    std::int64_t number) {
-  findings.push_back({place_, start, number, length, key_, kind});
-  return findings.back();
+  inferred.push_back({place_, start, number, length, key_, kind});
+  return inferred.back();
 }
 
 void matcher::save(const partition& part, encoder& out) const {

@@ -55,7 +55,7 @@ class matcher {
  public:
   matcher(const pattern_spec& spec, automaton& states, const engine_options& options);
 
-  /// These are given to the findings that follow.
+  /// These are given to the inferred schema that follow.
   void attribute_to(key_id key, position place) {
     key_ = key;
     place_ = place;
@@ -75,7 +75,7 @@ class matcher {
   void load(partition& part, decoder& in);
 
   /// In the order in which they became final.
-  std::vector<finding> findings;
+  std::vector<finding> inferred;
 
  private:
   struct outcome {

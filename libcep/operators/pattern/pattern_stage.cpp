@@ -73,29 +73,29 @@ class pattern_stage final : public stage {
   }
 
   pending_work pending() const override {
-    return matcher_.findings.empty() ? pending_work::none : pending_work::ready;
+    return matcher_.inferred.empty() ? pending_work::none : pending_work::ready;
   }
 
   void resume(emitter& out) override {
-    std::vector<finding>& findings = matcher_.findings;
-    const auto is_fault = [&] { return findings[sent_].kind == finding::form::fault; };
-    for (; sent_ < findings.size() && is_fault(); faults_.pop_front()) {
-      rejected_.add(findings[sent_++].place, faults_.front().reason, faults_.front().raw);
+    std::vector<finding>& inferred = matcher_.inferred;
+    const auto is_fault = [&] { return inferred[sent_].kind == finding::form::fault; };
+    for (; sent_ < inferred.size() && is_fault(); faults_.pop_front()) {
+      rejected_.add(inferred[sent_++].place, faults_.front().reason, faults_.front().raw);
     }
     const std::size_t budget = std::max<std::size_t>(out.budget(), 1);
-    for (; sent_ < findings.size() && !is_fault() && measures_.size() < budget; ++sent_) {
-      measures_.add(findings[sent_], parts_[findings[sent_].key].rows);
+    for (; sent_ < inferred.size() && !is_fault() && measures_.size() < budget; ++sent_) {
+      measures_.add(inferred[sent_], parts_[inferred[sent_].key].rows);
     }
     out.emit(0, measures_.finish(rejected_));
     rejected_.flush(out);
-    if (sent_ < findings.size()) return;
-    findings.clear();
+    if (sent_ < inferred.size()) return;
+    inferred.clear();
     sent_ = 0;
     tidy();
   }
 
   position frontier(std::size_t /*output*/, position input) const override {
-    return matcher_.findings.empty() ? input : std::min(input, matcher_.findings[sent_].place);
+    return matcher_.inferred.empty() ? input : std::min(input, matcher_.inferred[sent_].place);
   }
 
   void save(state_writer& out) const override {
@@ -205,7 +205,7 @@ class pattern_stage final : public stage {
   void note_faults(position place) {
     std::vector<condition_fault>& faults = states_.defined().faults;
     for (condition_fault& fault : faults) {
-      matcher_.findings.push_back({.place = place, .kind = finding::form::fault});
+      matcher_.inferred.push_back({.place = place, .kind = finding::form::fault});
       faults_.push_back(std::move(fault));
     }
     faults.clear();
@@ -296,7 +296,7 @@ class pattern_stage final : public stage {
 
   std::vector<row_place> places_;
   std::vector<key_id> touched_;
-  /// How many of the matcher's findings have gone out.
+  /// How many of the matcher's inferred schema have gone out.
   std::size_t sent_ = 0;
   std::deque<condition_fault> faults_;
 };

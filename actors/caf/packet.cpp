@@ -1,0 +1,77 @@
+#include "actors/caf/packet.hpp"
+
+#include <utility>
+
+namespace cep {
+namespace {
+
+const column_mask& wanted_on(const wiring& actors, const channel& link) {
+  return actors.wanted(actors.at(link.from).stage)[link.output];
+}
+
+/// A parser fills spare columns on purpose, for rows that will wait in their source.
+bool may_carry_spares(const wiring& actors, const channel& link) {
+  const auto& sources = actors.sources_of(actors.at(link.to).stage);
+  return owner_name(actors.at(sources.front()).name) == owner_name(actors.at(link.to).name);
+}
+
+batch without_unread_columns(const batch& rows, const column_mask& wanted) {
+  std::vector<column> columns = rows.columns();
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (!wanted[i]) columns[i] = {};
+  }
+  return rows.with_columns(std::move(columns));
+}
+
+const channel& channel_between(const wiring& actors, channel_id id, actor_id from, actor_id to) {
+  decoder::expect(index_of(id) < actors.channels().size());
+  const channel& link = actors.at(id);
+  decoder::expect(link.from == from && link.to == to);
+  return link;
+}
+
+void check_packet_rows(const wiring& actors, const channel& link, const batch& rows) {
+  if (rows.empty()) return;
+  const schema& columns = actors.stages().columns({actors.at(link.from).stage, link.output});
+  decoder::expect(rows.columns().size() == columns.size());
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const column& given = rows.column_at(i);
+    decoder::expect(!given.present() || given.type() == columns[i].type);
+  }
+}
+
+}  // namespace
+
+std::string pack_packet(const wiring& actors, flow_message message) {
+  auto* const sent = std::get_if<delivery>(&message);
+  auto* const signal = sent == nullptr ? nullptr : std::get_if<rows_signal>(&sent->signal);
+  if (signal != nullptr && !signal->rows.empty()) {
+    const channel& link = actors.at(sent->channel);
+    if (!may_carry_spares(actors, link)) {
+      signal->rows = without_unread_columns(signal->rows, wanted_on(actors, link));
+    }
+  }
+  encoder out;
+  write_message(out, message);
+  return out.finish();
+}
+
+flow_message unpack_packet(const wiring& actors, actor_id from, actor_id to,
+                           std::string_view bytes) {
+  decoder in(bytes);
+  flow_message message = read_message(in);
+  decoder::expect(in.at_end());
+  if (const auto* sent = std::get_if<delivery>(&message)) {
+    const channel& link = channel_between(actors, sent->channel, from, to);
+    if (const auto* signal = std::get_if<rows_signal>(&sent->signal)) {
+      check_packet_rows(actors, link, signal->rows);
+    }
+  } else if (const auto* granted = std::get_if<credit>(&message)) {
+    channel_between(actors, granted->channel, to, from);
+  } else if (const auto* cancelled = std::get_if<cancellation>(&message)) {
+    channel_between(actors, cancelled->channel, to, from);
+  }
+  return message;
+}
+
+}  // namespace cep

@@ -1,0 +1,82 @@
+#include "actors/caf/succession.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "libcep/flow/runner.hpp"
+
+namespace cep {
+
+stage_maker::stage_maker(stage_context services, const generation_plan& plan, host_id self)
+    : services_(std::move(services)),
+      plan_(plan),
+      actors_(*plan.graph.actors),
+      kits_(actors_.actors().size()) {
+  for (const thread_plan& thread : plan.graph.threads) {
+    if (plan.hosts.at(thread.node) == self) own_.insert(thread.actors.begin(), thread.actors.end());
+  }
+}
+
+stage_context stage_maker::context_of(actor_id id) const {
+  const std::shared_ptr<stage_line>& line = kits_[index_of(id)].line;
+  stage_context context = context_for(actors_, id, services_);
+  context.options = plan_.graph.options;
+  context.wake = [line] { line->wake(); };
+  context.progress = [line](std::uint64_t done, std::uint64_t total) {
+    line->done = done;
+    line->total = total;
+  };
+  const auto& files = actors_.stage_of(id).plan.files_written;
+  context.appends = std::any_of(files.begin(), files.end(), [&](const std::string& path) {
+    return plan_.files_written.contains(path);
+  });
+  return context;
+}
+
+void stage_maker::make(bool sinks) {
+  for (const actor_id id : own_) {
+    const stage_plan& plan = actors_.stage_of(id).plan;
+    if (plan.outputs.empty() != sinks || plan_.unmade.contains(actors_.at(id).stage)) continue;
+    kits_[index_of(id)].made = plan.make(context_of(id));
+  }
+}
+
+std::vector<stage_kit> stage_maker::complete(const reload_plan& changes,
+                                             std::vector<stage_kit>& old_kits, const wiring* before,
+                                             const snapshot& saved) && {
+  std::map<stage_id, stage_kit*> old_kit_of;
+  for (std::size_t i = 0; i < old_kits.size(); ++i) {
+    old_kit_of[before->actors()[i].stage] = &old_kits[i];
+  }
+  std::map<stage_id, stage_id> predecessors;
+  for (const stage_change& change : changes) {
+    if (change.keeps_state()) predecessors[*change.after] = *change.before;
+  }
+  for (const actor_id id : own_) {
+    stage_kit& kit = kits_[index_of(id)];
+    const auto predecessor = predecessors.find(actors_.at(id).stage);
+    if (kit.made || predecessor == predecessors.end()) continue;
+    const graph_stage& next = actors_.stage_of(id);
+    stage_kit& old = *old_kit_of.at(predecessor->second);
+    kit.line = old.line;
+    if (saved_of(saved, next.name).finished) continue;
+    const stage_context context = context_of(id);
+    kit.made =
+        old.made ? next.plan.take_over(context, std::move(old.made)) : next.plan.make(context);
+  }
+  return std::move(kits_);
+}
+
+leaving_sinks collect_leaving_sinks(std::vector<stage_kit>& old_kits, const wiring& before) {
+  leaving_sinks leaving;
+  for (std::size_t i = 0; i < old_kits.size(); ++i) {
+    const auto id = static_cast<actor_id>(i);
+    if (!old_kits[i].made || !before.stage_of(id).plan.outputs.empty()) continue;
+    leaving.stages.add({before.at(id).name, {}, {}});
+    leaving.kits.push_back(std::move(old_kits[i]));
+  }
+  return leaving;
+}
+
+}  // namespace cep

@@ -1,0 +1,21 @@
+#include "actors/connectors/builtin_types.hpp"
+
+#include "actors/connectors/connectors.hpp"
+#include "actors/connectors/file/file_sink.hpp"
+#include "actors/connectors/file/file_source.hpp"
+
+namespace cep {
+
+registry builtin_types() {
+  registry types;
+  types.add_source(file_source_type());
+  types.add_sink(file_sink_type());
+  add_follow_type(types);
+  add_tcp_types(types);
+  add_http_types(types);
+  add_mqtt_types(types);
+  add_kafka_types(types);
+  return types;
+}
+
+}  // namespace cep

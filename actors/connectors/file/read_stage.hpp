@@ -1,0 +1,40 @@
+// The first stage of a file source. It reads only what is there at once, and leaves the waiting to
+// another thread, so that neither a slow disk nor a silent pipe holds up the other actors.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "actors/connectors/file/input_file.hpp"
+#include "libcep/flow/stage_plan.hpp"
+#include "libcep/formats/chunk_reader.hpp"
+
+namespace cep {
+
+/// A file, and what has been read of it.
+struct open_input {
+  open_input(const std::string& path, const location& where,
+             std::shared_ptr<const read_options> options)
+      : file(path, where),
+        name(options->file),
+        named_at(where),
+        reader(file.bytes(), std::move(options)) {}
+
+  input_file file;
+  std::string name;
+  location named_at;
+  chunk_reader reader;
+  /// If it is not known yet, the stage finds it from the first lines that come.
+  std::optional<inferred_schema> form;
+};
+
+/// The error for an input that no longer holds what a checkpoint has read of it.
+user_error replaced_input(const std::string& name, const location& where);
+
+/// With an `idle_timeout`, it emits an idle note after each silence of that length.
+std::unique_ptr<stage> make_read_stage(std::unique_ptr<open_input> input,
+                                       std::optional<duration> idle_timeout,
+                                       const stage_context& context);
+
+}  // namespace cep

@@ -1,0 +1,416 @@
+#include <array>
+#include <map>
+#include <span>
+#include <utility>
+
+#ifdef CEP_HAS_RDKAFKA
+#include <librdkafka/rdkafka.h>
+#endif
+
+#include "actors/connectors/connectors.hpp"
+#include "actors/connectors/feed_sink.hpp"
+#include "actors/connectors/feed_source.hpp"
+#include "actors/connectors/peer_settings.hpp"
+#include "libcep/diagnostics/wording.hpp"
+#include "libcep/formats/chunk_parser.hpp"
+
+namespace cep {
+namespace {
+
+#ifdef CEP_HAS_RDKAFKA
+
+using namespace std::chrono_literals;
+
+constexpr int kafka_step_millis = 50;
+/// The longest wait for an answer that a stop cannot cut short.
+constexpr int kafka_answer_millis = 1000;
+constexpr auto partition_search_interval = 30s;
+
+template <class T>
+using kafka_handle = std::unique_ptr<T, void (*)(T*)>;
+using kafka_properties = std::map<std::string, std::string>;
+
+struct kafka_peer {
+  std::string name;
+  std::string topic;
+  kafka_properties properties;
+  location where;
+};
+
+kafka_handle<rd_kafka_conf_t> configure(const kafka_peer& peer) {
+  kafka_handle<rd_kafka_conf_t> made(rd_kafka_conf_new(), rd_kafka_conf_destroy);
+  std::array<char, 512> cause{};
+  for (const auto& [key, text] : peer.properties) {
+    if (rd_kafka_conf_set(made.get(), key.c_str(), text.c_str(), cause.data(), cause.size()) != 0) {
+      throw user_error(printable(cause.data()), peer.where);
+    }
+  }
+  return made;
+}
+
+/// A consumer or a producer. librdkafka reconnects by itself; this only hears of its troubles.
+class kafka_client {
+ public:
+  kafka_client(rd_kafka_type_t type, const kafka_peer& peer, back_off& link) : link_(link) {
+    auto config = configure(peer);
+    rd_kafka_conf_set_opaque(config.get(), this);
+    rd_kafka_conf_set_log_cb(config.get(), [](const rd_kafka_t*, int, const char*, const char*) {});
+    rd_kafka_conf_set_error_cb(config.get(), [](rd_kafka_t*, int, const char* why, void* self) {
+      static_cast<kafka_client*>(self)->link_.failed(printable(why));
+    });
+    if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_dr_msg_cb(config.get(), on_delivery);
+    std::array<char, 512> cause{};
+    handle_.reset(rd_kafka_new(type, config.get(), cause.data(), cause.size()));
+    if (!handle_) throw user_error(printable(cause.data()), peer.where);
+    // The client owns it now.
+    std::ignore = config.release();
+    topic_.reset(rd_kafka_topic_new(get(), peer.topic.c_str(), nullptr));
+    if (!topic_) throw user_error("'topic' cannot be " + in_quotes(peer.topic), peer.where);
+  }
+
+  rd_kafka_t* get() const { return handle_.get(); }
+  rd_kafka_topic_t* topic() const { return topic_.get(); }
+  /// Why the first message that failed for good did so.
+  rd_kafka_resp_err_t refusal() const { return refusal_; }
+
+ private:
+  static void on_delivery(rd_kafka_t* /*client*/, const rd_kafka_message_t* sent, void* self) {
+    auto& refusal = static_cast<kafka_client*>(self)->refusal_;
+    if (refusal == RD_KAFKA_RESP_ERR_NO_ERROR) refusal = sent->err;
+  }
+
+  back_off& link_;
+  rd_kafka_resp_err_t refusal_ = RD_KAFKA_RESP_ERR_NO_ERROR;
+  kafka_handle<rd_kafka_t> handle_{nullptr, [](rd_kafka_t* client) {
+                                     // Closing a consumer would wait for a broker that may be gone.
+                                     rd_kafka_destroy_flags(client,
+                                                            RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+                                   }};
+  kafka_handle<rd_kafka_topic_t> topic_{nullptr, rd_kafka_topic_destroy};
+};
+
+struct consumer_rules {
+  std::optional<duration> idle_timeout;
+  /// Where a partition with no stored offset begins.
+  bool starts_at_end = false;
+  /// Each message then comes with the offset after it, as where its partition goes on.
+  bool is_checkpointed = false;
+};
+
+using kafka_partitions = kafka_handle<rd_kafka_topic_partition_list_t>;
+
+kafka_partitions no_partitions() {
+  return {rd_kafka_topic_partition_list_new(1), rd_kafka_topic_partition_list_destroy};
+}
+
+/// Reads every partition of a topic, and tells the source's ordering which one each row is from.
+class kafka_consumer final : public feed_reader {
+ public:
+  kafka_consumer(kafka_peer peer, consumer_rules rules, feed_queue& queue)
+      : peer_(std::move(peer)),
+        rules_(rules),
+        queue_(queue),
+        link_(peer_.name, std::bind_front(&feed_queue::warn, &queue)),
+        client_(RD_KAFKA_CONSUMER, peer_, link_) {
+    rd_kafka_poll_set_consumer(client_.get());
+  }
+
+  void resume_from(const feed_offsets& offsets) override { resumed_ = offsets; }
+
+  void run(const std::stop_token& stop) override {
+    while (!find_partitions()) {
+      poll(0);
+      if (!link_.pause(stop)) return;
+    }
+    for (auto searched = steady::now(), looked = searched; !stop.stop_requested();) {
+      poll(kafka_step_millis);
+      const auto now = steady::now();
+      if (now - looked < 10ms) continue;
+      release_idle_partitions(looked = now);
+      store_secured_offsets();
+      if (now - searched < partition_search_interval) continue;
+      find_partitions();
+      searched = now;
+    }
+    store_secured_offsets();
+    if (has_group()) commit();
+  }
+
+ private:
+  using steady = std::chrono::steady_clock;
+
+  bool has_group() const { return peer_.properties.at("enable.auto.commit") == "true"; }
+
+  bool find_partitions() {
+    const rd_kafka_metadata_t* answer = nullptr;
+    auto error = rd_kafka_metadata(client_.get(), 0, client_.topic(), &answer, kafka_answer_millis);
+    const kafka_handle<const rd_kafka_metadata_t> owner(answer, rd_kafka_metadata_destroy);
+    if (answer != nullptr) {
+      error = answer->topic_cnt == 1 ? answer->topics->err : RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;
+    }
+    if (answer == nullptr || error != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      link_.failed(rd_kafka_err2str(error));
+      return false;
+    }
+    link_.succeeded();
+    if (answer->topics->partition_cnt > partitions_) assign(answer->topics->partition_cnt);
+    return partitions_ > 0;
+  }
+
+  void assign(std::int32_t count) {
+    const kafka_partitions added = no_partitions();
+    // A partition that is added later holds nothing from before the run.
+    const bool from_start = partitions_ > 0 || !resumed_.empty() || !rules_.starts_at_end;
+    const std::int64_t offset = from_start ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_END;
+    for (std::int32_t partition = partitions_; partition < count; ++partition) {
+      add_partition(added, partition, has_group() ? RD_KAFKA_OFFSET_STORED : offset);
+    }
+    if (rules_.is_checkpointed && !fix_offsets(*added, from_start)) return;
+    for (; partitions_ < count; ++partitions_) turn_to(partitions_);
+    const kafka_handle<rd_kafka_error_t> error(
+        rd_kafka_incremental_assign(client_.get(), added.get()), rd_kafka_error_destroy);
+    if (error) throw run_error(rd_kafka_error_string(error.get()));
+  }
+
+  void add_partition(const kafka_partitions& list, std::int32_t partition,
+                     std::int64_t offset) const {
+    rd_kafka_topic_partition_list_add(list.get(), peer_.topic.c_str(), partition)->offset = offset;
+  }
+
+  /// Turns each place to begin into a number, since the end and the group's offset move on while a
+  /// run is down. False if the broker has not answered.
+  bool fix_offsets(rd_kafka_topic_partition_list_t& list, bool from_start) {
+    const auto has_failed = [&](rd_kafka_resp_err_t error) {
+      if (error != RD_KAFKA_RESP_ERR_NO_ERROR) link_.failed(rd_kafka_err2str(error));
+      return error != RD_KAFKA_RESP_ERR_NO_ERROR;
+    };
+    if (has_group() && has_failed(rd_kafka_committed(client_.get(), &list, kafka_answer_millis))) {
+      return false;
+    }
+    const std::span partitions(list.elems, static_cast<std::size_t>(list.cnt));
+    for (rd_kafka_topic_partition_t& each : partitions) {
+      const auto known = resumed_.find(static_cast<std::uint64_t>(each.partition));
+      if (known != resumed_.end()) {
+        each.offset = std::stoll(known->second);
+        continue;
+      }
+      std::int64_t low = 0;
+      std::int64_t high = 0;
+      if (has_failed(rd_kafka_query_watermark_offsets(client_.get(), each.topic, each.partition,
+                                                      &low, &high, kafka_answer_millis))) {
+        return false;
+      }
+      if (each.offset < low || each.offset > high) each.offset = from_start ? low : high;
+    }
+    for (const rd_kafka_topic_partition_t& each : partitions) {
+      queue_.add_offset(static_cast<std::uint64_t>(each.partition), std::to_string(each.offset));
+    }
+    return true;
+  }
+
+  /// The group's offsets never pass what a checkpoint holds.
+  void store_secured_offsets() {
+    const feed_offsets secured = queue_.take_secured();
+    if (secured.empty() || !has_group()) return;
+    const kafka_partitions list = no_partitions();
+    for (const auto& [partition, offset] : secured) {
+      add_partition(list, static_cast<std::int32_t>(partition), std::stoll(offset));
+    }
+    rd_kafka_offsets_store(client_.get(), list.get());
+  }
+
+  void poll(int millis) {
+    const kafka_handle<rd_kafka_message_t> got(rd_kafka_consumer_poll(client_.get(), millis),
+                                               rd_kafka_message_destroy);
+    if (!got) return;
+    if (got->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+      caught_up_since_.emplace(got->partition, steady::now());
+    } else if (got->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
+      throw run_error("partition " + std::to_string(got->partition) +
+                      " no longer holds the messages that come next; remove the checkpoints to "
+                      "start over");
+    } else if (got->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      link_.failed(printable(rd_kafka_message_errstr(got.get())));
+    } else if (got->len > 0) {
+      link_.succeeded();
+      caught_up_since_.erase(got->partition);
+      turn_to(got->partition);
+      queue_.add_message({static_cast<const char*>(got->payload), got->len},
+                         static_cast<std::uint64_t>(got->partition),
+                         rules_.is_checkpointed ? std::to_string(got->offset + 1) : "");
+    }
+  }
+
+  void turn_to(std::int32_t partition) {
+    if (std::exchange(current_, partition) == partition) return;
+    queue_.add_note(make_note(note_kind::partition, std::to_string(partition)));
+  }
+
+  /// Only a partition that has been read to its end is idle. One that lags is waited for.
+  void release_idle_partitions(steady::time_point now) {
+    std::erase_if(caught_up_since_, [&](const auto& each) {
+      if (!rules_.idle_timeout || now - each.second < *rules_.idle_timeout) return false;
+      queue_.add_note(make_note(note_kind::idle_partition, std::to_string(each.first)));
+      current_ = -1;
+      return true;
+    });
+  }
+
+  void commit() {
+    const kafka_handle<rd_kafka_queue_t> answers(rd_kafka_queue_new(client_.get()),
+                                                 rd_kafka_queue_destroy);
+    rd_kafka_commit_queue(client_.get(), nullptr, answers.get(), nullptr, nullptr);
+    const kafka_handle<rd_kafka_event_t> answer(
+        rd_kafka_queue_poll(answers.get(), kafka_answer_millis), rd_kafka_event_destroy);
+    const auto error = answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+    if (error == RD_KAFKA_RESP_ERR_NO_ERROR || error == RD_KAFKA_RESP_ERR__NO_OFFSET) return;
+    queue_.warn("cannot store the group's offsets, so the next run may read some rows again: " +
+                std::string(rd_kafka_err2str(error)));
+  }
+
+  kafka_peer peer_;
+  consumer_rules rules_;
+  feed_offsets resumed_;
+  feed_queue& queue_;
+  back_off link_;
+  kafka_client client_;
+  std::int32_t partitions_ = 0;
+  std::int32_t current_ = -1;
+  std::map<std::int32_t, steady::time_point> caught_up_since_;
+};
+
+class kafka_producer final : public sink_client {
+ public:
+  kafka_producer(const kafka_peer& peer, std::string key, back_off& link)
+      : key_(std::move(key)), client_(RD_KAFKA_PRODUCER, peer, link) {}
+
+  std::size_t deliver(payload rows, const std::stop_token& stop) override {
+    const std::size_t size = rows.text.size();
+    while (!rows.text.empty()) {
+      std::string row(rows.take_row());
+      if (rd_kafka_produce(client_.topic(), RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, row.data(),
+                           row.size() - 1, key_.data(), key_.size(), nullptr) != 0) {
+        throw run_error(rd_kafka_err2str(rd_kafka_last_error()));
+      }
+    }
+    while (rd_kafka_flush(client_.get(), kafka_step_millis) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      if (stop.stop_requested()) return 0;
+    }
+    if (client_.refusal() == RD_KAFKA_RESP_ERR_NO_ERROR) return size;
+    throw run_error(rd_kafka_err2str(client_.refusal()));
+  }
+
+ private:
+  /// One key for all rows keeps them on one partition, and so in order.
+  std::string key_;
+  kafka_client client_;
+};
+
+void add_users_properties(const settings& values, kafka_properties& properties) {
+  if (!values.has("properties")) return;
+  for (const std::string& each : values.get<std::vector<std::string>>("properties")) {
+    const std::size_t equals = each.find('=');
+    const std::string key = each.substr(0, equals);
+    const auto has = [&](const char* word) { return key.find(word) != std::string::npos; };
+    const auto refuse = [&](const std::string& message, const char* hint) {
+      throw user_error(message, place_unquoted(values, "properties"), hint);
+    };
+    if (equals == std::string::npos) refuse("a property has no '='", "write NAME=VALUE");
+    if (has("password") || has("secret") || has("key.pem") || has("oauthbearer.config")) {
+      refuse(in_quotes(key) + " is a secret", "name an environment variable with 'password_env'");
+    }
+    if (!properties.emplace(key, each.substr(equals + 1)).second) {
+      refuse(in_quotes(key) + " is set already", "the connector depends on its value");
+    }
+  }
+}
+
+kafka_peer kafka_peer_of(const stage_setup& setup, kafka_properties properties) {
+  const settings& values = setup.values;
+  const auto& brokers = values.get<std::string>("brokers");
+  const auto& topic = values.get<std::string>("topic");
+  refuse_credentials(brokers, values, "brokers");
+  if (brokers.empty() || topic.empty()) {
+    throw user_error("neither 'brokers' nor 'topic' can be empty", values.where());
+  }
+  if (!values.has("user")) refuse_if_set(values, "password_env", "user");
+  properties["bootstrap.servers"] = brokers;
+  if (values.has("user")) properties["sasl.username"] = values.get<std::string>("user");
+  if (const auto password = secret_of(setup, "password_env"))
+    properties["sasl.password"] = *password;
+  add_users_properties(values, properties);
+  if (values.has("user")) {
+    properties.insert({{"security.protocol", "sasl_ssl"}, {"sasl.mechanism", "PLAIN"}});
+  }
+  properties.insert({{"reconnect.backoff.max.ms", "5000"}, {"socket.keepalive.enable", "true"}});
+  kafka_peer peer{"kafka://" + printable(brokers) + "/" + printable(topic), topic,
+                  std::move(properties), values.where("properties")};
+  configure(peer);
+  return peer;
+}
+
+feed_plan plan_kafka_source(const stage_setup& setup) {
+  const settings& values = setup.values;
+  const std::string group = text_or_empty(values, "group");
+  const auto& start = values.get<std::string>("start");
+  consumer_rules rules{.starts_at_end = start == "latest",
+                       .is_checkpointed = setup.options.checkpointed};
+  // librdkafka wants a group's name even where nothing is stored under it.
+  kafka_properties own{{"group.id", group.empty() ? "cep" : group},
+                       {"enable.auto.commit", group.empty() ? "false" : "true"},
+                       {"auto.offset.reset", rules.is_checkpointed ? "error" : start},
+                       {"enable.partition.eof", "true"}};
+  if (rules.is_checkpointed) own["enable.auto.offset.store"] = "false";
+  kafka_peer peer = kafka_peer_of(setup, std::move(own));
+  peer.properties.emplace("fetch.wait.max.ms", "100");
+  // No partition can lag by the time of arrival.
+  if (values.has("arrival_time") && !values.has("time")) rules.idle_timeout = 0s;
+  if (values.has("idle_timeout")) rules.idle_timeout = values.get<duration>("idle_timeout");
+  return {.name = peer.name,
+          .open =
+              [peer, rules](feed_queue& queue) {
+                return std::make_unique<kafka_consumer>(peer, rules, queue);
+              },
+          .is_replayable = true,
+          .has_partitions = true};
+}
+
+sink_client_plan plan_kafka_sink(const stage_setup& setup) {
+  const kafka_peer peer = kafka_peer_of(setup, {{"enable.idempotence", "true"},
+                                                {"message.timeout.ms", "0"},
+                                                {"queue.buffering.max.messages", "1000000"}});
+  return {peer.name, [peer, key = setup.name](back_off& link) {
+            return std::make_unique<kafka_producer>(peer, key, link);
+          }};
+}
+
+#else
+
+feed_plan plan_kafka_source(const stage_setup& setup) { refuse_unbuilt(setup, "librdkafka"); }
+sink_client_plan plan_kafka_sink(const stage_setup& setup) { refuse_unbuilt(setup, "librdkafka"); }
+
+#endif
+
+}  // namespace
+
+void add_kafka_types(registry& types) {
+  using type = setting_type;
+  std::vector<setting_spec> accepts{
+      {.name = "brokers", .description = "HOST:PORT, or several with commas.", .required = true},
+      {.name = "topic", .description = "The topic.", .required = true},
+      {"user", type::text, "The user's name; it turns on SASL over TLS."},
+      {"password_env", type::text, "The environment variable that holds the password."},
+      {"properties", type::text_list, "Further settings of librdkafka, as \"NAME=VALUE\"."}};
+  types.add_sink(
+      feed_sink_type("kafka", "Writes each row to a Kafka topic.", accepts, plan_kafka_sink));
+  accepts.insert(accepts.end(),
+                 {{"group", type::text, "The consumer group whose offsets are resumed and stored."},
+                  {.name = "start",
+                   .description = "Where to begin in a partition that has no stored offset.",
+                   .fallback = std::string("earliest"),
+                   .choices = {"earliest", "latest"}}});
+  types.add_source(feed_source_type("kafka", "Reads every partition of a Kafka topic.",
+                                    std::move(accepts), plan_kafka_source));
+}
+
+}  // namespace cep

@@ -1,0 +1,198 @@
+#include "actors/coordinator/live_topology.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "actors/coordinator/checkpoints/checkpointer.hpp"
+#include "libcep/diagnostics/wording.hpp"
+#include "libcep/topology/document_file.hpp"
+
+namespace cep {
+namespace {
+
+std::vector<std::string> documents_of(const topology& written) {
+  std::vector<std::string> paths = written.files;
+  for (const topology_table& query : written.queries) {
+    const topology_entry* file = query.find("file");
+    const auto* path =
+        file != nullptr && file->value ? std::get_if<std::string>(&*file->value) : nullptr;
+    if (path == nullptr) continue;
+    try {
+      paths.push_back(resolve_path(*path, file->folder, file->value_place));
+    } catch (const user_error&) {
+      continue;  // compile reports it with the other mistakes.
+    }
+  }
+  return paths;
+}
+
+void require_rereadable(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
+    std::error_code unknown;
+    if (path != "-" && !std::filesystem::is_other(path, unknown)) continue;
+    throw user_error(in_quotes(path) + " is not a regular file, so it cannot be read again");
+  }
+}
+
+}  // namespace
+
+live_topology::live_topology(reader read, const registry& types, compile_options options,
+                             run::warning_handler warn, cluster_options nodes)
+    : read_(std::move(read)),
+      types_(types),
+      options_(std::move(options)),
+      warn_(std::move(warn)),
+      cluster_(std::make_shared<cluster>(std::move(nodes), warn_)) {
+  std::promise<void> constructed;
+  constructed_ = constructed.get_future();
+  auto [compiled, on_nodes] = compile_latest();
+  sources_.commit();
+  written_ = compiled_;
+  starting_point from;
+  if (auto found = checkpoints_ ? checkpoints_->resume(compiled.actors, compiled.threads, sources_)
+                                : std::nullopt) {
+    from = std::move(found->from);
+    // No stage is made, so it does not matter where its actor ends.
+    if (found->report.had_finished) {
+      for (thread_plan& thread : compiled.threads)
+        thread = {.name = thread.name, .actors = thread.actors};
+    }
+    resumed_ = std::move(found->report);
+  }
+  run_ = std::make_unique<run>(std::move(compiled.actors), compiled.threads, compiled.options,
+                               warn_, from, std::move(on_nodes));
+  if (checkpoints_) checkpoints_->start(*run_, sources_);
+  constructed.set_value();
+}
+
+live_topology::~live_topology() {
+  if (!checkpoints_) return;
+  checkpoints_->suspend();
+  run_->wait();
+}
+
+void live_topology::stop() { checkpoints_ ? checkpoints_->suspend() : run_->stop(); }
+
+run_result live_topology::wait() {
+  run_result result = run_->wait();
+  if (auto failure = checkpoints_ ? checkpoints_->finish() : std::nullopt) {
+    result.failures.push_back(*std::move(failure));
+  }
+  return result;
+}
+
+bool live_topology::is_saved() const { return checkpoints_ && checkpoints_->is_up_to_date(); }
+
+void live_topology::open_checkpoints(const topology& written) {
+  std::vector<diagnostic> reported_by_compile;
+  if (auto chosen = read_checkpoint_settings(written.checkpoints, reported_by_compile)) {
+    checkpoints_ = std::make_unique<checkpointer>(*std::move(chosen), warn_);
+  }
+}
+
+void live_topology::require_same_folder(const std::optional<checkpoint_settings>& next) const {
+  if ((next ? next->folder : "") == (checkpoints_ ? checkpoints_->folder() : "")) return;
+  throw user_error("a reload cannot turn checkpoints on or off, or change their folder",
+                   next ? next->where : location(), "restart the run");
+}
+
+reload_report live_topology::reload(reload_mode mode) {
+  const std::lock_guard one_at_a_time(reloading_);
+  const auto note = [&](bool took_effect, const std::string& text) {
+    const std::lock_guard lock(files_mutex_);
+    if (mode == reload_mode::dry_run) return;
+    last_reload_ = {std::chrono::system_clock::now(), took_effect, text};
+  };
+  try {
+    reload_report report = switch_to_latest(mode);
+    std::string text;
+    for (const std::string& line : describe(report)) text += line + "\n";
+    note(true, text);
+    return report;
+  } catch (const std::exception& error) {
+    note(false, error.what());
+    throw;
+  }
+}
+
+reload_report live_topology::switch_to_latest(reload_mode mode) {
+  require_rereadable(compiled_files_);
+  cluster_compile latest = compile_latest();
+  compiled_topology& compiled = latest.compiled;
+  require_same_folder(compiled.checkpoints);
+  if (mode == reload_mode::dry_run) return run_->preview_reload(compiled.actors, compiled.threads);
+  reload_report report;
+  const auto apply = [&] {
+    report = run_->reload(std::move(compiled.actors), compiled.threads, compiled.options,
+                          std::move(latest.nodes));
+    sources_.commit();
+  };
+  compiled.checkpoints ? checkpoints_->around_reload(compiled.checkpoints->every, sources_, apply)
+                       : apply();
+  const std::lock_guard lock(files_mutex_);
+  files_ = compiled_files_;
+  written_ = compiled_;
+  return report;
+}
+
+std::vector<std::string> live_topology::files() const {
+  const std::lock_guard lock(files_mutex_);
+  return files_;
+}
+
+std::shared_ptr<const topology> live_topology::written() const {
+  const std::lock_guard lock(files_mutex_);
+  return written_;
+}
+
+std::optional<reload_outcome> live_topology::last_reload() const {
+  const std::lock_guard lock(files_mutex_);
+  return last_reload_;
+}
+
+starting_point live_topology::go_back(const wiring& actors, const placement& threads) {
+  constructed_.get();
+  return checkpoints_->go_back(actors, threads);
+}
+
+cluster_compile live_topology::compile_latest() {
+  try {
+    const topology written = read_();
+    std::vector<std::string> paths = documents_of(written);
+    note_files(paths);
+    if (!run_) open_checkpoints(written);
+    const auto recall = [this](const stage_setup& source) {
+      return checkpoints_ ? checkpoints_->recall(source) : std::nullopt;
+    };
+    const auto need =
+        checkpoints_ && checkpoints_->recalls_the_end() ? node_need::none : node_need::all;
+    cluster_compile whole = cluster_->compile(written, types_, sources_, options_, recall, need);
+    if (checkpoints_) whole.nodes.go_back = std::bind_front(&live_topology::go_back, this);
+    for (const graph_stage& each : whole.compiled.actors.stages().stages()) {
+      if (each.inputs.empty()) continue;
+      paths.insert(paths.end(), each.plan.files_read.begin(), each.plan.files_read.end());
+    }
+    note_files(paths);
+    compiled_files_ = std::move(paths);
+    compiled_ = std::make_shared<const topology>(written);
+    return whole;
+  } catch (const user_error& error) {
+    // A mistake may be in a file that only the refused version names.
+    for (const diagnostic& problem : error.problems()) {
+      std::error_code unknown;
+      const auto& file = problem.where.file;
+      if (file && std::filesystem::is_regular_file(file->name, unknown)) note_files({file->name});
+    }
+    throw;
+  }
+}
+
+void live_topology::note_files(const std::vector<std::string>& paths) {
+  const std::lock_guard lock(files_mutex_);
+  for (const std::string& path : paths) {
+    if (std::find(files_.begin(), files_.end(), path) == files_.end()) files_.push_back(path);
+  }
+}
+
+}  // namespace cep

@@ -1,0 +1,185 @@
+#include "actors/server/status_text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "libcep/data/format_value.hpp"
+#include "libcep/diagnostics/text_table.hpp"
+#include "libcep/diagnostics/wording.hpp"
+#include "libcep/formats/json_array.hpp"
+#include "libcep/formats/json_string.hpp"
+
+namespace cep {
+namespace {
+
+std::string activity_word(activity doing) {
+  constexpr std::array words = {"working", "idle", "blocked", "waiting", "paused", "finished"};
+  static_assert(words.size() == static_cast<std::size_t>(activity::finished) + 1);
+  return words.at(static_cast<std::size_t>(doing));
+}
+
+/// Exact below 100,000, and otherwise to three digits, with k, M, G or T.
+std::string compact(std::uint64_t count) {
+  if (count < 100'000) return std::to_string(count);
+  auto scaled = static_cast<double>(count) / 1000;
+  std::string_view prefixes = "kMGTPE";
+  for (; scaled >= 999.5; scaled /= 1000) prefixes.remove_prefix(1);
+  return fmt::format("{:.3g}{}", scaled, prefixes.front());
+}
+
+std::vector<std::string> cells_of(const actor_overview& actor) {
+  const actor_status& now = actor.now;
+  const auto to_the_millisecond = [](timestamp time) {
+    return format_value(value(timestamp(std::chrono::floor<std::chrono::milliseconds>(time))));
+  };
+  return {now.name,
+          now.node.empty() ? now.thread : now.thread + "@" + now.node,
+          activity_word(now.doing),
+          fmt::format("{:.0f}%", actor.busy_share * 100),
+          compact(static_cast<std::uint64_t>(actor.rows_a_second)),
+          compact(now.rows_in),
+          compact(now.rows_out),
+          compact(now.queued_rows),
+          compact(now.state_bytes) + "B",
+          compact(now.report.rows_late),
+          compact(now.report.rows_rejected),
+          actor.watermark ? to_the_millisecond(*actor.watermark) : "-"};
+}
+
+std::string json_time(const std::optional<timestamp>& time) {
+  return time ? json_string(format_value(value(*time))) : "null";
+}
+
+std::string json_name(const std::string& name) { return name.empty() ? "null" : json_string(name); }
+
+std::string actor_as_json(const actor_overview& actor) {
+  const actor_status& now = actor.now;
+  return fmt::format(
+      R"({{"actor":{},"thread":{},"node":{},"doing":"{}","busy":{:.4f},"rows_per_second":{:.1f},)"
+      R"("rows_in":{},"rows_out":{},"queued_rows":{},"queued_bytes":{},"state_bytes":{},)"
+      R"("late":{},"rejected":{},"watermark":{},"slowest_input":{}}})",
+      json_string(now.name), json_string(now.thread), json_name(now.node), activity_word(now.doing),
+      actor.busy_share, actor.rows_a_second, now.rows_in, now.rows_out, now.queued_rows,
+      now.queued_bytes, now.state_bytes, now.report.rows_late, now.report.rows_rejected,
+      json_time(actor.watermark), json_name(now.slowest_input));
+}
+
+std::string holder_as_json(const time_holder& holder) {
+  return fmt::format(R"({{"input":{},"state":"{}","watermark":{},"sinks":{},"explanation":{}}})",
+                     json_string(holder.source), to_string(holder.state),
+                     json_time(holder.watermark), json_array(holder.sinks, json_string),
+                     json_string(describe(holder)));
+}
+
+/// The format has escapes for a backslash, a quote and a line feed; `printable` leaves no line feed
+/// and no broken UTF-8.
+std::string label(std::string_view key, std::string_view name) {
+  std::string text = std::string(key) + "=\"";
+  for (const char character : printable(name)) {
+    if (character == '\\' || character == '"') text += '\\';
+    text += character;
+  }
+  return text + '"';
+}
+
+std::string metric_heading(std::string_view name, std::string_view help) {
+  return fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help,
+                     name.ends_with("_total") ? "counter" : "gauge");
+}
+
+std::string metric_seconds(duration length) {
+  return fmt::format("{}", std::chrono::duration<double>(length).count());
+}
+
+std::string actor_metrics(const run_status& status) {
+  const auto watermarks = watermarks_of(status);
+  const auto& all = status.states;
+  std::string text;
+  const auto add = [&](std::string_view name, std::string_view help,
+                       const std::function<std::string(std::size_t)>& figure_of) {
+    text += metric_heading(name, help);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const std::string figure = figure_of(i);
+      if (figure.empty()) continue;
+      const std::string node = all[i].node.empty() ? "" : "," + label("node", all[i].node);
+      text += fmt::format("{}{{{},{}{}}} {}\n", name, label("actor", all[i].name),
+                          label("thread", all[i].thread), node, figure);
+    }
+  };
+  const auto count = [&](auto member) {
+    return [&all, member](std::size_t i) { return std::to_string(all[i].*member); };
+  };
+  add("cep_actor_rows_in_total", "Rows taken since the last reload.",
+      count(&actor_status::rows_in));
+  add("cep_actor_rows_out_total", "Rows emitted since the last reload.",
+      count(&actor_status::rows_out));
+  add("cep_actor_busy_seconds_total", "Time spent working since the last reload.",
+      [&](std::size_t i) { return metric_seconds(all[i].busy); });
+  add("cep_actor_queued_rows", "Rows that wait at the inputs.", count(&actor_status::queued_rows));
+  add("cep_actor_queued_bytes", "Size of those rows.", count(&actor_status::queued_bytes));
+  add("cep_actor_state_bytes", "Size of the state.", count(&actor_status::state_bytes));
+  add("cep_actor_watermark_seconds", "Event time reached, since 1970.", [&](std::size_t i) {
+    const auto& time = watermarks[i];
+    return time ? metric_seconds(time->time_since_epoch()) : "";
+  });
+  return text;
+}
+
+/// By source or query, since those counts pass from one actor to another at a reload.
+std::string owner_metrics(const run_status& status) {
+  run_result sums;
+  for (const actor_status& each : status.states) sums.add(each.name, false, each.report);
+  std::string text;
+  const auto add = [&](std::string_view name, std::string_view help, auto member) {
+    text += metric_heading(name, help);
+    for (const owner_report& owner : sums.reports) {
+      text += fmt::format("{}{{{}}} {}\n", name, label("name", owner.name), owner.report.*member);
+    }
+  };
+  add("cep_rows_read_total", "Rows read from outside.", &stage_report::rows_read);
+  add("cep_rows_late_total", "Rows left out as late.", &stage_report::rows_late);
+  add("cep_rows_rejected_total", "Rows that could not be read or used.",
+      &stage_report::rows_rejected);
+  return text;
+}
+
+}  // namespace
+
+std::string status_as_table(const overview& seen, const run_address& address) {
+  std::string text = fmt::format("{}, process {}, {} reload{}\n", printable(address.topology),
+                                 address.pid, seen.reloads, seen.reloads == 1 ? "" : "s");
+  for (const time_holder& holder : seen.time_holders) text += describe(holder) + "\n";
+  text_table table{{{"ACTOR", "THREAD", "DOING", "BUSY", "ROWS/S", "IN", "OUT", "QUEUE", "STATE",
+                     "LATE", "REJECTED", "WATERMARK"}},
+                   "lllrrrrrrrrl"};
+  for (const actor_overview& actor : seen.actors) table.rows.push_back(cells_of(actor));
+  return text + seen.slowest.explanation + "\n\n" + lay_out(table);
+}
+
+std::string status_as_json_lines(const overview& seen) {
+  std::string text;
+  for (const actor_overview& actor : seen.actors) text += actor_as_json(actor) + "\n";
+  return text;
+}
+
+std::string status_as_json(const overview& seen, const run_address& address) {
+  return fmt::format(R"({{"topology":{},"pid":{},"reloads":{},"loss":{},"time":{},)"
+                     R"("bottleneck":{{"actor":{},"explanation":{}}},"actors":{}}})"
+                     "\n",
+                     json_string(address.topology), address.pid, seen.reloads,
+                     json_name(seen.loss.value_or("")),
+                     json_array(seen.time_holders, holder_as_json), json_name(seen.slowest.actor),
+                     json_string(seen.slowest.explanation), json_array(seen.actors, actor_as_json));
+}
+
+std::string status_as_metrics(const run_status& status) {
+  return actor_metrics(status) + owner_metrics(status) +
+         metric_heading("cep_reloads_total", "Reloads that took effect.") +
+         fmt::format("cep_reloads_total {}\n", status.reloads);
+}
+
+}  // namespace cep

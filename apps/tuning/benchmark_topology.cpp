@@ -1,0 +1,178 @@
+#include "apps/tuning/benchmark_topology.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include <absl/strings/str_join.h>
+#include <fmt/core.h>
+
+#include "libcep/diagnostics/wording.hpp"
+#include "libcep/formats/file_ending.hpp"
+#include "libcep/topology/checkpoint_settings.hpp"
+#include "libcep/topology/parts.hpp"
+#include "libcep/topology/table_access.hpp"
+#include "libcep/topology/wrapped_types.hpp"
+
+namespace cep {
+namespace {
+
+/// "max" would take the replay's actors away, and a thread may name them.
+const std::string unbounded_speed = "1e30x";
+
+std::string format_of_sink(const topology_table& sink) {
+  const file_ending ending = ending_of(spelling_of(sink, "path"));
+  std::string format = spelling_of(sink, "format");
+  if (format.empty()) format = ending.format;
+  return format == "csv" && ending.separator == '\t' ? "tsv" : format;
+}
+
+void hash_instead(topology_table& sink) {
+  const std::string format = format_of_sink(sink);
+  std::erase_if(sink.entries, [](const topology_entry& entry) {
+    return entry.key != "input" && entry.key != "guard_formulas";
+  });
+  put_setting(sink, "type", std::string("hash"));
+  put_setting(sink, "format", format);
+}
+
+/// A recording holds the time of arrival as a column like any other.
+void expect_recorded_arrivals(topology_table& feed) {
+  const std::string name = spelling_of(feed, "arrival_time");
+  if (name.empty()) return;
+  if (feed.find("time") == nullptr) put_setting(feed, "time", name);
+  const topology_entry* columns = feed.find("columns");
+  if (columns == nullptr || !columns->value) return;
+  if (const auto* declared = std::get_if<std::vector<std::string>>(&*columns->value)) {
+    std::vector<std::string> all = *declared;
+    all.push_back(name + " TIMESTAMP");
+    put_setting(feed, "columns", all);
+  }
+}
+
+void read_file_instead(topology_table& feed, const source_type& file) {
+  expect_recorded_arrivals(feed);
+  std::erase_if(feed.entries, [&](const topology_entry& entry) {
+    return std::none_of(file.accepts.begin(), file.accepts.end(),
+                        [&](const setting_spec& spec) { return spec.name == entry.key; });
+  });
+  put_setting(feed, "type", file.name);
+}
+
+topology_table& source_called(topology& written, const recording& given) {
+  if (topology_table* source = find_part(written.sources, given.source)) return *source;
+  return table_named(written.sources, given.source, given.where);
+}
+
+void check_tables(const topology& written, const registry& types) {
+  problem_list problems = written.problems;
+  const engine_options options = read_engine_options(written.engine, {}, problems);
+  read_checkpoint_settings(written.checkpoints, problems);
+  read_parts(written, types, options, problems);
+  if (!problems.empty()) throw user_error(std::move(problems));
+}
+
+[[noreturn]] void refuse_live_input(const stage_setup& setup, const std::string& what,
+                                    const char* key) {
+  throw user_error(fmt::format("{} reads {}, which cannot be read again for each run",
+                               in_quotes(setup.name), what),
+                   setup.values.where(key),
+                   fmt::format("save some of its rows in a file, and give --from {}=FILE",
+                               printable(setup.name)));
+}
+
+void add_replayable_file(const source_type& file, stage_setup setup, graph& stages) {
+  const std::string path = setup.values.get<std::string>("path");
+  std::error_code unknown;
+  if (path == "-" || path == "/dev/stdin") refuse_live_input(setup, "standard input", "path");
+  if (std::filesystem::is_other(path, unknown))
+    refuse_live_input(setup, "a pipe or device", "path");
+  if (setup.values.get<std::string>("speed") != "max") setup.values.set("speed", unbounded_speed);
+  file.add(setup, stages);
+}
+
+void describe_tables(std::string_view kind, const std::vector<topology_table>& tables,
+                     std::vector<std::string>& lines) {
+  for (const topology_table& table : tables) {
+    for (const topology_entry& entry : table.entries) {
+      if (entry.key == "parsers" || entry.key == "instances") continue;
+      const auto* list =
+          entry.value ? std::get_if<std::vector<std::string>>(&*entry.value) : nullptr;
+      std::error_code unknown;
+      const std::string folder =
+          std::filesystem::weakly_canonical(std::filesystem::path(".") / entry.folder, unknown);
+      lines.push_back(fmt::format("{}.{}.{} = {} in {}", kind, table.name, entry.key,
+                                  list != nullptr ? absl::StrJoin(*list, "\t") : entry.spelling,
+                                  folder));
+    }
+  }
+}
+
+}  // namespace
+
+topology for_benchmarks(topology written, const registry& types,
+                        const std::vector<recording>& recordings) {
+  const source_type& file = types.sources().at("file");
+  for (const recording& given : recordings) {
+    topology_table& source = source_called(written, given);
+    const std::string type = spelling_of(source, "type");
+    if (type != file.name && types.sources().contains(type)) read_file_instead(source, file);
+    source.put({.key = "path",
+                .value = given.path,
+                .spelling = given.path,
+                .key_place = given.where,
+                .value_place = given.where});
+  }
+  check_tables(written, types);
+  for (topology_table& source : written.sources) {
+    if (spelling_of(source, "type") == "follow" && source.find("arrival_time") == nullptr) {
+      read_file_instead(source, file);
+    }
+    if (source.find("speed") != nullptr && spelling_of(source, "speed") != "max") {
+      put_setting(source, "speed", unbounded_speed);
+    }
+  }
+  for (topology_table& sink : written.sinks) hash_instead(sink);
+  written.checkpoints = {};
+  return written;
+}
+
+registry benchmark_types(const registry& types) {
+  return with_sources_planned_by(
+      types, [](const source_type& type, const stage_setup& setup, graph& stages) {
+        if (type.name != "file") refuse_live_input(setup, "a " + type.name + " feed", "type");
+        add_replayable_file(type, setup, stages);
+      });
+}
+
+topology on_this_host(topology written) {
+  written.nodes.clear();
+  written.cluster = {};
+  for (topology_table& thread : written.threads) {
+    std::erase_if(thread.entries, [](const topology_entry& entry) { return entry.key == "node"; });
+  }
+  return written;
+}
+
+topology on_one_thread(topology written) {
+  written = on_this_host(std::move(written));
+  written.threads.clear();
+  put_setting(written.engine, "threads", std::int64_t{1});
+  for (topology_table& source : written.sources) {
+    if (source.find("parsers") != nullptr) put_setting(source, "parsers", std::int64_t{1});
+  }
+  return written;
+}
+
+std::string computation_of(const topology& written) {
+  std::vector<std::string> lines;
+  describe_tables("sources", written.sources, lines);
+  describe_tables("stages", written.stages, lines);
+  describe_tables("queries", written.queries, lines);
+  describe_tables("sinks", written.sinks, lines);
+  describe_tables("defaults", written.defaults, lines);
+  std::sort(lines.begin(), lines.end());
+  return absl::StrJoin(lines, "\n");
+}
+
+}  // namespace cep

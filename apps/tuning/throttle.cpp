@@ -1,0 +1,116 @@
+#include "apps/tuning/throttle.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "apps/tuning/forwarding_stage.hpp"
+#include "libcep/formats/cell_text.hpp"
+#include "libcep/formats/chunk_reader.hpp"
+#include "libcep/formats/text_layout.hpp"
+
+namespace cep {
+namespace {
+
+/// A header, or anything else that is set aside whole.
+bool is_noted(const batch& chunk) { return !chunk.column_at(chunk_note).text(0).empty(); }
+
+batch part_of_chunk(const batch& chunk, std::size_t first, std::size_t size) {
+  std::vector<column> columns = chunk.columns();
+  const column& text = chunk.column_at(chunk_text);
+  buffer<std::uint32_t> offsets(2, 0);
+  offsets[1] = static_cast<std::uint32_t>(size);
+  columns[chunk_text] = {data_type::varchar, text.bytes().slice(text.offsets()[0] + first, size),
+                         offsets.share()};
+  return chunk.with_columns(std::move(columns));
+}
+
+class throttle_stage final : public forwarding_stage<stage>, private emitter {
+ public:
+  throttle_stage(std::unique_ptr<stage> reader, std::shared_ptr<throttle> control)
+      : forwarding_stage(std::move(reader)), throttle_(std::move(control)) {}
+
+  void on_batch(std::size_t /*input*/, const batch& /*rows*/, emitter& /*out*/) override {
+    CEP_UNREACHABLE();
+  }
+
+  pending_work pending() const override {
+    if (throttle_->is_shut()) return pending_work::none;
+    if (held_.empty()) return inner().pending();
+    return throttle_->is_open() || is_noted(held_.front()) ? pending_work::ready
+                                                           : pending_work::blocked;
+  }
+
+  void resume(emitter& out) override {
+    if (held_.empty()) return inner().resume(*this);
+    const batch& chunk = held_.front();
+    const std::string_view rest = chunk.column_at(chunk_text).text(0).substr(sent_);
+    const std::size_t size = throttle_->pass(chunk, rest);
+    if (size > 0 || rest.empty()) out.emit(0, part_of_chunk(chunk, sent_, size));
+    sent_ = size == rest.size() ? 0 : sent_ + size;
+    if (size == rest.size()) held_.pop_front();
+  }
+
+ private:
+  void emit(std::size_t /*output*/, batch chunk) override {
+    CEP_ASSERT(chunk.stored_rows() == 1);
+    held_.push_back(std::move(chunk));
+  }
+
+  std::size_t budget() const override { return 1; }
+
+  std::shared_ptr<throttle> throttle_;
+  std::deque<batch> held_;
+  /// Of the first chunk that is held.
+  std::size_t sent_ = 0;
+};
+
+}  // namespace
+
+std::size_t throttle::pass(const batch& chunk, std::string_view text) {
+  std::size_t size = text.size();
+  if (!is_noted(chunk)) {
+    size = admit(chunk, text.substr(0, end_ - passed_));
+    has_passed_records_ = has_passed_records_ || size > 0;
+  }
+  passed_ += size;
+  return size;
+}
+
+std::size_t stepped_throttle::admit(const batch& chunk, std::string_view text) {
+  if (records_ == 0) {
+    const text_layout layout = decode_layout(chunk.column_at(chunk_layout).text(0));
+    if (layout.format == text_format::csv) splitter_.emplace(layout.dialect, limits_);
+  }
+  std::size_t size = 0;
+  for (auto left = std::max<std::size_t>(std::exchange(allowed_, 0), 1);
+       left > 0 && size < text.size(); --left, ++records_) {
+    const std::string_view rest = text.substr(size);
+    // A quoted field may hold line ends.
+    size += (splitter_ ? splitter_->split(rest).text : first_line(rest)).size();
+  }
+  return size;
+}
+
+duration starting_gun::elapsed() {
+  std::call_once(loaded_, [&] { start_ = std::chrono::steady_clock::now() + lead_; });
+  return std::chrono::steady_clock::now() - start_;
+}
+
+std::size_t timed_throttle::admit(const batch& /*chunk*/, std::string_view text) {
+  const duration now = gun_.elapsed();
+  while (next_ < releases_.size() && releases_[next_].due <= now) ++next_;
+  if (next_ == releases_.size()) return text.size();
+  const std::uint64_t due = next_ == 0 ? 0 : releases_[next_ - 1].bytes;
+  const std::uint64_t allowed = due > passed() ? due - passed() : 0;
+  if (allowed > text.size()) return text.size();
+  waiter_.start(nullptr, releases_[next_].due - now);
+  return allowed;
+}
+
+std::unique_ptr<stage> behind_throttle(std::unique_ptr<stage> reader,
+                                       std::shared_ptr<throttle> control) {
+  return std::make_unique<throttle_stage>(std::move(reader), std::move(control));
+}
+
+}  // namespace cep

@@ -1,0 +1,71 @@
+// All that a later run needs to go on from one barrier, and its stored form, which
+// docs/recovery.md describes.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "libcep/diagnostics/error.hpp"
+#include "libcep/flow/run_result.hpp"
+#include "libcep/flow/snapshot.hpp"
+#include "libcep/migration/outline.hpp"
+
+namespace cep {
+
+inline constexpr std::uint64_t checkpoint_version = 1;
+
+struct source_record {
+  std::string type;
+  /// The settings that decide what its rows are, as text.
+  std::map<std::string, std::string> settings;
+  /// See stage_setup::learn. Nothing if the source is to look at its input again.
+  std::optional<std::string> inferred;
+};
+
+/// By the name of the source.
+using source_records = std::map<std::string, source_record>;
+
+struct file_record {
+  /// Its path from the checkpoints' folder, which is the same wherever the run is started.
+  std::string place;
+  /// Whether a sink of the run has ever written it.
+  bool was_written = false;
+  /// Whether its stage was last on the coordinator's host.
+  bool is_local = false;
+  /// Known for a local, regular file that its stage has finished with.
+  std::optional<std::uint64_t> length;
+  /// Of an input with a length: a hash of its contents.
+  std::uint64_t digest = 0;
+};
+
+/// By the path that the topology gave.
+using file_records = std::map<std::string, file_record>;
+
+struct checkpoint {
+  graph_outline stages;
+  source_records sources;
+  file_records files;
+  snapshot saved;
+  /// The counts of the stages that reloads have removed.
+  run_result departed;
+
+  bool has_finished() const;
+};
+
+/// The bytes are a checkpoint of a later release.
+class newer_checkpoint : public run_error {
+ public:
+  using run_error::run_error;
+};
+
+std::string encode_checkpoint(const checkpoint& whole);
+/// Throws newer_checkpoint, or else run_error with what is wrong if the bytes are torn or corrupt.
+checkpoint decode_checkpoint(std::string_view bytes);
+
+/// Makes the last eight bytes the checksum of the others.
+void seal_checkpoint(std::string& bytes);
+
+}  // namespace cep

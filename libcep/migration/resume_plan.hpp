@@ -1,0 +1,29 @@
+// Carries a checkpoint over to the graph that is to resume from it, by the reload rules. It is
+// pure.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libcep/migration/checkpoint.hpp"
+#include "libcep/migration/reload_plan.hpp"
+
+namespace cep {
+
+struct resume_plan {
+  reload_plan changes;
+  /// What the new graph loads.
+  snapshot saved;
+  /// The counts of the stages that are gone, now or earlier.
+  run_result departed;
+  std::vector<std::string> warnings;
+};
+
+/// Throws user_error, at `where`, if the graph cannot go on from the checkpoint.
+resume_plan plan_resume(checkpoint from, const wiring& after, const placement& threads,
+                        const location& where);
+
+/// Has the checkpoint know a file by another path, as when the run is started in another folder.
+void rename_file(checkpoint& whole, const std::string& from, const std::string& to);
+
+}  // namespace cep

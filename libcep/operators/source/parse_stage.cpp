@@ -1,0 +1,121 @@
+#include "libcep/operators/source/parse_stage.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "libcep/diagnostics/wording.hpp"
+#include "libcep/formats/chunk_reader.hpp"
+#include "libcep/formats/csv/csv_parser.hpp"
+#include "libcep/formats/jsonl/json_lines.hpp"
+
+namespace cep {
+namespace {
+
+/// The processor's best, unless CEP_INSTRUCTIONS names a lesser one to compare it with.
+instruction_set allowed_instructions() {
+  const char* variable = std::getenv("CEP_INSTRUCTIONS");
+  const std::string name = variable == nullptr ? "" : variable;
+  if (name.empty()) return best_instruction_set();
+  if (name == "portable") return instruction_set::portable;
+  if (name == "avx2") return std::min(instruction_set::avx2, best_instruction_set());
+  throw user_error("CEP_INSTRUCTIONS cannot be " + in_quotes(name), {},
+                   suggest(name, {"portable", "avx2"}));
+}
+
+class parse_stage final : public stage {
+ public:
+  parse_stage(schema columns, column_mask wanted, std::shared_ptr<const read_options> options,
+              bool fills_spares)
+      : options_(std::move(options)),
+        request_{std::move(columns), std::move(wanted), {}, options_.get()} {
+    if (!fills_spares) return;
+    request_.spare = std::exchange(request_.wanted, column_mask(request_.columns.size(), true));
+    request_.spare.flip();
+  }
+
+  void on_batch(std::size_t /*input*/, const batch& chunks, emitter& out) override {
+    chunks_ = chunks;
+    resume(out);
+  }
+
+  pending_work pending() const override {
+    return chunks_.empty() ? pending_work::none : pending_work::ready;
+  }
+
+  void resume(emitter& out) override {
+    const row_index row = chunks_.rows().front();
+    follow_layout(chunks_.column_at(chunk_layout).text(row));
+    const column& texts = chunks_.column_at(chunk_text);
+    const auto text = texts.bytes().slice(texts.offsets()[row] + parsed_bytes_,
+                                          texts.text(row).size() - parsed_bytes_);
+    const std::string note(chunks_.column_at(chunk_note).text(row));
+    parsed_chunk parsed = note.empty() ? parser_->parse(text) : parser_->set_aside(text, note);
+    row_order order = all_at(chunks_.position_at(row), parsed.raw.size());
+    parsed_bytes_ = parsed.bytes() == text.size() ? 0 : parsed_bytes_ + parsed.bytes();
+    if (parsed_bytes_ == 0)
+      chunks_ = chunks_.size() == 1 ? batch() : chunks_.slice(1, chunks_.size() - 1);
+    parsed.columns.push_back(std::move(parsed.raw));
+    parsed.columns.push_back(std::move(parsed.notes));
+    out.emit(0, {std::move(parsed.columns), std::move(order)});
+  }
+
+ private:
+  void follow_layout(std::string_view encoded) {
+    if (encoded == layout_) return;
+    layout_ = encoded;
+    request_.layout = decode_layout(encoded);
+    parser_ = request_.layout.format == text_format::csv ? make_csv_parser(request_, instructions_)
+                                                         : make_json_parser(request_);
+  }
+
+  row_order all_at(position place, std::size_t rows) {
+    if (times_.size() < rows || times_[0] != place.time) {
+      times_ = buffer<timestamp>(2 * rows, place.time).share();
+    }
+    return {times_.slice(0, rows), buffer<std::uint64_t>(rows, place.tie).share()};
+  }
+
+  std::shared_ptr<const read_options> options_;
+  parse_request request_;
+  instruction_set instructions_ = allowed_instructions();
+  std::string layout_;
+  std::unique_ptr<chunk_parser> parser_;
+  shared_span<timestamp> times_;
+  /// What is still to be parsed, and how far the first chunk has been.
+  batch chunks_;
+  std::size_t parsed_bytes_ = 0;
+};
+
+double nanos_per_row(const inferred_schema& form) {
+  const auto columns = static_cast<double>(form.columns.size());
+  return form.layout.format == text_format::csv ? 10 + 2 * columns : 50 + 15 * columns;
+}
+
+}  // namespace
+
+stage_plan plan_parsing(const inferred_schema& form, std::shared_ptr<const read_options> options,
+                        bool fills_spares) {
+  schema output = form.columns;
+  output.push_back({"raw", data_type::varchar});
+  output.push_back({"note", data_type::varchar});
+  const auto make = [form, fills_spares,
+                     options = std::move(options)](const stage_context& context) {
+    column_mask wanted = context.wanted[0];
+    wanted.resize(form.columns.size());
+    std::vector<diagnostic> problems;
+    for (const auto& [index, problem] : form.ambiguities) {
+      if (wanted[index]) problems.push_back(problem);
+    }
+    if (!problems.empty()) throw user_error(std::move(problems));
+    return std::make_unique<parse_stage>(form.columns, std::move(wanted), options, fills_spares);
+  };
+  return {.outputs = {{"rows", std::move(output), tie_source::inherited}},
+          .make = make,
+          .spread = distribution::any,
+          .description = "parse and validate the columns that are read",
+          .cost = nanos_per_row(form),
+          .identity = {stage_role::parser}};
+}
+
+}  // namespace cep

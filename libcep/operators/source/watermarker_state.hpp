@@ -1,0 +1,44 @@
+// What the last stage of a source saves. A reload looks inside, for the rows that wait there.
+#pragma once
+
+#include <cstdint>
+
+#include "libcep/operators/source/partition_times.hpp"
+#include "libcep/operators/source/reorder_buffer.hpp"
+
+namespace cep {
+
+enum watermarker_output : std::uint32_t { sorted_rows, arrived_rows, late_rows, rejected_rows };
+
+/// Its bytes are part of the stored format.
+struct source_counts {
+  std::uint64_t lines = 0;
+  std::uint64_t read = 0;
+  std::uint64_t late = 0;
+  std::uint64_t rejected = 0;
+  timestamp highest = start_of_time;
+  /// Kept apart from `highest`, so that it stays put if the delay is raised at a restore.
+  timestamp watermark = start_of_time;
+  duration worst_lateness{0};
+};
+
+struct watermarker_state {
+  source_counts count;
+  partition_times partitions;
+  /// Rows that have gone out in order of arrival, and not yet by event time.
+  reorder_buffer waiting;
+
+  void save(encoder& out) const {
+    out.write(count);
+    partitions.save(out);
+    waiting.save(out);
+  }
+
+  void load(decoder& in) {
+    count = in.read<source_counts>();
+    partitions.load(in);
+    waiting.load(in);
+  }
+};
+
+}  // namespace cep
