@@ -2,27 +2,18 @@
 
 #include <exception>
 #include <new>
-#include <utility>
+#include <string>
 
 #include "apps/cli/commands.hpp"
 #include "apps/cli/console.hpp"
 
 namespace cep {
 
-void extensions::add_function(const std::string& name, scalar_function function) {
-  functions_.scalars.add(name, std::move(function));
-}
-
-void extensions::add_aggregate(const std::string& name, aggregate_catalog::binder aggregate) {
-  functions_.aggregates.add(name, std::move(aggregate));
-}
-
 int run_program(int argc, char** argv, const std::function<void(extensions&)>& extend) {
   cli::exit_status status = cli::exit_status::failed;
   try {
     cli::set_up_console();
-    extensions added(cli::program_types(), cli::program_functions());
-    if (extend) extend(added);
+    cli::extend_program(extend);
     status = cli::execute(cli::parse_command_line({argv + 1, argv + argc}));
   } catch (const user_error& error) {
     cli::print_error(error.what());

@@ -57,7 +57,7 @@ void suggest_replay(live_topology& live) {
 
 stage_type pitch_sink_type() { return soccer::view_type(pitch_screen()); }
 
-topology with_pitch(topology written) {
+topology prepared_for_view(topology written) {
   soccer::add_view(written);
   return written;
 }

@@ -20,7 +20,7 @@ namespace cep::cli {
 stage_type pitch_sink_type();
 
 /// The topology with that sink, if it is of a match.
-topology with_pitch(topology written);
+topology prepared_for_view(topology written);
 
 /// Starts the server with a live view, and prints its address. Throws run_error if it cannot.
 std::unique_ptr<control_server> start_view(const std::shared_ptr<live_topology>& live,

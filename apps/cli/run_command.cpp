@@ -1,0 +1,96 @@
+#include "apps/cli/run_command.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "actors/coordinator/live_topology.hpp"
+#include "apps/cli/console.hpp"
+#include "apps/cli/control_commands.hpp"
+#include "apps/cli/hosts/host_commands.hpp"
+#include "apps/cli/reloader.hpp"
+#include "apps/cli/run_summary.hpp"
+#include "apps/cli/signals.hpp"
+#include "apps/cli/topology_flags.hpp"
+#include "apps/cli/view_flag.hpp"
+
+namespace cep::cli {
+namespace {
+
+/// How soon a signal is acted on.
+constexpr std::chrono::milliseconds watch_interval{25};
+
+bool writes_standard_output(const run& running) {
+  const auto actors = running.actors();
+  const auto& stages = actors->stages().stages();
+  return std::any_of(stages.begin(), stages.end(), [](const graph_stage& each) {
+    const auto& files = each.plan.files_written;
+    return std::find(files.begin(), files.end(), "-") != files.end();
+  });
+}
+
+run_result run_to_end(const std::shared_ptr<live_topology>& live, const command& given) {
+  run& running = live->running();
+  reloader reloads(live, given.watch);
+  progress_bar bar(writes_standard_output(running));
+  for (bool stopping = false; !running.wait_for(watch_interval);) {
+    if (stop_was_requested() && !std::exchange(stopping, true)) live->stop();
+    if (!stopping) reloads.poll();
+    if (const auto share = running.progress()) bar.show(*share);
+  }
+  return live->wait();
+}
+
+topology topology_to_run(const command& given) {
+  if (given.ui) return prepared_for_view(topology_from_file(given));
+  if (given.what == action::run) return topology_from_file(given);
+  return topology_from_query(given, given.format.value_or(output_is_terminal() ? "table" : "csv"));
+}
+
+std::string describe_stop(const live_topology& live) {
+  if (!live.takes_checkpoints()) return "stopped by a signal; every row read was handled";
+  return live.is_saved() ? "stopped by a signal at a checkpoint; the same command resumes"
+                         : "stopped by a signal before a checkpoint could be taken; the same "
+                           "command resumes from the one before";
+}
+
+}  // namespace
+
+compile_options options_here(bool will_run) {
+  return {.cores = available_cores(),
+          .will_run = will_run,
+          .warn = print_warning,
+          .functions = &program_functions()};
+}
+
+exit_status run_topology(const command& given) {
+  const auto control = control_options_of(given);
+  catch_stop_signals();
+  if (given.what == action::run) catch_reload_signal();
+  const auto started = std::chrono::steady_clock::now();
+  const auto live = std::make_shared<live_topology>(
+      [given] { return topology_to_run(given); }, program_types(), options_here(true),
+      run::warning_handler(), cluster_options_of(given));
+  mark_run_started();
+  const std::optional<resume_report>& resumed = live->resumed();
+  if (resumed) print_message(describe(*resumed));
+  std::unique_ptr<control_server> server;
+  if (control)
+    server = given.ui ? start_view(live, program_types(), *control) : start_control(live, *control);
+  const run_result result = run_to_end(live, given);
+  const auto elapsed = std::chrono::steady_clock::now() - started;
+  if (given.ui) show_end(*server, result);
+  server.reset();
+
+  const bool quiet =
+      writes_standard_output(live->running()) && output_is_closed() && result.succeeded();
+  for (const std::string& line : describe_counts(result, quiet)) print_message(line);
+  for (const std::string& failure : result.failures) print_error("error: " + failure);
+  if (!result.succeeded()) return exit_status::failed;
+  if (stop_was_requested()) print_message(describe_stop(*live));
+  if (quiet || (resumed && resumed->had_finished)) return exit_status::done;
+  print_message(describe_speed(result, resumed ? resumed->rows_read : 0, elapsed));
+  return exit_status::done;
+}
+
+}  // namespace cep::cli
