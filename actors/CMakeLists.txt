@@ -12,7 +12,8 @@ cep_strict(cep_actors)
 target_include_directories(cep_actors
                            PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(cep_actors PUBLIC cep_core
-                      PRIVATE CAF::io Boost::headers OpenSSL::SSL spdlog::spdlog Threads::Threads)
+                      PRIVATE Boost::json Boost::url CAF::io CURL::libcurl OpenSSL::SSL
+                              spdlog::spdlog Threads::Threads)
 
 set_source_files_properties(cluster/greeting.cpp
                             PROPERTIES COMPILE_DEFINITIONS CEP_VERSION="${PROJECT_VERSION}")

@@ -2,12 +2,14 @@ cep_sources(soccer_sources soccer)
 add_library(cep_soccer STATIC ${soccer_sources})
 cep_strict(cep_soccer)
 target_link_libraries(cep_soccer PUBLIC cep_core
-                      PRIVATE absl::strings fmt::fmt simdjson::simdjson tomlplusplus::tomlplusplus)
+                      PRIVATE absl::strings Boost::json fmt::fmt simdjson::simdjson
+                              tomlplusplus::tomlplusplus)
 
 cep_sources(tuning_sources tuning)
 add_library(cep_tuning STATIC ${tuning_sources})
 cep_strict(cep_tuning)
-target_link_libraries(cep_tuning PUBLIC cep_actors PRIVATE absl::strings fmt::fmt PkgConfig::xxhash)
+target_link_libraries(cep_tuning PUBLIC cep_actors
+                      PRIVATE absl::strings Boost::json fmt::fmt PkgConfig::xxhash)
 
 cep_sources(cli_sources cli ALONE cli/main.cpp)
 list(REMOVE_ITEM cli_sources cli/main.cpp)
