@@ -1,8 +1,25 @@
 #include "libcep/data/column.hpp"
 
+#include <cstdlib>
+#include <new>
+
+#include "libcep/data/buffer.hpp"
 #include "libcep/data/column_builder.hpp"
 
 namespace cep {
+namespace detail {
+
+void* reallocate_padded(void* memory, std::size_t bytes) {
+  void* grown = std::realloc(memory, bytes + buffer_padding);
+  if (grown == nullptr) throw std::bad_alloc();
+  return grown;
+}
+
+std::shared_ptr<const void> share_memory(void* memory) {
+  return {memory, [](void* owned) { std::free(owned); }};
+}
+
+}  // namespace detail
 
 column::column(data_type type, std::size_t size, shared_span<char> values,
                shared_span<std::uint32_t> offsets, validity_bitmap validity)

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <string_view>
 
+#include <absl/strings/ascii.h>
+
 namespace cep {
 
 /// A part that is missing spoils the scanner, so that callers need ask only once, at the end.
@@ -16,7 +18,9 @@ class time_scanner {
   bool finished() const { return sound_ && rest_.empty(); }
   void require(bool condition) { sound_ = sound_ && condition; }
 
-  bool at_digit() const { return !rest_.empty() && rest_.front() >= '0' && rest_.front() <= '9'; }
+  bool at_digit() const {
+    return !rest_.empty() && absl::ascii_isdigit(static_cast<unsigned char>(rest_.front()));
+  }
 
   bool skip(char wanted) {
     if (rest_.empty() || rest_.front() != wanted) return false;

@@ -14,7 +14,9 @@ namespace chrono = std::chrono;
 
 constexpr std::int64_t seconds_per_day = 86'400;
 
-bool is_digit(char character) { return character >= '0' && character <= '9'; }
+bool starts_with_digit(std::string_view text) {
+  return !text.empty() && absl::ascii_isdigit(static_cast<unsigned char>(text.front()));
+}
 
 bool within(int number, int lowest, int highest) { return number >= lowest && number <= highest; }
 
@@ -22,7 +24,7 @@ bool within(int number, int lowest, int highest) { return number >= lowest && nu
 int take_digits(std::string_view& text, int fewest) {
   int number = 0;
   int count = 0;
-  for (; count < 2 && !text.empty() && is_digit(text.front()); ++count) {
+  for (; count < 2 && starts_with_digit(text); ++count) {
     number = number * 10 + (text.front() - '0');
     text.remove_prefix(1);
   }
@@ -97,7 +99,7 @@ std::optional<duration> take_utc_offset(std::string_view& text) {
   const int hours = take_digits(text, 1);
   const bool has_colon = text.starts_with(':');
   if (has_colon) text.remove_prefix(1);
-  const bool has_minutes = has_colon || (!text.empty() && is_digit(text.front()));
+  const bool has_minutes = has_colon || starts_with_digit(text);
   const int minutes = has_minutes ? take_digits(text, 2) : 0;
   if (!within(hours, 0, 23) || !within(minutes, 0, 59)) return std::nullopt;
   return chrono::minutes((hours * 60 + minutes) * (behind ? -1 : 1));

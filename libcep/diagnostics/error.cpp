@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "libcep/diagnostics/assert.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
 namespace cep {
@@ -64,6 +65,11 @@ user_error::user_error(std::vector<diagnostic> problems)
 
 user_error::user_error(std::string message, location where, std::string hint)
     : user_error(std::vector<diagnostic>{{std::move(message), std::move(where), std::move(hint)}}) {
+}
+
+void assertion_failed(const char* condition, const char* file, int line) {
+  throw std::logic_error(std::string("internal error at ") + file + ":" + std::to_string(line) +
+                         ": " + condition);
 }
 
 }  // namespace cep

@@ -1,6 +1,7 @@
 #include "libcep/state/encoding.hpp"
 
 #include "libcep/diagnostics/error.hpp"
+#include "libcep/state/state_writer.hpp"
 
 namespace cep {
 
@@ -19,6 +20,14 @@ std::string_view decoder::take(std::size_t count) {
 
 void decoder::expect(bool condition) {
   if (!condition) throw run_error("saved state or a message is damaged or cut short");
+}
+
+std::vector<state_entry> state_writer::finish() {
+  std::vector<state_entry> entries;
+  entries.reserve(open_.size());
+  for (auto& [key, out] : open_) entries.push_back({key, out.finish()});
+  open_.clear();
+  return entries;
 }
 
 }  // namespace cep
