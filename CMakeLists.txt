@@ -19,6 +19,7 @@ pkg_check_modules(mosquitto libmosquitto)
 pkg_check_modules(rdkafka rdkafka)
 
 set(cep_made_files "${PROJECT_BINARY_DIR}/to_install")
+include(PublicHeaders)
 
 add_subdirectory(libcep)
 add_subdirectory(actors)

@@ -1,6 +1,7 @@
 cep_sources(soccer_sources soccer)
 add_library(cep_soccer STATIC ${soccer_sources})
 cep_strict(cep_soccer)
+add_dependencies(cep_soccer cep_public_headers)
 target_link_libraries(cep_soccer PUBLIC cep_core
                       PRIVATE absl::strings Boost::json fmt::fmt simdjson::simdjson
                               tomlplusplus::tomlplusplus)
@@ -30,8 +31,8 @@ target_link_libraries(cep PRIVATE cep_program)
 if(CEP_INSTALL)
   add_custom_command(
     TARGET cep POST_BUILD
-    COMMAND "${CMAKE_COMMAND}" "-Dprogram=$<TARGET_FILE:cep>" "-Dsource=${PROJECT_SOURCE_DIR}"
-            "-Doutput=${cep_made_files}" -P "${PROJECT_SOURCE_DIR}/cmake/MakeInstallFiles.cmake"
+    COMMAND "${CMAKE_COMMAND}" "-Dprogram=$<TARGET_FILE:cep>" "-Doutput=${cep_made_files}"
+            -P "${PROJECT_SOURCE_DIR}/cmake/MakeInstallFiles.cmake"
     VERBATIM)
 endif()
 

@@ -31,7 +31,10 @@ set_target_properties(cep_tuning PROPERTIES EXPORT_NAME tuning)
 install(TARGETS cep_actors cep_core cep_program cep_soccer cep_tuning EXPORT cep-targets
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT cep-targets NAMESPACE cep:: DESTINATION "${package_folder}")
-install(DIRECTORY "${cep_made_files}/include/" TYPE INCLUDE)
+foreach(header IN LISTS cep_public_headers)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES "${cep_public_include}/${header}" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/${folder}")
+endforeach()
 write_basic_package_version_file(cep-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/cep-config.cmake cmake/Dependencies.cmake cmake/FindCAF.cmake
               "${PROJECT_BINARY_DIR}/cep-config-version.cmake"

@@ -32,6 +32,12 @@ endforeach()
 
 target_link_libraries(test_tuning PRIVATE cep_tuning)
 
+if(CEP_INSTALL)
+  add_test(NAME layout.installed_headers
+           COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/layout/installed_headers" "${CMAKE_COMMAND}"
+                   "${PROJECT_BINARY_DIR}")
+endif()
+
 if(rdkafka_FOUND)
   set_source_files_properties(feeds/brokers_test.cpp PROPERTIES COMPILE_DEFINITIONS CEP_HAS_RDKAFKA
                                                                 INCLUDE_DIRECTORIES "${rdkafka_INCLUDE_DIRS}")

@@ -43,14 +43,22 @@ bool starts_with_any(const std::string& text, const std::vector<std::string>& pr
                      [&](const std::string& prefix) { return text.starts_with(prefix); });
 }
 
+const std::vector<std::string> entry_folders = {"actors/include/", "apps/cli/include/"};
+
+std::string place_in_tree(const std::string& included) {
+  for (const std::string& folder : entry_folders) {
+    if (fs::exists(source_path(folder + included))) return folder + included;
+  }
+  return included;
+}
+
 /// What a file includes. The library's own public headers are given by their place in the tree.
 std::vector<std::string> includes_of(const std::string& file) {
   std::vector<std::string> included;
   std::ifstream in(source_path(file));
   for (std::string line; std::getline(in, line);) {
     if (!line.starts_with("#include ")) continue;
-    const std::string name = line.substr(10, line.find_first_of("\">", 10) - 10);
-    included.push_back(name.starts_with("cep/") ? "actors/include/" + name : name);
+    included.push_back(place_in_tree(line.substr(10, line.find_first_of("\">", 10) - 10)));
   }
   return included;
 }
@@ -96,21 +104,56 @@ TEST(includes, keep_the_soccer_application_to_the_public_stage_interface) {
                         "libcep/flow/merge", "libcep/flow/inbox", "libcep/flow/outbox"});
 }
 
-TEST(includes, keep_other_libraries_out_of_the_public_headers) {
-  std::vector<std::string> unseen = files_below("actors/include");
-  std::set<std::string> seen;
-  while (!unseen.empty()) {
-    const std::string file = unseen.back();
-    unseen.pop_back();
-    if (!seen.insert(file).second) continue;
+/// The paths in the tree that cmake/public-headers.txt lists as `kind`.
+std::set<std::string> listed_as(const std::string& kind) {
+  std::set<std::string> paths;
+  std::ifstream in(source_path("cmake/public-headers.txt"));
+  for (std::string line; std::getline(in, line);) {
+    if (line.starts_with(kind + " ")) paths.insert(line.substr(line.rfind(' ') + 1));
+  }
+  EXPECT_FALSE(paths.empty()) << kind;
+  return paths;
+}
+
+std::set<std::string> public_headers() {
+  std::set<std::string> paths = listed_as("entry");
+  paths.merge(listed_as("support"));
+  return paths;
+}
+
+bool is_of_the_standard_library(const std::string& included) {
+  return included.find_first_of("./") == std::string::npos;
+}
+
+TEST(public_headers, include_only_each_other_and_the_standard_library) {
+  const std::set<std::string> listed = public_headers();
+  for (const std::string& file : listed) {
+    ASSERT_TRUE(fs::exists(source_path(file))) << file;
     for (const std::string& included : includes_of(file)) {
-      if (layer_of(included) < layers.size()) {
-        unseen.push_back(included);
-      } else {
-        EXPECT_EQ(included.find_first_of("./"), std::string::npos) << file << " shows " << included;
-      }
+      EXPECT_TRUE(listed.contains(included) || is_of_the_standard_library(included))
+          << file << " includes " << included;
     }
   }
+}
+
+TEST(public_headers, are_all_reached_from_an_entry_or_a_kept_path) {
+  std::set<std::string> unseen = listed_as("entry");
+  unseen.merge(listed_as("kept"));
+  std::set<std::string> reached;
+  while (!unseen.empty()) {
+    const std::string file = unseen.extract(unseen.begin()).value();
+    if (is_of_the_standard_library(file) || !reached.insert(file).second) continue;
+    for (const std::string& included : includes_of(file)) unseen.insert(included);
+  }
+  EXPECT_EQ(reached, public_headers());
+}
+
+TEST(public_headers, have_an_entry_for_each_file_of_the_include_folders) {
+  std::set<std::string> files;
+  for (const std::string& folder : entry_folders) {
+    for (const std::string& file : files_below(folder)) files.insert(file);
+  }
+  EXPECT_EQ(files, listed_as("entry"));
 }
 
 }  // namespace
