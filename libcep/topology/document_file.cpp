@@ -14,6 +14,7 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/charset.hpp"
+#include "libcep/topology/document_copies.hpp"
 
 namespace cep {
 namespace {

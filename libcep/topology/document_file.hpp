@@ -2,10 +2,9 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
 #include <memory>
 #include <string>
-#include <utility>
+#include <string_view>
 
 #include "libcep/diagnostics/error.hpp"
 
@@ -27,25 +26,7 @@ std::string folder_of(const std::string& path);
 /// user_error, at `where`, for what cannot have been meant as a path.
 std::string resolve_path(std::string path, const std::string& folder, const location& where);
 
-/// What read_document and resolve_path have answered on one host, so that they can answer the same
-/// on another.
-struct document_copies {
-  /// By path.
-  std::map<std::string, std::string> texts;
-  /// By folder and path as written.
-  std::map<std::pair<std::string, std::string>, std::string> paths;
-};
-
-/// While it lasts, those two answer on this thread from the copies, and add to them what they lack.
-class document_copier {
- public:
-  explicit document_copier(document_copies& copies);
-  ~document_copier();
-  document_copier(const document_copier&) = delete;
-  document_copier& operator=(const document_copier&) = delete;
-
- private:
-  document_copies* outer_;
-};
+/// The error for a document that a TOML parser refuses at `where`, with a hint for the usual slips.
+user_error toml_syntax_error(std::string_view complaint, const location& where);
 
 }  // namespace cep

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "libcep/flow/wiring.hpp"
+#include "libcep/topology/document_copies.hpp"
 #include "libcep/topology/document_file.hpp"
 #include "libcep/topology/source_memory.hpp"
 #include "libcep/topology/topology.hpp"

@@ -48,14 +48,17 @@ std::string hint_for(std::string_view line, std::string_view complaint) {
 
 }  // namespace
 
+user_error toml_syntax_error(std::string_view complaint, const location& where) {
+  if (complaint.starts_with("Error ")) complaint.remove_prefix(std::string_view("Error ").size());
+  const std::string shown = printable(complaint);
+  return user_error("not valid TOML, " + shown, where, hint_for(line_at(where), shown));
+}
+
 toml::table parse_toml(const std::shared_ptr<const document>& file) {
   try {
     return toml::parse(file->text);
   } catch (const toml::parse_error& error) {
-    const location where = locate(file, error.source());
-    std::string complaint = printable(error.description());
-    if (complaint.starts_with("Error ")) complaint.erase(0, std::string_view("Error ").size());
-    throw user_error("not valid TOML, " + complaint, where, hint_for(line_at(where), complaint));
+    throw toml_syntax_error(error.description(), locate(file, error.source()));
   }
 }
 
