@@ -179,6 +179,11 @@ void generation::give(order given) {
       });
     case order_kind::inject_barrier:
       return ask_all([given](runner& logic) { logic.inject_barrier(given.barrier); });
+    case order_kind::note_commit:
+      return ask_all([given](runner& logic) { logic.note_commit(given.barrier); });
+    case order_kind::abandon_stalled_sinks:
+      return ask_all([](runner& logic) { logic.abandon_output_if_stalled(); });
+    case order_kind::abandon_sinks: return ask_all([](runner& logic) { logic.abandon_output(); });
   }
 }
 
@@ -223,13 +228,18 @@ std::pair<double, double> generation::progress() const {
   return sums;
 }
 
-void generation::stop_at_barrier(const std::set<stage_id>& releasing_waiting_rows) {
+void generation::stop_at_barrier(const reload_plan& changes) {
+  std::map<stage_id, last_barrier> ways;
+  for (const stage_change& change : changes) {
+    if (!change.before) continue;
+    ways[*change.before] = {.releases_waiting_rows = !change.keeps_waiting_rows,
+                            .saves_stage = change.transfer == state_transfer::encoded};
+  }
   for (member* each : own_) {
-    const bool release = releasing_waiting_rows.contains(actors_.at(each->id).stage);
-    each->seat.ask([this, release](runner& logic) {
+    each->seat.ask([this, how = ways.at(actors_.at(each->id).stage)](runner& logic) {
       // A halt that came first would not undo this.
       const std::lock_guard lock(mutex_);
-      if (!halted_) logic.stop_at_barrier(release);
+      if (!halted_) logic.stop_at_barrier(how);
     });
   }
 }

@@ -57,7 +57,7 @@ class generation {
   /// An actor that does not answer within that time is given as it last answered, and as working.
   host_status status(std::chrono::milliseconds timeout);
   std::pair<double, double> progress() const;
-  void stop_at_barrier(const std::set<stage_id>& releasing_waiting_rows);
+  void stop_at_barrier(const reload_plan& changes);
 
   /// Ends the actors wherever they have got to, and gives back their stages.
   std::vector<stage_kit> dismiss();

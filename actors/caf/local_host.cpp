@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
+#include <future>
 #include <mutex>
 #include <shared_mutex>
 #include <utility>
@@ -17,6 +18,7 @@ namespace {
 
 constexpr std::chrono::milliseconds status_timeout(250);
 constexpr std::chrono::seconds sink_close_timeout(2);
+constexpr std::size_t slow_to_free_bytes = std::size_t{256} << 10U;
 
 /// For a run with no nodes, which so has no networking thread.
 std::shared_ptr<caf::actor_system> make_lone_system() {
@@ -69,9 +71,9 @@ class this_machine final : public local_host {
     next_.reset();
   }
 
-  void stop_at_barrier(const std::set<stage_id>& releasing_waiting_rows) override {
+  void stop_at_barrier(const reload_plan& changes) override {
     const std::shared_lock lock(current_mutex_);
-    if (current_) current_->stop_at_barrier(releasing_waiting_rows);
+    if (current_) current_->stop_at_barrier(changes);
   }
 
   void load(const reload_plan& changes, const snapshot& saved) override {
@@ -83,6 +85,10 @@ class this_machine final : public local_host {
     maker_.reset();
     take_leaving([](const generation& each) { return each.ended(); });
     if (old) let_sinks_finish(old_kits, *old);
+    for (stage_kit& kit : old_kits) {
+      if (kit.made && kit.made->state_bytes() >= slow_to_free_bytes)
+        retired_.push_back(std::move(kit));
+    }
     old_kits.clear();
     next_->load(std::move(kits), saved);
   }
@@ -90,8 +96,11 @@ class this_machine final : public local_host {
   void start() override {
     if (!next_) throw run_error("no generation was prepared");
     next_->start();
-    const std::lock_guard lock(current_mutex_);
-    current_ = std::move(next_);
+    {
+      const std::lock_guard lock(current_mutex_);
+      current_ = std::move(next_);
+    }
+    free_retired_stages();
   }
 
   void give(order given) override {
@@ -130,6 +139,16 @@ class this_machine final : public local_host {
   }
 
  private:
+  /// On a thread of its own, since the other hosts have yet to be started.
+  void free_retired_stages() {
+    std::erase_if(freeing_, [](const std::future<void>& each) {
+      return each.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    });
+    if (retired_.empty()) return;
+    freeing_.push_back(std::async(
+        std::launch::async, [kits = std::exchange(retired_, {})]() mutable { kits.clear(); }));
+  }
+
   std::unique_ptr<generation> take_current() {
     const std::lock_guard lock(current_mutex_);
     return std::move(current_);
@@ -186,6 +205,9 @@ class this_machine final : public local_host {
   std::shared_ptr<caf::actor_system> system_;
   std::unique_ptr<generation> next_;
   std::optional<stage_maker> maker_;
+  /// Large stages that a reload has left behind, until rows flow again.
+  std::vector<stage_kit> retired_;
+  std::vector<std::future<void>> freeing_;
 
   mutable std::shared_mutex current_mutex_;
   std::unique_ptr<generation> current_;

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <utility>
 
-#include "libcep/flow/stage.hpp"
+#include "libcep/flow/stage_plan.hpp"
 
 namespace cep {
 
@@ -29,6 +29,9 @@ class stage_line {
   /// See stage_context::progress.
   std::atomic<std::uint64_t> done = 0;
   std::atomic<std::uint64_t> total = 0;
+
+  /// What made the stage. One that is handed over may refer to it, and outlives its graph.
+  decltype(stage_plan::make) maker;
 
  private:
   std::mutex mutex_;

@@ -34,36 +34,49 @@ stage_context stage_maker::context_of(actor_id id) const {
   return context;
 }
 
+void stage_maker::make_one(actor_id id) {
+  stage_kit& kit = kits_[index_of(id)];
+  const stage_plan& plan = actors_.stage_of(id).plan;
+  if (!plan.take_over) kit.line->maker = plan.make;
+  kit.made = (plan.take_over ? plan.make : kit.line->maker)(context_of(id));
+}
+
 void stage_maker::make(bool sinks) {
   for (const actor_id id : own_) {
     const stage_plan& plan = actors_.stage_of(id).plan;
     if (plan.outputs.empty() != sinks || plan_.unmade.contains(actors_.at(id).stage)) continue;
-    kits_[index_of(id)].made = plan.make(context_of(id));
+    make_one(id);
   }
+}
+
+void stage_maker::hand_over(actor_id id, stage_kit& old, const snapshot& saved) {
+  stage_kit& kit = kits_[index_of(id)];
+  const graph_stage& next = actors_.stage_of(id);
+  const bool has_finished = saved_of(saved, next.name).finished;
+  if (!has_finished && (!old.made || (!next.plan.take_over && !saved.contains(next.name)))) {
+    return make_one(id);
+  }
+  kit.line = old.line;
+  if (has_finished) return;
+  kit.made = next.plan.take_over ? next.plan.take_over(context_of(id), std::move(old.made))
+                                 : std::move(old.made);
 }
 
 std::vector<stage_kit> stage_maker::complete(const reload_plan& changes,
                                              std::vector<stage_kit>& old_kits, const wiring* before,
                                              const snapshot& saved) && {
-  std::map<stage_id, stage_kit*> old_kit_of;
+  std::map<std::pair<stage_id, std::uint32_t>, stage_kit*> old_kit_of;
   for (std::size_t i = 0; i < old_kits.size(); ++i) {
-    old_kit_of[before->actors()[i].stage] = &old_kits[i];
+    old_kit_of[{before->actors()[i].stage, before->actors()[i].instance}] = &old_kits[i];
   }
   std::map<stage_id, stage_id> predecessors;
   for (const stage_change& change : changes) {
-    if (change.keeps_state()) predecessors[*change.after] = *change.before;
+    if (is_handed_over(change)) predecessors[*change.after] = *change.before;
   }
   for (const actor_id id : own_) {
-    stage_kit& kit = kits_[index_of(id)];
     const auto predecessor = predecessors.find(actors_.at(id).stage);
-    if (kit.made || predecessor == predecessors.end()) continue;
-    const graph_stage& next = actors_.stage_of(id);
-    stage_kit& old = *old_kit_of.at(predecessor->second);
-    kit.line = old.line;
-    if (saved_of(saved, next.name).finished) continue;
-    const stage_context context = context_of(id);
-    kit.made =
-        old.made ? next.plan.take_over(context, std::move(old.made)) : next.plan.make(context);
+    if (predecessor == predecessors.end()) continue;
+    hand_over(id, *old_kit_of.at({predecessor->second, actors_.at(id).instance}), saved);
   }
   return std::move(kits_);
 }

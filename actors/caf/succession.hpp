@@ -27,6 +27,8 @@ class stage_maker {
 
  private:
   stage_context context_of(actor_id id) const;
+  void make_one(actor_id id);
+  void hand_over(actor_id id, stage_kit& old, const snapshot& saved);
 
   stage_context services_;
   const generation_plan& plan_;

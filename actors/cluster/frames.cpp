@@ -77,7 +77,7 @@ void write_generation_plan(encoder& out, const generation_plan& plan) {
     to.write_text(each.first);
     to.write(each.second);
   });
-  write_stage_ids(out, plan.unmade);
+  out.write_array<stage_id>(std::vector(plan.unmade.begin(), plan.unmade.end()));
   write_list(out, plan.files_written, write_string);
 }
 
@@ -89,18 +89,9 @@ generation_plan read_generation_plan(decoder& in) {
     std::string node = read_string(in);
     plan.hosts.emplace(std::move(node), in.read<host_id>());
   }
-  plan.unmade = read_stage_ids(in);
+  for (const stage_id id : in.read_array<stage_id>()) plan.unmade.insert(id);
   for (std::string& path : read_list(in, read_string)) plan.files_written.insert(std::move(path));
   return plan;
-}
-
-void write_stage_ids(encoder& out, const std::set<stage_id>& ids) {
-  out.write_array<stage_id>(std::vector(ids.begin(), ids.end()));
-}
-
-std::set<stage_id> read_stage_ids(decoder& in) {
-  const auto ids = in.read_array<stage_id>();
-  return {ids.begin(), ids.end()};
 }
 
 void write_changes(encoder& out, const reload_plan& changes) {
@@ -108,6 +99,8 @@ void write_changes(encoder& out, const reload_plan& changes) {
     to.write(change.kind);
     write_optional(to, change.before);
     write_optional(to, change.after);
+    to.write(change.keeps_waiting_rows);
+    to.write(change.transfer);
   });
 }
 
@@ -115,7 +108,9 @@ reload_plan read_changes(decoder& in) {
   return read_list(in, [](decoder& from) {
     stage_change change{.kind = from.read<change_kind>(),
                         .before = read_optional<stage_id>(from),
-                        .after = read_optional<stage_id>(from)};
+                        .after = read_optional<stage_id>(from),
+                        .keeps_waiting_rows = from.read<bool>(),
+                        .transfer = from.read<state_transfer>()};
     decoder::expect(!change.keeps_state() || (change.before && change.after));
     return change;
   });

@@ -50,10 +50,7 @@ encoder start_frame(node_frame kind, std::uint64_t number = 0);
 void write_generation_plan(encoder& out, const generation_plan& plan);
 generation_plan read_generation_plan(decoder& in);
 
-void write_stage_ids(encoder& out, const std::set<stage_id>& ids);
-std::set<stage_id> read_stage_ids(decoder& in);
-
-/// Only the change kinds, and which stage succeeds which.
+/// All but the texts for people.
 void write_changes(encoder& out, const reload_plan& changes);
 reload_plan read_changes(decoder& in);
 

@@ -127,7 +127,7 @@ void node_session::take_step(node_frame kind, decoder& in, encoder& out) {
     case node_frame::prepare: return prepare(in);
     case node_frame::make_sinks: return host_->make_sinks();
     case node_frame::abandon: return host_->abandon();
-    case node_frame::stop_at_barrier: return host_->stop_at_barrier(read_stage_ids(in));
+    case node_frame::stop_at_barrier: return host_->stop_at_barrier(read_changes(in));
     case node_frame::load: {
       const reload_plan changes = read_changes(in);
       host_->load(changes, read_snapshot(in));

@@ -106,9 +106,8 @@ void remote_host::abandon() {
   }
 }
 
-void remote_host::stop_at_barrier(const std::set<stage_id>& releasing_waiting_rows) {
-  call(node_frame::stop_at_barrier,
-       [&](encoder& out) { write_stage_ids(out, releasing_waiting_rows); });
+void remote_host::stop_at_barrier(const reload_plan& changes) {
+  call(node_frame::stop_at_barrier, [&](encoder& out) { write_changes(out, changes); });
 }
 
 void remote_host::load(const reload_plan& changes, const snapshot& saved) {

@@ -41,7 +41,7 @@ class remote_host final : public host, public std::enable_shared_from_this<remot
   void prepare(const generation_plan& plan) override;
   void make_sinks() override { call(node_frame::make_sinks); }
   void abandon() override;
-  void stop_at_barrier(const std::set<stage_id>& releasing_waiting_rows) override;
+  void stop_at_barrier(const reload_plan& changes) override;
   void load(const reload_plan& changes, const snapshot& saved) override;
   void start() override { call(node_frame::start); }
   void give(order given) override;

@@ -44,7 +44,7 @@ std::vector<diagnostic> stages_that_cannot_move(const reload_plan& changes, cons
   const auto after = nodes_by_stage(actors, threads);
   std::vector<diagnostic> problems;
   for (const stage_change& change : changes) {
-    if (!change.keeps_state() || !actors.stages().at(*change.after).plan.take_over) continue;
+    if (!is_handed_over(change) || !actors.stages().at(*change.after).plan.take_over) continue;
     if (before.at(*change.before) == after.at(*change.after)) continue;
     problems.push_back({in_quotes(change.name) + " holds a file, a socket or a clock, so a reload "
                                                  "cannot move it to another host",
@@ -268,7 +268,7 @@ run_result coordinator::result() const {
   return whole;
 }
 
-reload_plan coordinator::plan(const wiring& actors, const placement& threads) const {
+reload_report coordinator::plan(const wiring& actors, const placement& threads) const {
   std::unique_lock lock(mutex_);
   if (loss_) throw reload_during_loss();
   if (has_ended() || generation_->all_finished()) throw run_error("the run has ended");
@@ -284,16 +284,21 @@ reload_plan coordinator::plan(const wiring& actors, const placement& threads) co
     problems.push_back({std::move(why), {}, "give the source a new name to read it again"});
   }
   if (!problems.empty()) throw user_error(std::move(problems));
-  return changes;
+  std::vector<std::string> warnings = reload_warnings(changes, *old.actors, actors);
+  return {.changes = std::move(changes), .warnings = std::move(warnings)};
 }
 
 reload_report coordinator::reload(deployment graph, node_setup nodes) {
   const turn taken(*this);
   if (!taken) throw reload_during_loss();
-  reload_report report{plan(*graph.actors, graph.threads)};
+  reload_report report = plan(*graph.actors, graph.threads);
   std::set<stage_id> taken_over;
-  for (const stage_change& change : report.changes) {
-    if (change.keeps_state() && graph.actors->stages().at(*change.after).plan.take_over) {
+  for (stage_change& change : report.changes) {
+    if (!is_handed_over(change)) continue;
+    if (graph.options != generation_->graph().options &&
+        !graph.actors->stages().at(*change.after).plan.take_over) {
+      change.transfer = state_transfer::encoded;
+    } else {
       taken_over.insert(*change.after);
     }
   }
@@ -331,11 +336,7 @@ reload_report coordinator::reload(deployment graph, node_setup nodes) {
 }
 
 void coordinator::switch_to(deployment graph, const host_set& hosts, reload_report& report) {
-  std::set<stage_id> releasing;
-  for (const stage_change& change : report.changes) {
-    if (change.before && !change.keeps_waiting_rows) releasing.insert(*change.before);
-  }
-  hosts.stop_at_barrier(releasing);
+  hosts.stop_at_barrier(report.changes);
   auto parts = send_barrier();
   if (!parts) throw run_error("the run was interrupted before the switch");
   const std::shared_ptr<const wiring> before = actors();
@@ -350,8 +351,9 @@ void coordinator::switch_to(deployment graph, const host_set& hosts, reload_repo
       departed_.add(gone.name, gone.inputs.empty(), saved_of(saved, gone.name).report);
     }
   });
-  saved = carry_over(std::move(saved), report.changes, *before, *graph.actors);
-  begin(std::move(graph), hosts, report.changes, saved);
+  const migrated_state moved = migrate(std::move(saved), report.changes, *before, *graph.actors);
+  report.warnings.insert(report.warnings.end(), moved.warnings.begin(), moved.warnings.end());
+  begin(std::move(graph), hosts, report.changes, moved.saved);
 }
 
 std::shared_ptr<const wiring> coordinator::actors() const {

@@ -33,7 +33,7 @@ class coordinator final : private host_listener {
   bool wait_for(std::optional<std::chrono::milliseconds> timeout);
   run_result result() const;
 
-  reload_plan plan(const wiring& actors, const placement& threads) const;
+  reload_report plan(const wiring& actors, const placement& threads) const;
   reload_report reload(deployment graph, node_setup nodes);
 
   std::shared_ptr<const wiring> actors() const;

@@ -43,11 +43,15 @@ struct generation_plan {
   deployment graph;
   /// By thread_plan::node.
   std::map<std::string, host_id> hosts;
-  /// The stages that have finished, or are taken over from the generation before.
+  /// The stages that have finished, or are handed over by the generation before.
   std::set<stage_id> unmade;
   /// Those that earlier sinks of the run wrote, which are added to.
   std::set<std::string> files_written;
 };
+
+inline bool is_handed_over(const stage_change& change) {
+  return change.keeps_state() && change.transfer == state_transfer::handed_over;
+}
 
 enum class order_kind : std::uint8_t {
   /// See runner::stop and runner::halt.
@@ -56,6 +60,10 @@ enum class order_kind : std::uint8_t {
   /// The sources read and emit no more, and do not end.
   freeze_sources,
   inject_barrier,
+  /// See runner::note_commit, abandon_output_if_stalled and abandon_output.
+  note_commit,
+  abandon_stalled_sinks,
+  abandon_sinks,
 };
 
 struct order {
@@ -105,7 +113,7 @@ class host {
   /// Lets go of what was prepared.
   virtual void abandon() = 0;
   /// See runner::stop_at_barrier.
-  virtual void stop_at_barrier(const std::set<stage_id>& releasing_waiting_rows) = 0;
+  virtual void stop_at_barrier(const reload_plan& changes) = 0;
   /// Ends the actors that ran, and gives the prepared stages their state and their actors.
   virtual void load(const reload_plan& changes, const snapshot& saved) = 0;
   virtual void start() = 0;

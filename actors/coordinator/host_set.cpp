@@ -46,8 +46,8 @@ void host_set::prepare(generation_plan plan) const {
   }
 }
 
-void host_set::stop_at_barrier(const std::set<stage_id>& releasing_waiting_rows) const {
-  for (const auto& each : hosts_) each.second->stop_at_barrier(releasing_waiting_rows);
+void host_set::stop_at_barrier(const reload_plan& changes) const {
+  for (const auto& each : hosts_) each.second->stop_at_barrier(changes);
 }
 
 void host_set::load(const reload_plan& changes, const snapshot& saved) const {

@@ -25,7 +25,7 @@ class host_set {
 
   /// Makes every stage on every host. If that throws, none is left.
   void prepare(generation_plan plan) const;
-  void stop_at_barrier(const std::set<stage_id>& releasing_waiting_rows) const;
+  void stop_at_barrier(const reload_plan& changes) const;
   void load(const reload_plan& changes, const snapshot& saved) const;
   void start() const;
 

@@ -60,7 +60,7 @@ reload_report run::reload(wiring actors, const placement& threads, const engine_
 }
 
 reload_report run::preview_reload(const wiring& actors, const placement& threads) const {
-  return {state_->plan(actors, threads)};
+  return state_->plan(actors, threads);
 }
 
 std::shared_ptr<const wiring> run::actors() const { return state_->actors(); }

@@ -123,6 +123,7 @@ class engine::state {
     try {
       reload_report report = current.reload();
       settle();
+      for (const std::string& line : report.warnings) warn_(line);
       return report;
     } catch (...) {
       written_ = *settled_;

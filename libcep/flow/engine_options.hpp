@@ -31,6 +31,8 @@ struct engine_options {
   std::size_t max_pattern_size = 100'000;
   /// Partial matches alive in one partition.
   std::size_t max_partial_matches = 100'000;
+
+  friend bool operator==(const engine_options&, const engine_options&) = default;
 };
 
 }  // namespace cep

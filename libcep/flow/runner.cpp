@@ -5,8 +5,36 @@
 #include <utility>
 
 #include "libcep/diagnostics/error.hpp"
+#include "libcep/diagnostics/wording.hpp"
 
 namespace cep {
+namespace {
+
+/// Stands in for a sink that was given up, so that the run can drain and say what was left.
+class abandoned_sink final : public stage {
+ public:
+  abandoned_sink(stage_report earlier, std::uint64_t rows)
+      : earlier_(std::move(earlier)), rows_(rows) {}
+
+  void on_batch(std::size_t /*input*/, const batch& rows, emitter& /*out*/) override {
+    rows_ += rows.size();
+  }
+
+  std::uint64_t abandon_output() override { return rows_; }
+
+  stage_report report() const override {
+    stage_report now = earlier_;
+    now.failure = counted(rows_, "row") +
+                  " left undelivered: the run had to end, and the destination was not keeping up";
+    return now;
+  }
+
+ private:
+  stage_report earlier_;
+  std::uint64_t rows_;
+};
+
+}  // namespace
 
 stage_context context_for(const wiring& actors, actor_id self, stage_context services) {
   services.name = actors.at(self).name;
@@ -58,7 +86,7 @@ saved_actor runner::save() const {
   outbox_.save(saved);
   if (!stage_) return saved;
   inbox_.save(saved.own);
-  if (stops_at_barrier_ && described_.plan.take_over) return saved;
+  if (last_barrier_ && !last_barrier_->saves_stage) return saved;
   state_writer writer;
   stage_->save(writer);
   saved.own.entries = writer.finish();
@@ -138,6 +166,7 @@ void runner::receive(flow_message message) {
     outbox_.receive(*cancelled);
     if (stage_ && phase_ != phase::parked && outbox_.unwanted()) guarded([&] { retire(); });
   } else if (const auto& vote = std::get<pace_vote>(message); vote.vote >= pace::held) {
+    CEP_ASSERT(is_source_ && (vote.vote == pace::held || holders_ > 0));
     vote.vote == pace::held ? ++holders_ : --holders_;
   } else {
     votes_[vote.voter] = vote.vote;
@@ -150,20 +179,23 @@ bool runner::step() {
   // While output waits for credit no input is taken, so a slow sink slows the sources.
   if (!outbox_.flush() || phase_ == phase::parked) return false;
   if (phase_ == phase::flushing) {
+    CEP_ASSERT(!stage_ && !holds_sources_);
     phase_ = phase::finished;
     host_.on_finished(save());
     return false;
   }
   bool worked = true;
   guarded([&] { worked = work(); });
-  if (worked) outbox_.flush();
-  return worked;
+  if (!worked) return false;
+  is_stalled_ = false;
+  outbox_.flush();
+  return true;
 }
 
 pending_work runner::pending() const {
   const pending_work asked = stage_->pending();
-  const bool hurried = (stops_at_barrier_ || injected_) && described_.plan.take_over &&
-                       !is_source_ && phase_ == phase::running;
+  const bool hurried = (last_barrier_ || injected_) && described_.plan.take_over && !is_source_ &&
+                       phase_ == phase::running;
   return hurried && asked == pending_work::blocked ? pending_work::none : asked;
 }
 
@@ -204,7 +236,7 @@ bool runner::feed() {
     return true;
   } else if (const auto barrier =
                  blocked && inbox_.closed() ? injected_ : inbox_.aligned_barrier()) {
-    if (std::exchange(releases_waiting_, false)) {
+    if (last_barrier_ && std::exchange(last_barrier_->releases_waiting_rows, false)) {
       inbox_.release_all();
     } else {
       pass_barrier(*barrier);
@@ -260,17 +292,19 @@ bool runner::announce_time() {
 }
 
 void runner::pass_barrier(barrier_id id) {
+  CEP_ASSERT(phase_ == phase::running);
+  CEP_ASSERT(!passed_ || *passed_ < id);
+  CEP_ASSERT(next_run_ == taken_.runs.size());
   if (is_source_ || stage_->pending() == pending_work::none) outbox_.advance(*stage_, frontier_);
   passed_ = id;
   injected_.reset();
   host_.on_saved(id, save());
   outbox_.send_barrier(id);
-  if (stops_at_barrier_) phase_ = phase::parked;
+  if (last_barrier_) phase_ = phase::parked;
 }
 
-void runner::stop_at_barrier(bool release_waiting) {
-  stops_at_barrier_ = true;
-  releases_waiting_ = release_waiting;
+void runner::note_commit(barrier_id id) {
+  if (stage_ && passed_ == id) guarded([&] { stage_->on_committed(); });
 }
 
 void runner::inject_barrier(barrier_id id) {
@@ -283,7 +317,7 @@ void runner::stop() {
 }
 
 void runner::halt() {
-  stops_at_barrier_ = false;
+  last_barrier_.reset();
   injected_.reset();
   if (phase_ == phase::parked) phase_ = phase::running;
   // A replay's rows are for the run that resumes. Let go now, they would be written twice.
@@ -295,6 +329,21 @@ void runner::halt() {
     retire();
     outbox_.send_halt();
   });
+}
+
+void runner::abandon_output() {
+  if (!stage_ || !described_.plan.outputs.empty() || phase_ == phase::parked) return;
+  guarded([&] {
+    const std::uint64_t held = stage_->abandon_output();
+    stage_ = std::make_unique<abandoned_sink>(stage_->report(), held);
+    interleaved_ = nullptr;
+  });
+}
+
+void runner::abandon_output_if_stalled() {
+  if (!stage_ || !described_.plan.outputs.empty()) return;
+  const bool is_blocked = stage_->pending() == pending_work::blocked;
+  if (std::exchange(is_stalled_, is_blocked) && is_blocked) abandon_output();
 }
 
 bool runner::paused() const {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,14 @@ class runner_host : public transport {
 
 /// `services` with the facts of one instance filled in.
 stage_context context_for(const wiring& actors, actor_id self, stage_context services);
+
+/// What a runner does at its last barrier.
+struct last_barrier {
+  /// Rows that wait for another input are first given to the stage.
+  bool releases_waiting_rows = false;
+  /// If not, all is reported but the stage's own entries.
+  bool saves_stage = true;
+};
 
 class runner {
  public:
@@ -51,16 +60,23 @@ class runner {
   /// For a source: while it is held, it sends what it has emitted and emits no more.
   void hold(bool held) { held_ = held; }
   /// Makes the next barrier this runner's last, as at a reload: it saves there and does no more.
-  /// With `release_waiting`, rows that wait for another input are first given to the stage.
-  void stop_at_barrier(bool release_waiting);
+  void stop_at_barrier(last_barrier how) { last_barrier_ = how; }
   /// After that barrier: gives the stage away.
   std::unique_ptr<stage> release_stage() { return std::move(stage_); }
+
+  /// Tells the stage, unless it has been saved again since that barrier.
+  void note_commit(barrier_id id);
 
   /// Asks the stage to drain.
   void stop();
   /// The run has failed. A source stops short; any other stage does when its inputs have, and holds
   /// no rows back until then.
   void halt();
+  /// A sink gives up its destination. It counts the rows that are left for it, and its report fails
+  /// the run with that count. Other stages ignore these two.
+  void abandon_output();
+  /// The same, if the sink was blocked at the last call too and has done nothing since.
+  void abandon_output_if_stalled();
 
   bool is_source() const { return is_source_; }
   std::size_t waiting_bytes() const { return inbox_.waiting_bytes(); }
@@ -120,8 +136,8 @@ class runner {
   std::size_t holders_ = 0;
   bool holds_sources_ = false;
   bool held_ = false;
-  bool stops_at_barrier_ = false;
-  bool releases_waiting_ = false;
+  bool is_stalled_ = false;
+  std::optional<last_barrier> last_barrier_;
   /// The barrier that is on its way, and the last that has passed.
   std::optional<barrier_id> injected_;
   std::optional<barrier_id> passed_;

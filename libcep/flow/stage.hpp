@@ -93,6 +93,14 @@ class stage {
   virtual void save(state_writer& /*out*/) const {}
   virtual void load(decoder& /*entry*/) {}
 
+  /// What the stage last saved is in a checkpoint that has been committed. A checkpoint may go
+  /// untold, and the next notice then covers it.
+  virtual void on_committed() {}
+
+  /// For a sink: the run has to end, and can wait for the destination no longer. Gives how many
+  /// rows the stage has taken and will never deliver. It is destroyed next, which must not block.
+  virtual std::uint64_t abandon_output() { return 0; }
+
   /// About how much memory the state takes. It is asked often, so keep a running figure.
   virtual std::size_t state_bytes() const { return 0; }
 

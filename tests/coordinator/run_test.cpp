@@ -267,6 +267,70 @@ TEST_F(running, a_reload_does_not_wait_for_a_blocked_reader_whether_or_not_the_s
   }
 }
 
+/// Numbers its rows, and counts how often it is made and saved.
+class tally final : public stage {
+ public:
+  struct calls {
+    std::atomic<int> made = 0;
+    std::atomic<int> saved = 0;
+  };
+
+  explicit tally(calls& counts) : counts_(counts) { ++counts.made; }
+
+  void on_batch(std::size_t /*input*/, const batch& rows, emitter& /*out*/) override {
+    rows_ += rows.size();
+  }
+  void save(state_writer& out) const override {
+    ++counts_.saved;
+    out.keyed(partition_key{}).write(rows_);
+  }
+  void load(decoder& entry) override { rows_ += entry.read<std::uint64_t>(); }
+  stage_report report() const override { return {.rows_read = rows_}; }
+
+ private:
+  calls& counts_;
+  std::uint64_t rows_ = 0;
+};
+
+TEST_F(running, a_kept_stage_is_saved_only_if_its_options_change_and_a_removed_one_never) {
+  tally::calls kept;
+  tally::calls removed;
+  const auto build = [&](bool with_removed) {
+    const auto plan_of = [](tally::calls& counts) {
+      return stage_plan{
+          .outputs = {{"rows", numbers, tie_source::own}},
+          .make = [&counts](const stage_context&) { return std::make_unique<tally>(counts); },
+          .spread = distribution::keyed,
+          .keys = {{0}},
+          .definition = "tally",
+          .identity = {.role = stage_role::stateful, .logic = 1, .state = 1}};
+    };
+    graph stages;
+    const auto source = stages.add(
+        {"source",
+         {},
+         {.outputs = {{"rows", numbers}},
+          .make = [this](const auto&) { return std::make_unique<counter>(endless, emitted); },
+          .take_over = carry_on}});
+    stages.add({"kept", {{source}}, plan_of(kept), 2});
+    if (with_removed) stages.add({"removed", {{source}}, plan_of(removed)});
+    return wiring(stages);
+  };
+  const placement three = {{.name = "all", .actors = {actor_id{0}, actor_id{1}, actor_id{2}}}};
+  placement four = three;
+  four[0].actors.push_back(actor_id{3});
+  run live(build(true), four, {});
+  while (emitted < 100) std::this_thread::sleep_for(1ms);
+  live.reload(build(false), three, {});
+  EXPECT_EQ(kept.made, 2);
+  EXPECT_EQ(kept.saved + removed.saved, 0);
+  live.reload(build(false), three, {.strict = true});
+  EXPECT_EQ(kept.made, 4);
+  EXPECT_EQ(kept.saved, 2);
+  live.stop();
+  EXPECT_EQ(live.wait().reports.at(1).report.rows_read, static_cast<std::uint64_t>(emitted));
+}
+
 TEST_F(running, status_and_taps_show_what_each_actor_does) {
   gate = false;
   run live(chain(1000, ignore, ignore), three_threads(), {});

@@ -10,19 +10,9 @@
 #include <string>
 #include <thread>
 
-#include "actors/coordinator/checkpoints/checkpoint_folder.hpp"
-#include "actors/coordinator/checkpoints/file_ledger.hpp"
-#include "actors/coordinator/checkpoints/resume_report.hpp"
-#include "actors/coordinator/run.hpp"
-#include "libcep/topology/compile.hpp"
-#include "libcep/topology/source_memory.hpp"
+#include "actors/coordinator/checkpoints/checkpoint_store.hpp"
 
 namespace cep {
-
-struct resumption {
-  starting_point from;
-  resume_report report;
-};
 
 class checkpointer {
  public:
@@ -35,9 +25,11 @@ class checkpointer {
   const std::string& folder() const { return settings_.folder; }
 
   /// A source_memory::informant, for the compile that comes before resume.
-  std::optional<std::string> recall(const stage_setup& source) const;
+  std::optional<std::string> recall(const stage_setup& source) const {
+    return store_.recall(source);
+  }
   /// Until resume: whether the run to be resumed had finished.
-  bool recalls_the_end() const { return newest_ && newest_->has_finished(); }
+  bool recalls_the_end() const { return store_.recalls_the_end(); }
 
   /// The newest whole checkpoint, carried over to this graph; nothing if there is none. It comes
   /// before start. Throws user_error if the graph cannot go on from it.
@@ -70,7 +62,6 @@ class checkpointer {
  private:
   enum class request : std::uint8_t { none, now, last };
 
-  resumption carry_over_to(checkpoint from, const wiring& actors, const placement& threads);
   void note_graph(const source_memory& sources);
   void serve();
   bool take(save_mode mode);
@@ -78,7 +69,6 @@ class checkpointer {
   void ask(request wanted, duration timeout);
 
   checkpoint_settings settings_;
-  run::warning_handler warn_;
   /// The graph differs from that of the newest checkpoint.
   bool has_changed_ = false;
   run* run_ = nullptr;
@@ -89,15 +79,8 @@ class checkpointer {
   std::atomic<std::uint64_t> setbacks_ = 0;
 
   std::mutex store_mutex_;
-  checkpoint_folder folder_;
-  /// Read ahead of resume.
-  std::optional<checkpoint> newest_;
-  /// Of the last that was written, so that an idle run leaves the disk alone.
-  std::optional<std::uint64_t> last_checksum_;
-  source_records sources_;
-  /// The name of a source that is a pipe, if any is.
-  std::string pipe_;
-  file_ledger files_;
+  checkpoint_store store_;
+  std::shared_ptr<const source_notes> sources_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

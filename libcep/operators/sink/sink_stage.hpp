@@ -41,6 +41,8 @@ class byte_output {
   virtual void close() = 0;
   /// The run is to end, so a destination that is not there need not be waited for.
   virtual void hurry() {}
+  /// Stops delivering at once, and gives how many lines have not left whole. It is destroyed next.
+  virtual std::uint64_t abandon() { return 0; }
 
   /// Writes to `entry` how far it has come, and has `out` wait until those bytes are safe.
   virtual void save(encoder& entry, state_writer& out) = 0;

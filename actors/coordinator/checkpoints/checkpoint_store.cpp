@@ -1,0 +1,100 @@
+#include "actors/coordinator/checkpoints/checkpoint_store.hpp"
+
+#include <utility>
+
+#include "libcep/diagnostics/wording.hpp"
+#include "libcep/migration/resume_plan.hpp"
+#include "libcep/migration/source_rules.hpp"
+
+namespace cep {
+
+std::shared_ptr<const source_notes> note_sources(const source_memory& sources) {
+  source_notes notes;
+  for (const auto& [name, source] : sources.latest()) {
+    notes.records[name] = {source->type, lasting_settings(source->values), source->inferred};
+    if (source->type != "file" || source->is_finite) continue;
+    // A pipe brings other bytes next time, which may or may not begin with a header.
+    notes.records[name].inferred.reset();
+    notes.pipe = name;
+  }
+  return std::make_shared<const source_notes>(std::move(notes));
+}
+
+checkpoint_store::checkpoint_store(checkpoint_settings chosen, run::warning_handler warn)
+    : settings_(std::move(chosen)),
+      warn_(warn ? std::move(warn) : log_warning),
+      folder_(settings_.folder, settings_.where),
+      newest_(folder_.newest(warn_)),
+      files_(folder_.path()) {}
+
+std::optional<std::string> checkpoint_store::recall(const stage_setup& source) const {
+  if (!newest_ || !newest_->sources.contains(source.name)) return std::nullopt;
+  const source_record& before = newest_->sources.at(source.name);
+  require_same_settings(source.name, before, source.values);
+  // Nothing vouches for a file until some of it has been read.
+  const bool may_differ = before.type == "file" && rows_read_by(source.name, newest_->saved) == 0;
+  const bool is_file = source.values.has("speed");
+  return may_differ || is_file != (before.type == "file") ? std::nullopt : before.inferred;
+}
+
+std::optional<resumption> checkpoint_store::resume(const wiring& actors, const placement& threads,
+                                                   const source_memory& sources) {
+  std::optional<checkpoint> from = std::exchange(newest_, std::nullopt);
+  if (!from) return std::nullopt;
+  for (const auto& [name, source] : sources.latest()) {
+    if (!from->sources.contains(name)) continue;
+    const source_record& before = from->sources.at(name);
+    if (before.type != source->type) throw changed_source(name, "type", source->values.where());
+    require_same_settings(name, before, source->values);
+  }
+  return carry_over_to(*std::move(from), actors, threads);
+}
+
+starting_point checkpoint_store::go_back(const wiring& actors, const placement& threads,
+                                         const source_notes& sources) {
+  if (!sources.pipe.empty()) {
+    throw run_error("the source " + in_quotes(sources.pipe) +
+                    " is a pipe, which cannot go back to a checkpoint");
+  }
+  std::optional<checkpoint> from = folder_.newest(warn_);
+  last_checksum_.reset();
+  resumption found = from ? carry_over_to(*std::move(from), actors, threads) : resumption();
+  warn_(describe(found.report));
+  return std::move(found.from);
+}
+
+resumption checkpoint_store::carry_over_to(checkpoint from, const wiring& actors,
+                                           const placement& threads) {
+  files_.adopt(from, actors);
+  const bool had_finished = from.has_finished();
+  resume_plan plan = plan_resume(std::move(from), actors, threads, settings_.where);
+  std::set<std::string> continued = files_.prepare(actors, threads, plan.saved, settings_.where);
+  for (const std::string& line : plan.warnings) warn_(line);
+  resume_report report = report_resume(actors, plan.saved, std::move(plan.changes));
+  report.had_finished = had_finished;
+  return resumption{{std::move(plan.saved), std::move(continued), std::move(plan.departed)},
+                    std::move(report)};
+}
+
+void checkpoint_store::draft(saved_run state, const source_notes& sources) {
+  draft_ = {outline_of(*state.actors, state.threads), sources.records,
+            files_.update(*state.actors, state.threads, state.saved), std::move(state.saved),
+            std::move(state.departed)};
+  to_settle_ = std::move(state.to_settle);
+}
+
+void checkpoint_store::settle() {
+  settled_bytes_ = encode_checkpoint(std::exchange(draft_, {}));
+  for (const auto& each : std::exchange(to_settle_, {})) each();
+}
+
+void checkpoint_store::commit() {
+  const std::string bytes = std::exchange(settled_bytes_, {});
+  const auto checksum =
+      decoder(std::string_view(bytes).substr(bytes.size() - sizeof(std::uint64_t)))
+          .read<std::uint64_t>();
+  if (checksum != last_checksum_) folder_.commit(bytes);
+  last_checksum_ = checksum;
+}
+
+}  // namespace cep
