@@ -12,7 +12,7 @@ cep_strict(cep_actors)
 target_include_directories(cep_actors
                            PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(cep_actors PUBLIC cep_core
-                      PRIVATE Boost::json Boost::url CAF::io CURL::libcurl OpenSSL::SSL
+                      PRIVATE absl::strings Boost::json Boost::url CAF::io CURL::libcurl OpenSSL::SSL
                               spdlog::spdlog Threads::Threads)
 
 set_source_files_properties(cluster/greeting.cpp

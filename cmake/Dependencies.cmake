@@ -24,7 +24,7 @@ cep_need_package(PkgConfig)
 
 cep_need_package(CAF 0.17.6...<0.18)
 cep_need_package(Boost 1.81 COMPONENTS json url)
-cep_need_package(CURL 7.85)
+cep_need_package(CURL 7.87)
 cep_need_package(OpenSSL 3)
 cep_need_package(fmt)
 cep_need_package(spdlog)

@@ -12,9 +12,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "actors/connectors/http/bearer_token.hpp"
 #include "actors/connectors/http/http_server.hpp"
-#include "actors/connectors/http/url_query.hpp"
+#include "actors/connectors/http/url.hpp"
 #include "actors/server/live_view/browser_rules.hpp"
 #include "actors/server/run_file.hpp"
 #include "actors/server/status_text.hpp"

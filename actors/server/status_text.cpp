@@ -5,13 +5,13 @@
 #include <functional>
 #include <utility>
 
+#include <boost/json/value.hpp>
 #include <fmt/core.h>
 
+#include "actors/server/json_text.hpp"
 #include "libcep/data/format_value.hpp"
 #include "libcep/diagnostics/text_table.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/json_array.hpp"
-#include "libcep/formats/json_string.hpp"
 
 namespace cep {
 namespace {
@@ -50,29 +50,41 @@ std::vector<std::string> cells_of(const actor_overview& actor) {
           actor.watermark ? to_the_millisecond(*actor.watermark) : "-"};
 }
 
-std::string json_time(const std::optional<timestamp>& time) {
-  return time ? json_string(format_value(value(*time))) : "null";
+boost::json::value time_or_null(const std::optional<timestamp>& time) {
+  if (!time) return nullptr;
+  return boost::json::string(format_value(value(*time)));
 }
 
-std::string json_name(const std::string& name) { return name.empty() ? "null" : json_string(name); }
+boost::json::value name_or_null(const std::string& name) {
+  if (name.empty()) return nullptr;
+  return boost::json::string(name);
+}
 
-std::string actor_as_json(const actor_overview& actor) {
+boost::json::object actor_as_json(const actor_overview& actor) {
   const actor_status& now = actor.now;
-  return fmt::format(
-      R"({{"actor":{},"thread":{},"node":{},"doing":"{}","busy":{:.4f},"rows_per_second":{:.1f},)"
-      R"("rows_in":{},"rows_out":{},"queued_rows":{},"queued_bytes":{},"state_bytes":{},)"
-      R"("late":{},"rejected":{},"watermark":{},"slowest_input":{}}})",
-      json_string(now.name), json_string(now.thread), json_name(now.node), activity_word(now.doing),
-      actor.busy_share, actor.rows_a_second, now.rows_in, now.rows_out, now.queued_rows,
-      now.queued_bytes, now.state_bytes, now.report.rows_late, now.report.rows_rejected,
-      json_time(actor.watermark), json_name(now.slowest_input));
+  return {{"actor", now.name},
+          {"thread", now.thread},
+          {"node", name_or_null(now.node)},
+          {"doing", activity_word(now.doing)},
+          {"busy", rounded(actor.busy_share, 4)},
+          {"rows_per_second", rounded(actor.rows_a_second, 1)},
+          {"rows_in", now.rows_in},
+          {"rows_out", now.rows_out},
+          {"queued_rows", now.queued_rows},
+          {"queued_bytes", now.queued_bytes},
+          {"state_bytes", now.state_bytes},
+          {"late", now.report.rows_late},
+          {"rejected", now.report.rows_rejected},
+          {"watermark", time_or_null(actor.watermark)},
+          {"slowest_input", name_or_null(now.slowest_input)}};
 }
 
-std::string holder_as_json(const time_holder& holder) {
-  return fmt::format(R"({{"input":{},"state":"{}","watermark":{},"sinks":{},"explanation":{}}})",
-                     json_string(holder.source), to_string(holder.state),
-                     json_time(holder.watermark), json_array(holder.sinks, json_string),
-                     json_string(describe(holder)));
+boost::json::object holder_as_json(const time_holder& holder) {
+  return {{"input", holder.source},
+          {"state", to_string(holder.state)},
+          {"watermark", time_or_null(holder.watermark)},
+          {"sinks", boost::json::array(holder.sinks.begin(), holder.sinks.end())},
+          {"explanation", describe(holder)}};
 }
 
 /// The format has escapes for a backslash, a quote and a line feed; `printable` leaves no line feed
@@ -150,8 +162,8 @@ std::string owner_metrics(const run_status& status) {
 }  // namespace
 
 std::string status_as_table(const overview& seen, const run_address& address) {
-  std::string text = fmt::format("{}, process {}, {} reload{}\n", printable(address.topology),
-                                 address.pid, seen.reloads, seen.reloads == 1 ? "" : "s");
+  std::string text = fmt::format("{}, process {}, {}\n", printable(address.topology), address.pid,
+                                 counted(seen.reloads, "reload"));
   for (const time_holder& holder : seen.time_holders) text += describe(holder) + "\n";
   text_table table{{{"ACTOR", "THREAD", "DOING", "BUSY", "ROWS/S", "IN", "OUT", "QUEUE", "STATE",
                      "LATE", "REJECTED", "WATERMARK"}},
@@ -162,18 +174,23 @@ std::string status_as_table(const overview& seen, const run_address& address) {
 
 std::string status_as_json_lines(const overview& seen) {
   std::string text;
-  for (const actor_overview& actor : seen.actors) text += actor_as_json(actor) + "\n";
+  for (const actor_overview& actor : seen.actors) text += json_text(actor_as_json(actor)) + "\n";
   return text;
 }
 
 std::string status_as_json(const overview& seen, const run_address& address) {
-  return fmt::format(R"({{"topology":{},"pid":{},"reloads":{},"loss":{},"time":{},)"
-                     R"("bottleneck":{{"actor":{},"explanation":{}}},"actors":{}}})"
-                     "\n",
-                     json_string(address.topology), address.pid, seen.reloads,
-                     json_name(seen.loss.value_or("")),
-                     json_array(seen.time_holders, holder_as_json), json_name(seen.slowest.actor),
-                     json_string(seen.slowest.explanation), json_array(seen.actors, actor_as_json));
+  boost::json::array holders;
+  for (const time_holder& holder : seen.time_holders) holders.push_back(holder_as_json(holder));
+  boost::json::array actors;
+  for (const actor_overview& actor : seen.actors) actors.push_back(actor_as_json(actor));
+  const boost::json::object slowest{{"actor", name_or_null(seen.slowest.actor)},
+                                    {"explanation", seen.slowest.explanation}};
+  boost::json::object status{
+      {"topology", address.topology}, {"pid", address.pid},
+      {"reloads", seen.reloads},      {"loss", name_or_null(seen.loss.value_or(""))},
+      {"time", std::move(holders)},   {"bottleneck", slowest},
+      {"actors", std::move(actors)}};
+  return json_text(std::move(status)) + "\n";
 }
 
 std::string status_as_metrics(const run_status& status) {

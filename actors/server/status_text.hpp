@@ -8,13 +8,13 @@
 
 namespace cep {
 
-/// A title and the inferred schema, an empty line, and a table with a row for each actor.
+/// A title, what holds time back and the bottleneck, an empty line, and a row for each actor.
 std::string status_as_table(const overview& seen, const run_address& address);
 
 /// An object for each actor.
 std::string status_as_json_lines(const overview& seen);
 
-/// One object, with the inferred schema and the actors.
+/// One object, with all that the table says.
 std::string status_as_json(const overview& seen, const run_address& address);
 
 /// Prometheus' text format, version 0.0.4.

@@ -3,14 +3,27 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <thread>
 
 #include "actors/connectors/http/http_server.hpp"
 #include "actors/coordinator/run.hpp"
 
 namespace cep {
+
+/// A tap's response is a series of frames: headings and rows, and notices between them.
+enum class frame_kind : char { heading = 'H', rows = 'R', notice = 'N' };
+
+/// The kind, the text's length in decimal, a line feed, and the text.
+std::string tap_frame(frame_kind kind, std::string_view text);
+
+/// Hands over the whole frames at the start of `received`, and removes them. Throws run_error if it
+/// holds something else.
+void take_tap_frames(std::string& received,
+                     const std::function<void(frame_kind, std::string_view)>& take);
 
 class tap_queue;
 

@@ -15,9 +15,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "actors/server/json_text.hpp"
 #include "libcep/data/format_value.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/json_string.hpp"
 
 namespace cep::cli {
 namespace {
@@ -53,9 +53,9 @@ class json_formatter final : public spdlog::formatter {
     std::string_view text(entry.payload.data(), entry.payload.size());
     if (text.starts_with(level + ": ")) text.remove_prefix(level.size() + 2);
     const timestamp time = std::chrono::floor<std::chrono::milliseconds>(entry.time);
-    out.append(fmt::format(R"({{"time":"{}","level":"{}","message":{}}})"
-                           "\n",
-                           format_value(time), level, json_string(text)));
+    out.append(
+        json_text_of_strings({{"time", format_value(time)}, {"level", level}, {"message", text}}) +
+        "\n");
   }
 
   std::unique_ptr<spdlog::formatter> clone() const override {

@@ -11,9 +11,9 @@
 #include <fmt/core.h>
 
 #include "actors/connectors/http/http_client.hpp"
-#include "actors/connectors/http/url_query.hpp"
+#include "actors/connectors/http/url.hpp"
 #include "actors/server/run_file.hpp"
-#include "actors/server/tap_frames.hpp"
+#include "actors/server/tap_session.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/reloader.hpp"
 #include "apps/cli/screen.hpp"
@@ -59,9 +59,8 @@ class run_client {
   std::optional<http_response> send(const std::string& method, const std::string& target,
                                     const std::function<bool()>& leaves,
                                     const http_client::body_handler& on_body = {}) {
-    const http_request request{method,
-                               fmt::format("http://127.0.0.1:{}{}", address_.port, target),
-                               {{"Authorization", "Bearer " + address_.token}}};
+    const http_request request{method, fmt::format("http://127.0.0.1:{}{}", address_.port, target),
+                               bearer_headers(address_.token)};
     auto answer = std::async(std::launch::async, [&] { return http_.send(request, on_body); });
     while (answer.wait_for(glance_interval) != std::future_status::ready) {
       if (!leaves()) continue;

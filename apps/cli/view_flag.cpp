@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "actors/connectors/http/url_query.hpp"
+#include "actors/connectors/http/url.hpp"
 #include "actors/server/live_view/live_view.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/control_commands.hpp"

@@ -4,12 +4,11 @@
 #include <filesystem>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/json_string.hpp"
 #include "libcep/topology/document_file.hpp"
+#include "libcep/topology/load.hpp"
 #include "libcep/topology/table_access.hpp"
 
 namespace cep {
@@ -38,10 +37,6 @@ std::string unused_thread_prefix(const topology& written) {
       return prefix;
     }
   }
-}
-
-std::string toml_string(std::string_view text) {
-  return absl::StrReplaceAll(json_string(text), {{"\x7f", "\\u007f"}});
 }
 
 std::string toml_key(const std::string& key) {

@@ -2,36 +2,46 @@
 
 #include <algorithm>
 
+#include <boost/json/value.hpp>
 #include <fmt/core.h>
 
-#include "libcep/formats/json_string.hpp"
+#include "actors/server/json_text.hpp"
 
 namespace cep {
 namespace {
 
-std::string latency_json(const latency_figures& figures) {
-  if (figures.samples == 0) return "null";
-  return fmt::format(R"({{"samples":{},"p50_us":{:.1f},"p99_us":{:.1f},"max_us":{:.1f}}})",
-                     figures.samples, figures.median / 1e3, figures.p99 / 1e3, figures.most / 1e3);
+boost::json::value latency_json(const latency_figures& figures) {
+  if (figures.samples == 0) return nullptr;
+  return boost::json::object{{"samples", figures.samples},
+                             {"p50_us", rounded(figures.median / 1e3, 1)},
+                             {"p99_us", rounded(figures.p99 / 1e3, 1)},
+                             {"max_us", rounded(figures.most / 1e3, 1)}};
 }
 
-std::string placement_json(const compared_placement& row, double paced_rate) {
+boost::json::object placement_json(const compared_placement& row, double paced_rate) {
   const benchmark_result& run = row.typical;
   const sample_summary& speed = row.events_per_second;
-  return fmt::format(
-             R"({{"topology":{},"events_per_second":{:.0f},"least_events_per_second":{:.0f},)"
-             R"("most_events_per_second":{:.0f},"runs":{},"events":{},"speedup":{:.3f},)"
-             R"("standing":"{}","threads":{},"nodes":{},)",
-             json_string(row.name), speed.median, speed.least, speed.most, speed.count, run.events,
-             row.speedup, to_string(row.place), run.threads.size(), run.nodes) +
-         fmt::format(R"("latency_rate":{},"row_latency":{},"result_latency":{},)",
-                     paced_rate > 0 ? fmt::format("{}", paced_rate) : "null",
-                     latency_json(row.row_latency), latency_json(row.result_latency)) +
-         fmt::format(R"("cpu_seconds":{:.4f},"peak_memory_bytes":{},"bottleneck":{},)"
-                     R"("bottleneck_busy":{:.3f},"output_bytes":{},"output_hash":"{}",)"
-                     R"("hash_agrees":{}}})",
-                     run.cpu_seconds, run.peak_bytes, json_string(run.bottleneck),
-                     run.bottleneck_busy, run.output_bytes, run.output_hash, row.hash_agrees);
+  const auto whole = [](double rate) { return integer_if_whole(rounded(rate, 0)); };
+  return {{"topology", row.name},
+          {"events_per_second", whole(speed.median)},
+          {"least_events_per_second", whole(speed.least)},
+          {"most_events_per_second", whole(speed.most)},
+          {"runs", speed.count},
+          {"events", run.events},
+          {"speedup", rounded(row.speedup, 3)},
+          {"standing", to_string(row.place)},
+          {"threads", run.threads.size()},
+          {"nodes", run.nodes},
+          {"latency_rate", paced_rate > 0 ? integer_if_whole(paced_rate) : boost::json::value()},
+          {"row_latency", latency_json(row.row_latency)},
+          {"result_latency", latency_json(row.result_latency)},
+          {"cpu_seconds", rounded(run.cpu_seconds, 4)},
+          {"peak_memory_bytes", run.peak_bytes},
+          {"bottleneck", run.bottleneck},
+          {"bottleneck_busy", rounded(run.bottleneck_busy, 3)},
+          {"output_bytes", run.output_bytes},
+          {"output_hash", run.output_hash},
+          {"hash_agrees", row.hash_agrees}};
 }
 
 }  // namespace
@@ -102,7 +112,7 @@ std::string report_as_text(const comparison& found) {
 std::string report_as_json_lines(const comparison& found) {
   std::string text;
   for (const compared_placement& row : found.placements) {
-    text += placement_json(row, found.paced_rate) + "\n";
+    text += json_text(placement_json(row, found.paced_rate)) + "\n";
   }
   return text;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <optional>
+#include <sstream>
 #include <utility>
 #include <vector>
 
@@ -239,6 +240,13 @@ void apply_override(topology& target, const std::string& assignment) {
   } else {
     merger(target, *top).merge();
   }
+}
+
+std::string toml_string(std::string_view text) {
+  const toml::value<std::string> plain(text);
+  std::ostringstream written;
+  written << toml::toml_formatter(plain, toml::format_flags::allow_unicode_strings);
+  return std::move(written).str();
 }
 
 }  // namespace cep

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "libcep/topology/topology.hpp"
 
@@ -14,5 +15,8 @@ topology load_topology(const std::string& path, topology base = {});
 /// Applies "KEY=VALUE", where the key is dotted and a value that is not TOML is a string. Mistakes
 /// go to topology::problems.
 void apply_override(topology& target, const std::string& assignment);
+
+/// The text as a TOML string in double quotes, for a file or a --set argument.
+std::string toml_string(std::string_view text);
 
 }  // namespace cep

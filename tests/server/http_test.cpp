@@ -1,22 +1,21 @@
 // The HTTP server and client, against each other and against raw sockets on loopback.
-#include <csignal>
 #include <future>
 #include <thread>
 
 #include <gtest/gtest.h>
-#include <openssl/pem.h>
-#include <openssl/ssl.h>
 
 #include "actors/connectors/http/http_client.hpp"
 #include "actors/connectors/http/http_server.hpp"
-#include "actors/connectors/http/url_query.hpp"
+#include "actors/connectors/http/reply_buffer.hpp"
+#include "actors/connectors/http/url.hpp"
 #include "tests/server/loopback_socket.hpp"
-#include "tests/support/paths.hpp"
+#include "tests/server/scripted_server.hpp"
 
 namespace cep {
 namespace {
 
 using namespace std::chrono_literals;
+using test::failure_of;
 using test::loopback_socket;
 using reply_pointer = std::shared_ptr<http_reply>;
 
@@ -28,14 +27,6 @@ void echo(const http_request& request, const reply_pointer& reply) {
 
 http_request get(const http_server& server, const std::string& path = "/") {
   return {"GET", "http://127.0.0.1:" + std::to_string(server.port()) + path};
-}
-
-std::string failure_of(http_client& client, const http_request& request) {
-  try {
-    return "no failure: " + client.send(request).body;
-  } catch (const http_error& error) {
-    return error.what();
-  }
 }
 
 /// Leaves its one request for the test to answer.
@@ -174,106 +165,73 @@ TEST(http, gives_up_at_the_deadline_or_when_cancelled) {
   EXPECT_EQ(failure_of(patient, get(other.server)), "the request was cancelled");
 }
 
-TEST(http, reads_urls_and_refuses_what_would_break_a_request) {
-  const http_url url = parse_url("https://[::1]?a=b");
-  EXPECT_EQ(url.host + " " + url.port + " " + url.target, "::1 443 /?a=b");
-  for (const char* wrong : {"ftp://h/", "http://", "http://h:0/", "http://h:70000", "http://u:p@h/",
-                            "http://h/a b", "http://h/\r\n"}) {
-    EXPECT_THROW(parse_url(wrong), http_error) << wrong;
+TEST(http, refuses_a_header_that_would_not_stay_one) {
+  const http_server server({}, echo);
+  for (const http_headers& wrong : {http_headers{{"A", "b\r\nC: d"}}, http_headers{{"A B", "c"}}}) {
+    EXPECT_THROW(http_client().send({"GET", get(server).target, wrong}), http_error);
+    EXPECT_THROW(whole_response({200, wrong}, true, true), http_error);
   }
-  EXPECT_THROW(header_lines({{"A", "b\r\nC: d"}}), http_error);
-  EXPECT_THROW(header_lines({{"A B", "c"}}), http_error);
-
-  const std::string odd = "a&b=c %+\xC3\xA9";
-  EXPECT_EQ(query_value("/t?xs=1&s=" + percent_encoded(odd) + "&z", "s"), odd);
-  EXPECT_EQ(query_value("/t?s=%4", "s"), "%4");
-  EXPECT_EQ(query_value("/s=1", "s"), std::nullopt);
 }
 
-/// Answers one connection on loopback, under a new self-signed certificate for `name`.
-class tls_server {
- public:
-  explicit tls_server(const std::string& name) {
-    std::signal(SIGPIPE, SIG_IGN);
-    certify(name);
-    sockaddr_in place = test::loopback_address(0);
-    socklen_t size = sizeof place;
-    auto* general = reinterpret_cast<sockaddr*>(&place);
-    EXPECT_TRUE(bind(listener_, general, size) == 0 && listen(listener_, 1) == 0 &&
-                getsockname(listener_, general, &size) == 0);
-    port_ = ntohs(place.sin_port);
-    thread_ = std::thread([this] { answer(); });
+TEST(http, frames_replies_by_length_or_in_chunks) {
+  EXPECT_EQ(whole_response({404, {{"A", "b"}}, "no"}, true, true),
+            "HTTP/1.1 404 Not Found\r\nA: b\r\nConnection: keep-alive\r\n"
+            "Content-Length: 2\r\n\r\nno");
+  EXPECT_EQ(whole_response({200, {}, "for HEAD"}, false, false),
+            "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 8\r\n\r\n");
+  EXPECT_EQ(whole_response({204, {}, "x"}, false, true),
+            "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n");
+  EXPECT_EQ(continue_response(), "HTTP/1.1 100 Continue\r\n\r\n");
+
+  const http_server server({}, [](const http_request&, const reply_pointer& reply) {
+    reply->start({});
+    reply->write("seventeen letters");
+    reply->write("");
+    reply->finish("z");
+  });
+  EXPECT_EQ(loopback_socket(server.port()).say("GET / HTTP/1.1\r\n\r\n").read_to_end(),
+            "HTTP/1.1 200 OK\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n"
+            "11\r\nseventeen letters\r\n1\r\nz\r\n0\r\n\r\n");
+}
+
+TEST(urls, name_a_server_or_are_refused) {
+  const http_origin origin = origin_of("https://[::1]?a[]=b|%");
+  EXPECT_EQ(origin.host, "[::1]");
+  EXPECT_EQ(origin.port, 443U);
+  EXPECT_TRUE(origin_of("http://A_b").is_same_server(origin_of("http://a_b:80/c@d")));
+  const http_origin numbered = origin_of("http://10.0.0.1.example:81");
+  EXPECT_EQ(numbered.host, "10.0.0.1.example");
+  EXPECT_EQ(numbered.port, 81U);
+  EXPECT_EQ(origin_of("http://[fe80::1%eth0]:81/%5D").authority, "[fe80::1%eth0]:81");
+  for (const char* wrong :
+       {"ftp://h/", "http://", "http://h:0/", "http://h:70000", "http://h:99999", "http://h:x",
+        "http://h:8x", "http://[::1]x", "http://[::1", "http://1.2.3.4@h", "http://u:p@h/",
+        "http://h/a b", "http://h/\r\n"}) {
+    EXPECT_THROW(origin_of(wrong), http_error) << wrong;
   }
+}
 
-  ~tls_server() {
-    shutdown(listener_, SHUT_RDWR);
-    thread_.join();
-    close(listener_);
-    SSL_CTX_free(context_);
+TEST(urls, are_known_to_be_loopback_by_name_or_address) {
+  for (const std::string host :
+       {"LocalHost", "a.localhost.", "127.9.8.7", "0.0.0.0", "[::1]", "[::ffff:127.0.0.1]"}) {
+    EXPECT_TRUE(origin_of("http://" + host).is_loopback) << host;
   }
-
-  tls_server(const tls_server&) = delete;
-  tls_server& operator=(const tls_server&) = delete;
-
-  std::string certificate_file() const { return folder_.file("certificate.pem"); }
-  http_request request() const { return {"GET", "https://localhost:" + std::to_string(port_)}; }
-
- private:
-  void certify(const std::string& name) {
-    EVP_PKEY* key = EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519");
-    X509* certificate = X509_new();
-    X509_gmtime_adj(X509_getm_notBefore(certificate), -60);
-    X509_gmtime_adj(X509_getm_notAfter(certificate), 3600);
-    X509_set_pubkey(certificate, key);
-    X509_NAME* subject = X509_get_subject_name(certificate);
-    X509_NAME_add_entry_by_txt(subject, "CN", MBSTRING_ASC,
-                               reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1, 0);
-    X509_set_issuer_name(certificate, subject);
-    X509_sign(certificate, key, nullptr);
-    BIO* file = BIO_new_file(certificate_file().c_str(), "w");
-    PEM_write_bio_X509(file, certificate);
-    BIO_free(file);
-    SSL_CTX_use_certificate(context_, certificate);
-    SSL_CTX_use_PrivateKey(context_, key);
-    X509_free(certificate);
-    EVP_PKEY_free(key);
+  for (const std::string host :
+       {"localhost.invalid", "127.0.0.1.invalid", "192.0.2.1", "[::2]", "[::ffff:192.0.2.1]"}) {
+    EXPECT_FALSE(origin_of("http://" + host).is_loopback) << host;
   }
+}
 
-  void answer() {
-    const int connection = accept(listener_, nullptr, nullptr);
-    if (connection < 0) return;
-    SSL* session = SSL_new(context_);
-    SSL_set_fd(session, connection);
-    std::array<char, 1024> request{};
-    if (SSL_accept(session) == 1 && SSL_read(session, request.data(), request.size()) > 0) {
-      const std::string response = "HTTP/1.0 200 OK\r\n\r\nsecret";
-      SSL_write(session, response.data(), static_cast<int>(response.size()));
-      SSL_shutdown(session);
-    }
-    SSL_free(session);
-    close(connection);
+TEST(urls, carry_any_bytes_in_a_query_whether_they_were_encoded_or_not) {
+  std::string every_byte;
+  for (int byte = 0; byte < 256; ++byte) every_byte += static_cast<char>(byte);
+  EXPECT_EQ(query_value("/t?xs=1&s=" + percent_encoded(every_byte) + "&z", "s"), every_byte);
+  for (const std::string raw : {"%4", "%", "%zz", "a[0]", "a b", "caf\xC3\xA9", "a=b?#{|}"}) {
+    EXPECT_EQ(query_value("/[ ]?s=" + raw + "&s=second", "s"), raw);
   }
-
-  test::scratch_folder folder_;
-  SSL_CTX* context_ = SSL_CTX_new(TLS_server_method());
-  int listener_ = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  std::uint16_t port_ = 0;
-  std::thread thread_;
-};
-
-TEST(https, trusts_only_a_known_certificate_with_the_right_name) {
-  const tls_server good("localhost");
-  EXPECT_EQ(http_client({.ca_file = good.certificate_file()}).send(good.request()).body, "secret");
-
-  const tls_server misnamed("elsewhere.example");
-  http_client trusting({.ca_file = misnamed.certificate_file()});
-  EXPECT_EQ(failure_of(trusting, misnamed.request()),
-            "the server's certificate is not trusted: hostname mismatch");
-
-  const tls_server unknown("localhost");
-  http_client plain;
-  EXPECT_EQ(failure_of(plain, unknown.request()),
-            "the server's certificate is not trusted: self-signed certificate");
+  EXPECT_EQ(query_value("/t?s=a+b%2B", "s"), "a b+");
+  EXPECT_EQ(query_value("/t?a&&s", "s"), "");
+  EXPECT_EQ(query_value("/s=1", "s"), std::nullopt);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <list>
+#include <set>
 #include <thread>
 
 #include <fmt/core.h>
@@ -9,7 +10,6 @@
 #include <gtest/gtest.h>
 #include <simdjson.h>
 
-#include "actors/connectors/http/bearer_token.hpp"
 #include "actors/connectors/http/http_client.hpp"
 #include "actors/server/run_file.hpp"
 #include "tests/server/loopback_socket.hpp"
@@ -106,6 +106,20 @@ class view : public testing::Test {
       std::this_thread::sleep_for(10ms);
     }
     EXPECT_EQ(at(target, pointer), expected) << target << " " << pointer;
+  }
+
+  /// Waits until the time that the actor has worked has grown so many times.
+  bool takes_turns(const std::string& actor, std::size_t count) const {
+    const std::string series = "cep_actor_busy_seconds_total{actor=\"" + actor + "\"";
+    std::set<std::string> figures;
+    const auto deadline = std::chrono::steady_clock::now() + 30s;
+    while (figures.size() <= count && std::chrono::steady_clock::now() < deadline) {
+      const std::string text = send("GET", "/metrics", bearer_headers(choose_run({}).token)).body;
+      const std::size_t start = text.find(series);
+      figures.insert(text.substr(start, text.find('\n', start) - start));
+      std::this_thread::sleep_for(10ms);
+    }
+    return figures.size() > count;
   }
 
   process_result cep(const std::vector<std::string>& arguments) const {
@@ -220,7 +234,8 @@ TEST_F(view, pauses_a_replay_and_changes_its_speed) {
   EXPECT_EQ(post("/view/replay?speed=1e8").status, 200U);
   ASSERT_EQ(cep({"reload"}).status, 0);
   EXPECT_EQ(at("/view/run", "/replay"), R"({"speed":100000000,"paused":true})");
-  std::this_thread::sleep_for(200ms);
+  // At this speed a day passes between two turns of the replay, so only the pause holds the row.
+  ASSERT_TRUE(takes_turns("t.replay", 3));
   EXPECT_THAT(at("/status", "/time/0/state"), HasSubstr("paced"));
   ASSERT_EQ(at("/status", "/actors/4/actor"), R"("out")");
   EXPECT_EQ(at("/status", "/actors/4/rows_in"), "0");
@@ -241,7 +256,7 @@ TEST_F(view, lets_a_paused_replay_drain_at_a_signal) {
   EXPECT_THAT(program.wait().output, HasSubstr("86400,last\n"));
 }
 
-TEST_F(view, is_not_held_up_by_a_browser_that_reads_nothing) {
+TEST_F(view, is_not_slowed_by_a_browser_that_reads_nothing) {
   process& program = start(counting, {"--set", "sinks.out.path=out.csv"});
   const loopback_socket stalled(port);
   stalled.say("GET /tap?stream=t&format=csv HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer " +
@@ -304,7 +319,8 @@ TEST_F(view, refuses_another_origin_or_host) {
     EXPECT_EQ(status_of(target, "Host: localhost:8000\r\nOrigin: http://localhost:8000"), "200");
     for (const char* headers :
          {"Host: site.example", "Host: localhost.site.example:8000", "X-Host: localhost",
-          "Host: site.example\r\nOrigin: http://site.example",
+          "Host: 127.0.0.1.site.example", "Host: localhost@site.example",
+          "Host: localhost/site.example", "Host: site.example\r\nOrigin: http://site.example",
           "Host: localhost:8000\r\nOrigin: http://site.example",
           "Host: localhost:8000\r\nOrigin: http://localhost:8001",
           "Host: localhost:8000\r\nOrigin: null"}) {

@@ -5,9 +5,9 @@
 #include "actors/connectors/connectors.hpp"
 #include "actors/connectors/feed_sink.hpp"
 #include "actors/connectors/feed_source.hpp"
-#include "actors/connectors/http/bearer_token.hpp"
 #include "actors/connectors/http/http_client.hpp"
 #include "actors/connectors/http/http_server.hpp"
+#include "actors/connectors/http/url.hpp"
 #include "actors/connectors/peer_settings.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
@@ -71,10 +71,10 @@ web_peer web_peer_of(const stage_setup& setup) {
   if (!url) return peer;
   refuse_credentials(*url, values, key);
   try {
-    const http_url parts = parse_url(*url);
-    peer.name = (parts.secure ? "https://" : "http://") + printable(parts.authority);
-    if (!parts.secure) refuse_if_set(values, "ca_file", "https://");
-    header_lines(peer.request.headers);
+    const http_origin origin = origin_of(*url);
+    peer.name = (origin.secure ? "https://" : "http://") + printable(origin.authority);
+    if (!origin.secure) refuse_if_set(values, "ca_file", "https://");
+    check_headers(peer.request.headers);
   } catch (const http_error& error) {
     throw user_error(error.what(), place_unquoted(values, key));
   }
@@ -83,10 +83,10 @@ web_peer web_peer_of(const stage_setup& setup) {
 }
 
 /// Throws peer_error if it may be worth asking again, and otherwise run_error.
-std::string ask(http_client& client, const http_request& request, const std::stop_token& stop) {
+std::string ask(http_client& client, http_request request, const std::stop_token& stop) {
   const std::stop_callback on_stop(stop, [&] { client.cancel(); });
   try {
-    http_response answer = client.send(request);
+    http_response answer = client.send(std::move(request));
     if (answer.status / 100 == 2) return std::move(answer.body);
     const std::string cause = fmt::format("it answered with status {}", answer.status);
     if (answer.status >= 500 || answer.status == 408 || answer.status == 429)
@@ -136,7 +136,7 @@ class webhook final : public sink_client {
     request.headers.emplace_back("Content-Type",
                                  rows.header.empty() ? "application/x-ndjson" : "text/csv");
     request.body.append(rows.header).append(rows.text);
-    ask(client_, request, stop);
+    ask(client_, std::move(request), stop);
     return rows.text.size();
   }
 
@@ -184,7 +184,9 @@ feed_plan plan_http_source(const stage_setup& setup) {
 }
 
 sink_client_plan plan_webhook(const stage_setup& setup) {
-  const web_peer peer = web_peer_of(setup);
+  web_peer peer = web_peer_of(setup);
+  // The status is the receipt. To post again because of a flaw in the body would repeat the rows.
+  peer.options.discards_body = true;
   return {peer.name, [peer](back_off& /*link*/) { return std::make_unique<webhook>(peer); }};
 }
 

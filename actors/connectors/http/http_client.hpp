@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -13,30 +14,26 @@
 
 namespace cep {
 
-struct http_url {
-  bool secure = false;
-  /// An IPv6 address has no brackets here.
-  std::string host;
-  std::string port;
-  /// The host and port as written: the part that is safe to show.
-  std::string authority;
-  /// The path and query.
-  std::string target;
-};
-
-/// Takes http://HOST[:PORT][/PATH] or https://..., and throws http_error for anything else.
-http_url parse_url(std::string_view url);
+class curl_session;
 
 struct http_client_options {
-  /// For a whole request, from looking up the host to the end of the body. Nothing is no limit.
+  /// For a whole request, from looking up the host to the end of the body, through all redirects.
+  /// Nothing is no limit.
   std::optional<std::chrono::milliseconds> timeout = std::chrono::seconds{30};
-  /// For a body that is returned whole.
+  /// For a body that is returned whole, before and after it is decompressed.
   std::size_t max_body_bytes = std::size_t{64} << 20U;
   /// Certificates to trust, in PEM, in place of the system's. HTTPS always verifies the server.
   std::string ca_file;
+  /// For a caller to whom the status is the whole answer: a body that is cut off is then no error.
+  bool discards_body = false;
 };
 
-/// Makes one request at a time, each on a new connection. It follows no redirect and uses no proxy.
+/// Makes one request at a time, and reuses connections. It uses the proxies that the environment
+/// names, but never for loopback.
+///
+/// It follows a few redirects, but none from HTTPS to HTTP, and sends the Authorization header to
+/// the first server only. A request other than GET or HEAD follows only 307 and 308, which keep its
+/// method and body; any other redirect is its response.
 class http_client {
  public:
   /// Takes the next piece of a body, and returns false to stop reading.
@@ -50,14 +47,16 @@ class http_client {
 
   /// Returns a response of any status; throws http_error if none arrives whole. With `on_body`, the
   /// body of a 2xx response goes there as it arrives, and is not returned.
-  http_response send(const http_request& request, const body_handler& on_body = {});
+  http_response send(http_request request, const body_handler& on_body = {});
 
   /// Makes the request under way, and every later one, throw. Any thread may call it.
-  void cancel();
+  void cancel() { cancelled_.request_stop(); }
 
  private:
-  class state;
-  std::unique_ptr<state> state_;
+  http_client_options options_;
+  std::stop_source cancelled_;
+  /// Null until the first request.
+  std::unique_ptr<curl_session> session_;
 };
 
 }  // namespace cep

@@ -1,6 +1,7 @@
 // HTTP requests and responses as plain values, shared by the server and the client.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -15,8 +16,11 @@ using http_headers = std::vector<std::pair<std::string, std::string>>;
 /// The value of the first header with that name, in any case.
 std::optional<std::string_view> find_header(const http_headers& headers, std::string_view name);
 
-/// "Name: value\r\n" for each. Throws http_error if one would not stay a single header.
-std::string header_lines(const http_headers& headers);
+/// Throws http_error if one would not stay a single header. Neither libcurl nor Beast checks that.
+void check_headers(const http_headers& headers);
+
+/// Throws http_error if a body has outgrown its limit.
+void check_body_size(std::size_t bytes, std::size_t max_bytes);
 
 struct http_request {
   std::string method = "GET";
@@ -35,6 +39,12 @@ struct http_response {
 
 /// A response whose body is plain text.
 http_response text_response(unsigned status, std::string text);
+
+/// "Authorization: Bearer TOKEN".
+http_headers bearer_headers(const std::string& token);
+
+/// The refusal of a request that lacks the token. The time that it takes does not give it away.
+std::optional<http_response> check_token(const http_request& request, const std::string& token);
 
 /// The text never holds a header's value, or a URL's path or query: they may be secrets.
 class http_error : public std::runtime_error {

@@ -158,7 +158,7 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     if (const auto refusal = options_.screen ? options_.screen(request_) : std::nullopt) {
       refuse(*refusal);
     } else if (!parser_->is_done() && find_header(request_.headers, "Expect")) {
-      unsent_ += "HTTP/1.1 100 Continue\r\n\r\n";
+      unsent_ += continue_response();
       write();
     }
   }

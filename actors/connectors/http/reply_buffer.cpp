@@ -1,28 +1,43 @@
 #include "actors/connectors/http/reply_buffer.hpp"
 
-#include <array>
-#include <charconv>
+#include <sstream>
 #include <utility>
 
-#include <boost/beast/http/status.hpp>
+#include <boost/beast/http/chunk_encode.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/write.hpp>
 
 namespace cep {
 namespace {
 
-std::string response_head(const http_response& response, const std::string& framing) {
-  namespace http = boost::beast::http;
-  const std::string reason{http::obsolete_reason(http::int_to_status(response.status))};
-  return "HTTP/1.1 " + std::to_string(response.status) + " " + reason + "\r\n" +
-         header_lines(response.headers) + framing + "\r\n";
+namespace http = boost::beast::http;
+
+/// Heads and chunks are serialised on their own, since a body may come later and on any thread.
+using response_head = http::response<http::empty_body>;
+
+response_head head_of(const http_response& response, bool keep_alive) {
+  check_headers(response.headers);
+  response_head head;
+  head.result(response.status);
+  for (const auto& [name, value] : response.headers) head.insert(name, value);
+  // Spelt out, for the clients of HTTP/1.0.
+  head.set(http::field::connection, keep_alive ? "keep-alive" : "close");
+  return head;
+}
+
+template <class Part>
+std::string serialised(const Part& part) {
+  std::ostringstream bytes;
+  bytes << part;
+  return std::move(bytes).str();
 }
 
 std::string as_chunk(std::string_view bytes) {
-  if (bytes.empty()) {
-    return {};
-  }
-  std::array<char, 16> size{};
-  char* end = std::to_chars(size.data(), size.data() + size.size(), bytes.size(), 16).ptr;
-  return std::string(size.data(), end).append("\r\n").append(bytes).append("\r\n");
+  // An empty chunk would end the body.
+  if (bytes.empty()) return {};
+  return serialised(boost::beast::make_printable(http::chunk_header(bytes.size())))
+      .append(bytes)
+      .append(serialised(boost::beast::make_printable(http::chunk_crlf())));
 }
 
 class buffered_reply final : public http_reply {
@@ -39,9 +54,11 @@ class buffered_reply final : public http_reply {
     append_last(whole_response(response, keep_alive_, with_body_));
   }
 
-  void start(const http_response& head) override {
+  void start(const http_response& response) override {
+    response_head head = head_of(response, false);
+    head.chunked(true);
     update([&](reply_buffer& pending) {
-      pending.bytes += response_head(head, "Connection: close\r\nTransfer-Encoding: chunked\r\n");
+      pending.bytes += serialised(head.base());
       pending.in_chunks = true;
     });
   }
@@ -56,7 +73,8 @@ class buffered_reply final : public http_reply {
   }
 
   void finish(std::string_view last_chunk) override {
-    append_last(as_chunk(last_chunk) + "0\r\n\r\n");
+    append_last(as_chunk(last_chunk) +
+                serialised(boost::beast::make_printable(http::make_chunk_last())));
   }
 
   bool connected() const override {
@@ -90,11 +108,13 @@ class buffered_reply final : public http_reply {
 
 std::string whole_response(const http_response& response, bool keep_alive, bool with_body) {
   const bool has_body = response.status != 204 && response.status != 304;
-  std::string framing = keep_alive ? "Connection: keep-alive\r\n" : "Connection: close\r\n";
-  if (has_body) {
-    framing += "Content-Length: " + std::to_string(response.body.size()) + "\r\n";
-  }
-  return response_head(response, framing) + (has_body && with_body ? response.body : "");
+  response_head head = head_of(response, keep_alive);
+  if (has_body) head.content_length(response.body.size());
+  return serialised(head.base()).append(has_body && with_body ? response.body : "");
+}
+
+std::string continue_response() {
+  return serialised(response_head(http::status::continue_, 11).base());
 }
 
 std::shared_ptr<http_reply> reply_into(std::shared_ptr<reply_buffer> pending, bool keep_alive,

@@ -13,6 +13,9 @@ namespace cep {
 
 std::string whole_response(const http_response& response, bool keep_alive, bool with_body);
 
+/// Tells a client that sent "Expect" to go on with its body.
+std::string continue_response();
+
 /// What a reply, on any thread, leaves for its connection.
 struct reply_buffer {
   std::mutex mutex;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "actors/connectors/http/url.hpp"
+
 namespace cep {
 namespace {
 
@@ -21,6 +23,16 @@ std::string_view host_of(const http_request& request) {
   return find_header(request.headers, "Host").value_or("");
 }
 
+bool is_loopback_name(std::string_view authority) {
+  try {
+    const http_origin named = origin_of("http://" + std::string(authority));
+    return named.authority == authority &&
+           (named.host == "127.0.0.1" || named.host == "localhost" || named.host == "[::1]");
+  } catch (const http_error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 std::optional<http_response> check_origin(const http_request& request) {
@@ -30,10 +42,7 @@ std::optional<http_response> check_origin(const http_request& request) {
 }
 
 std::optional<http_response> check_host(const http_request& request) {
-  std::string_view host = host_of(request);
-  const std::size_t colon = host.find_last_not_of("0123456789");
-  if (colon != std::string_view::npos && host[colon] == ':') host = host.substr(0, colon);
-  if (host == "127.0.0.1" || host == "localhost" || host == "[::1]") return std::nullopt;
+  if (is_loopback_name(host_of(request))) return std::nullopt;
   return text_response(403, "error: the live view answers only as 127.0.0.1 or localhost\n");
 }
 

@@ -4,18 +4,19 @@
 #include <map>
 #include <set>
 
+#include <boost/json/value.hpp>
 #include <fmt/format.h>
 
 #include "actors/coordinator/taps.hpp"
-#include "libcep/formats/json_array.hpp"
-#include "libcep/formats/json_string.hpp"
+#include "actors/server/json_text.hpp"
 #include "libcep/topology/parts.hpp"
 #include "libcep/topology/table_access.hpp"
 
 namespace cep {
 namespace {
 
-/// The user, path and query of a URL are often secrets, and a page is often shown to others.
+/// The user, path and query of a URL are often secrets, and a page is often shown to others. This
+/// is no job for a parser: the URLs are anywhere in a text, and a malformed one has secrets too.
 std::string without_url_secrets(std::string text) {
   for (std::size_t at = 0; (at = text.find("://", at)) != std::string::npos;) {
     at += 3;
@@ -39,10 +40,11 @@ struct setting_words {
   }
 };
 
-std::string setting_as_json(const std::string& key, const setting_value& item, bool is_written) {
-  return fmt::format(R"({{"key":{},"value":{},"written":{}}})", json_string(key),
-                     json_string(without_url_secrets(std::visit(setting_words{}, item))),
-                     is_written);
+boost::json::object setting_as_json(const std::string& key, const setting_value& item,
+                                    bool is_written) {
+  return {{"key", key},
+          {"value", without_url_secrets(std::visit(setting_words{}, item))},
+          {"written", is_written}};
 }
 
 template <class Type>
@@ -52,9 +54,9 @@ std::vector<setting_spec> specs_for(const topology_table& table,
   return found == types.end() ? std::vector<setting_spec>() : found->second.accepts;
 }
 
-std::string part_as_json(std::string_view kind, const topology_table& table,
-                         const std::vector<setting_spec>& specs) {
-  std::vector<std::string> shown;
+boost::json::object part_as_json(std::string_view kind, const topology_table& table,
+                                 const std::vector<setting_spec>& specs) {
+  boost::json::array shown;
   for (const topology_entry& entry : table.entries) {
     if (entry.value) shown.push_back(setting_as_json(entry.key, *entry.value, true));
   }
@@ -62,14 +64,11 @@ std::string part_as_json(std::string_view kind, const topology_table& table,
     if (!spec.fallback || table.find(spec.name) != nullptr) continue;
     shown.push_back(setting_as_json(spec.name, *spec.fallback, false));
   }
-  return fmt::format(R"({{"name":{},"kind":"{}","settings":[{}]}})", json_string(table.name), kind,
-                     fmt::join(shown, ","));
+  return {{"name", table.name}, {"kind", kind}, {"settings", std::move(shown)}};
 }
 
-std::vector<std::string> parts_as_json(const topology& written, const registry& types) {
-  std::vector<std::string> parts;
-  parts.reserve(written.sources.size() + written.stages.size() + written.queries.size() +
-                written.sinks.size());
+boost::json::array parts_as_json(const topology& written, const registry& types) {
+  boost::json::array parts;
   for (const topology_table& table : written.sources) {
     parts.push_back(part_as_json("source", table, specs_for(table, types.sources())));
   }
@@ -88,15 +87,15 @@ std::vector<std::string> parts_as_json(const topology& written, const registry& 
 
 /// One name for each stream, and first those that something reads, since only they are sure to
 /// have rows.
-std::map<stage_id, std::vector<std::string>> streams_by_stage(const wiring& actors) {
-  std::map<stage_id, std::vector<std::string>> streams;
+std::map<stage_id, boost::json::array> streams_by_stage(const wiring& actors) {
+  std::map<stage_id, boost::json::array> streams;
   std::set<stream_id> seen;
   for (const bool is_read : {true, false}) {
     for (const std::string& name : actors.stages().stream_names()) {
       const auto in_use = stream_in_use(actors, name);
       if (in_use.has_value() != is_read) continue;
       const stream_id id = in_use.value_or(actors.stages().find_stream(name)->id);
-      if (seen.insert(id).second) streams[id.stage].push_back(name);
+      if (seen.insert(id).second) streams[id.stage].emplace_back(name);
     }
   }
   return streams;
@@ -106,21 +105,24 @@ std::map<stage_id, std::vector<std::string>> streams_by_stage(const wiring& acto
 
 std::string graph_as_json(const wiring& actors, const topology& written, const registry& types) {
   const graph& stages = actors.stages();
-  std::map<stage_id, std::vector<std::string>> instances;
-  for (const wired_actor& each : actors.actors()) instances[each.stage].push_back(each.name);
+  std::map<stage_id, boost::json::array> instances;
+  for (const wired_actor& each : actors.actors()) instances[each.stage].emplace_back(each.name);
   auto streams = streams_by_stage(actors);
-  const auto stage_as_json = [&](const auto& running) {
-    const graph_stage& each = stages.at(running.first);
-    const auto maker = [&](stream_id input) { return json_string(stages.at(input.stage).name); };
-    return fmt::format(
-        R"({{"name":{},"owner":{},"description":{},"actors":{},"inputs":{},"streams":{}}})",
-        json_string(each.name), json_string(owner_name(each.name)),
-        json_string(without_url_secrets(each.plan.description)),
-        json_array(running.second, json_string), json_array(each.inputs, maker),
-        json_array(streams[running.first], json_string));
-  };
-  return fmt::format(R"({{"stages":{},"parts":[{}]}})", json_array(instances, stage_as_json),
-                     fmt::join(parts_as_json(written, types), ","));
+  boost::json::array running;
+  for (const auto& [id, names] : instances) {
+    const graph_stage& each = stages.at(id);
+    boost::json::array inputs;
+    for (const stream_id input : each.inputs) inputs.emplace_back(stages.at(input.stage).name);
+    running.push_back(
+        boost::json::object{{"name", each.name},
+                            {"owner", owner_name(each.name)},
+                            {"description", without_url_secrets(each.plan.description)},
+                            {"actors", names},
+                            {"inputs", std::move(inputs)},
+                            {"streams", streams[id]}});
+  }
+  return json_text(boost::json::object{{"stages", std::move(running)},
+                                       {"parts", parts_as_json(written, types)}});
 }
 
 }  // namespace cep

@@ -2,17 +2,16 @@
 
 #include <utility>
 
+#include <boost/json/value.hpp>
 #include <fmt/core.h>
 
-#include "actors/connectors/http/bearer_token.hpp"
-#include "actors/connectors/http/url_query.hpp"
+#include "actors/connectors/http/url.hpp"
 #include "actors/connectors/replay.hpp"
+#include "actors/server/json_text.hpp"
 #include "actors/server/live_view/browser_rules.hpp"
 #include "actors/server/live_view/graph_json.hpp"
 #include "libcep/data/parse_value.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/json_array.hpp"
-#include "libcep/formats/json_string.hpp"
 
 namespace cep {
 namespace {
@@ -56,18 +55,18 @@ void set_pace(const wiring& actors, std::string_view target) {
   }
 }
 
-std::string pace_as_json(const wiring& actors) {
+boost::json::value pace_as_json(const wiring& actors) {
   const auto dials = dials_of(actors);
-  if (dials.empty()) return "null";
-  return fmt::format(R"({{"speed":{},"paused":{}}})", dials.front()->speed.load(),
-                     dials.front()->paused.load());
+  if (dials.empty()) return nullptr;
+  return boost::json::object{{"speed", integer_if_whole(dials.front()->speed.load())},
+                             {"paused", dials.front()->paused.load()}};
 }
 
-std::string reload_as_json(const std::optional<reload_outcome>& last) {
-  if (!last) return "null";
+boost::json::value reload_as_json(const std::optional<reload_outcome>& last) {
+  if (!last) return nullptr;
   const auto when = std::chrono::floor<std::chrono::milliseconds>(last->when.time_since_epoch());
-  return fmt::format(R"({{"when":{},"took_effect":{},"text":{}}})", when.count(), last->took_effect,
-                     json_string(last->text));
+  return boost::json::object{
+      {"when", when.count()}, {"took_effect", last->took_effect}, {"text", last->text}};
 }
 
 }  // namespace
@@ -124,13 +123,18 @@ std::string live_view::run_as_json() {
   live_topology& live = *options_.live;
   const auto written = live.written();
   const auto progress = live.running().progress();
-  const std::string pace = pace_as_json(*live.running().actors());
-  const std::string reload = reload_as_json(live.last_reload());
-  const std::lock_guard lock(mutex_);
-  return fmt::format(R"({{"topology":{},"progress":{},"replay":{},"reload":{},"end":{}}})",
-                     json_string(written->files.empty() ? "" : written->files.back()),
-                     progress ? fmt::format("{:.4f}", *progress) : "null", pace, reload,
-                     end_as_json_);
+  boost::json::object shown{{"topology", written->files.empty() ? "" : written->files.back()},
+                            {"progress", nullptr},
+                            {"replay", pace_as_json(*live.running().actors())},
+                            {"reload", reload_as_json(live.last_reload())},
+                            {"end", nullptr}};
+  if (progress) shown["progress"] = rounded(*progress, 4);
+  if (const std::lock_guard lock(mutex_); end_) {
+    shown["end"] =
+        boost::json::object{{"succeeded", end_->succeeded},
+                            {"lines", boost::json::array(end_->lines.begin(), end_->lines.end())}};
+  }
+  return json_text(std::move(shown));
 }
 
 void live_view::note_viewer(const std::string& id, bool stays) {
@@ -146,8 +150,7 @@ void live_view::note_viewer(const std::string& id, bool stays) {
 void live_view::show_end(bool succeeded, const std::vector<std::string>& lines) {
   const auto now = clock::now();
   std::unique_lock lock(mutex_);
-  end_as_json_ =
-      fmt::format(R"({{"succeeded":{},"lines":{}}})", succeeded, json_array(lines, json_string));
+  end_ = {succeeded, lines};
   std::erase_if(viewers_, [&](const auto& each) { return each.second < now - viewer_timeout; });
   viewer_left_.wait_until(lock, now + viewer_timeout, [this] { return viewers_.empty(); });
 }

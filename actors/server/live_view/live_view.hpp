@@ -55,6 +55,11 @@ class live_view {
  private:
   using clock = std::chrono::steady_clock;
 
+  struct run_end {
+    bool succeeded;
+    std::vector<std::string> lines;
+  };
+
   std::optional<std::string> json_for(const http_request& request);
   std::string run_as_json();
   void note_viewer(const std::string& id, bool stays);
@@ -66,7 +71,7 @@ class live_view {
   std::condition_variable viewer_left_;
   /// When each last asked.
   std::map<std::string, clock::time_point> viewers_;
-  std::string end_as_json_ = "null";
+  std::optional<run_end> end_;
 };
 
 }  // namespace cep

@@ -15,8 +15,8 @@
 #include "apps/soccer/summary.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/file_ending.hpp"
-#include "libcep/formats/json_string.hpp"
 #include "libcep/topology/document_file.hpp"
+#include "libcep/topology/load.hpp"
 
 namespace cep::cli {
 namespace {
@@ -69,7 +69,7 @@ command demo_run(const command& given, const demo_folder& folder) {
   auto& settings = pipeline.overrides.assignments;
   if (given.ui) settings.insert(settings.begin(), "sources.reader.speed=1x");
   if (!given.soccer.out.empty()) {
-    settings.insert(settings.begin(), "sinks.results.path=" + json_string(given.soccer.out));
+    settings.insert(settings.begin(), "sinks.results.path=" + toml_string(given.soccer.out));
   }
   return pipeline;
 }
