@@ -91,7 +91,7 @@ class surveyor {
     return result_.actors[parts_of(source).back()].watermark;
   }
 
-  /// A replay holds up the actors before it by design, and may be caught at any activity.
+  /// A replay applies back-pressure by design, and may be caught at any activity.
   bool is_pacing(std::size_t part) const {
     const actor_status& actor = now_[part];
     return wired_.stage_of(id_at(part)).plan.identity.role == stage_role::replay &&

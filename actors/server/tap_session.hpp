@@ -1,4 +1,4 @@
-// Sends a stream's rows to one onlooker. Actors only queue batches, or drop them when the queue is
+// Sends a stream's rows to one client. Actors only queue batches, or drop them when the queue is
 // full; a thread of the session's own turns them into text.
 #pragma once
 
@@ -33,13 +33,13 @@ class tap_session {
   /// there is no such stream. The response ends after `limit` rows.
   tap_session(run& running, const std::string& stream, const std::string& format,
               std::uint64_t limit, const std::shared_ptr<http_reply>& reply);
-  /// Sends what is queued, as far as the onlooker has room for it, and ends the response.
+  /// Sends what is queued, as far as the client has room for it, and ends the response.
   ~tap_session();
 
   tap_session(const tap_session&) = delete;
   tap_session& operator=(const tap_session&) = delete;
 
-  /// Whether the onlooker has gone.
+  /// Whether the client has gone.
   bool ended() const { return ended_; }
 
  private:

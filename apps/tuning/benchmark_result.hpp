@@ -1,4 +1,4 @@
-// What one measured run, a benchmark run, found.
+// What one benchmark run found.
 #pragma once
 
 #include <cstdint>
@@ -39,8 +39,9 @@ struct benchmark_result {
   std::vector<thread_load> threads;
   /// Those other than the host that measures.
   std::uint64_t nodes = 0;
-  /// Of a paced benchmark run. From when a row was due, until every actor has handled it; and until
-  /// the sinks have formatted the results that it completed, for the rows that completed some.
+  /// Only for a paced run. Both start when a row is due. The first ends when every actor has
+  /// handled it, and the second when the sinks have formatted the results that it completed, if
+  /// any.
   latency_figures row_latency;
   latency_figures result_latency;
 

@@ -67,7 +67,7 @@ compiled_topology benchmark_runner::check(
   compiled_topology compiled = compile(written, types_, options);
   for (const graph_stage& each : compiled.actors.stages().stages()) {
     if (each.plan.files_written.empty()) continue;
-    throw user_error(fmt::format("{} writes {} itself, and a measured run must write nothing",
+    throw user_error(fmt::format("{} writes {} itself, and a benchmark run must write nothing",
                                  in_quotes(each.name), in_quotes(each.plan.files_written.front())));
   }
   return compiled;
@@ -103,7 +103,7 @@ benchmark_result benchmark_runner::run_fitted(const topology& written, const ins
 benchmark_result benchmark_runner::run_paced(const topology& written,
                                              const benchmark_plan& plan) const {
   const compiled_topology compiled = check(written);
-  const profiling_run script = run_profiled(compiled, plan);
+  const profiling_result script = run_profiled(compiled, plan);
   // By default a timer may fire 50 us late, which is more than many topologies take.
   ::prctl(PR_SET_TIMERSLACK, 1UL);
   starting_gun gun(paced_lead + lead_in_allowance * script.lead_in);
@@ -158,7 +158,7 @@ std::optional<profiled_sample> benchmark_runner::take_profile(const topology& wr
                                                               const child_watcher& watch) const {
   const auto report = in_child_process(
       [&](const progress_sink& /*progress*/) {
-        profiling_run found = run_profiled(check(written), plan);
+        profiling_result found = run_profiled(check(written), plan);
         return packed(profiled_sample{std::move(found.costs), std::move(found.sample)});
       },
       watch);

@@ -32,7 +32,7 @@ class benchmark_runner {
   compiled_topology check(const topology& written,
                           const std::function<void(const diagnostic&)>& warn = {}) const;
 
-  /// A real run. With a rate it is rehearsed first, and then paced.
+  /// A benchmark run. With a rate it is paced, by what a profiling run finds first.
   std::optional<benchmark_result> measure(const topology& written, const benchmark_plan& plan,
                                           const child_watcher& watch) const;
 

@@ -120,10 +120,10 @@ class running_child {
   child_report finish() {
     const auto [status, used] = reap();
     if (WIFSIGNALED(status)) {
-      throw run_error(std::string("a measured run was ended by a signal: ") +
+      throw run_error(std::string("a benchmark run was ended by a signal: ") +
                       ::strsignal(WTERMSIG(status)));
     }
-    if (heard_.empty()) throw run_error("a measured run ended with no result");
+    if (heard_.empty()) throw run_error("a benchmark run ended with no result");
     decoder in(heard_);
     const auto said = in.read<child_says>();
     if (said == child_says::mistake) {

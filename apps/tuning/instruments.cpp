@@ -1,8 +1,10 @@
 #include "apps/tuning/instruments.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "apps/tuning/forwarding_stage.hpp"
+#include "apps/tuning/statistics.hpp"
 
 namespace cep {
 namespace {
@@ -82,6 +84,26 @@ wiring instrumented(const wiring& actors, const instruments& fitted) {
     made.name_stream(name, *plain.find_stream(name));
   }
   return wiring(std::move(made));
+}
+
+latency_figures latency_of(const std::vector<watched_actor>& actors,
+                           const std::vector<std::int64_t>& due) {
+  constexpr double unseen = -1;
+  std::vector<double> waits(due.size(), unseen);
+  for (const watched_actor& actor : actors) {
+    auto reached = actor.measured->begin();
+    for (const progress_mark& wanted : *actor.profiled) {
+      while (reached != actor.measured->end() && reached->rows < wanted.rows) ++reached;
+      if (reached == actor.measured->end()) break;
+      const auto step = static_cast<std::size_t>(wanted.moment);
+      if (wanted.moment < 0 || step >= due.size()) continue;
+      waits[step] = std::max({waits[step], 0.0, static_cast<double>(reached->moment - due[step])});
+    }
+  }
+  std::erase(waits, unseen);
+  if (waits.empty()) return {};
+  std::sort(waits.begin(), waits.end());
+  return {waits.size(), percentile(waits, 0.5), percentile(waits, 0.99), waits.back()};
 }
 
 }  // namespace cep

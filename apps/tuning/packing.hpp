@@ -1,5 +1,5 @@
-// The byte form of what a benchmark run's process answers. Both ends are one program, so it is not
-// stored.
+// Serialises the result that a child process hands to its parent. Both are the same program and
+// nothing is stored, so the encoding needs no version.
 #pragma once
 
 #include <string>

@@ -12,7 +12,7 @@
 namespace cep {
 namespace {
 
-using profiling_run_clock = std::chrono::steady_clock;
+using profiling_clock = std::chrono::steady_clock;
 
 /// A thread cannot be woken much more often, so at higher rates rows come in groups.
 constexpr double most_steps_a_second = 20'000;
@@ -78,7 +78,7 @@ class profiling_runner {
   profiling_runner(const compiled_topology& compiled, const benchmark_plan& plan)
       : compiled_(compiled), plan_(plan), steps_(fitted(), compiled.options) {}
 
-  profiling_run run() && {
+  profiling_result run() && {
     if (plan_.rate > 0) {
       let_in_by_steps();
     } else {
@@ -143,7 +143,7 @@ class profiling_runner {
   /// A moment without a core must not shrink the sample to nothing.
   bool is_out_of_time() const {
     constexpr int most_stretch = 3;
-    const duration elapsed = profiling_run_clock::now() - started_;
+    const duration elapsed = profiling_clock::now() - started_;
     if (plan_.length == duration(0) || elapsed <= plan_.length) return false;
     return elapsed > most_stretch * plan_.length ||
            thread_cpu_time() - cpu_at_start_ > plan_.length;
@@ -209,8 +209,8 @@ class profiling_runner {
       if (order.empty() || !std::all_of(order.begin(), order.end(), has_plenty)) break;
       records += let_in(order, lead_in_step);
     }
-    found_.lead_in = profiling_run_clock::now() - started_;
-    started_ = profiling_run_clock::now();
+    found_.lead_in = profiling_clock::now() - started_;
+    started_ = profiling_clock::now();
     cpu_at_start_ = thread_cpu_time();
     steps_.restart_counts();
   }
@@ -258,13 +258,13 @@ class profiling_runner {
 
   const compiled_topology& compiled_;
   const benchmark_plan& plan_;
-  profiling_run found_;
+  profiling_result found_;
   std::vector<watched_source> sources_;
   /// The step under way, or -1 in the lead-in, and the records of all steps so far.
   std::int64_t step_ = -1;
   std::uint64_t records_ = 0;
   stepper steps_;
-  profiling_run_clock::time_point started_ = profiling_run_clock::now();
+  profiling_clock::time_point started_ = profiling_clock::now();
   duration cpu_at_start_ = thread_cpu_time();
 };
 
@@ -284,7 +284,7 @@ std::uint64_t events_in(const run_result& result) {
   return events;
 }
 
-profiling_run run_profiled(const compiled_topology& compiled, const benchmark_plan& plan) {
+profiling_result run_profiled(const compiled_topology& compiled, const benchmark_plan& plan) {
   return profiling_runner(compiled, plan).run();
 }
 

@@ -1,4 +1,4 @@
-// Runs a topology on the calling thread, to learn what a real run cannot tell: what each actor
+// Runs a topology on the calling thread, to learn what a benchmark run cannot tell: what each actor
 // costs on its own, and which input each of its rows waits for.
 #pragma once
 
@@ -35,7 +35,7 @@ struct benchmark_plan {
   duration length{0};
 };
 
-struct profiling_run {
+struct profiling_result {
   profile costs;
   /// What it read.
   std::vector<source_cut> sample;
@@ -51,7 +51,7 @@ struct profiling_run {
 };
 
 /// Throws run_error if the run fails.
-profiling_run run_profiled(const compiled_topology& compiled, const benchmark_plan& plan);
+profiling_result run_profiled(const compiled_topology& compiled, const benchmark_plan& plan);
 
 std::uint64_t events_in(const run_result& result);
 

@@ -10,6 +10,10 @@
 namespace cep {
 namespace {
 
+std::string three_digits(double value) {
+  return fmt::format("{:.{}f}", value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0);
+}
+
 boost::json::value latency_json(const latency_figures& figures) {
   if (figures.samples == 0) return nullptr;
   return boost::json::object{{"samples", figures.samples},
@@ -45,6 +49,21 @@ boost::json::object placement_json(const compared_placement& row, double paced_r
 }
 
 }  // namespace
+
+std::string rate_text(double per_second) {
+  if (per_second >= 999'500) return three_digits(per_second / 1e6) + " M";
+  if (per_second >= 999.5) return three_digits(per_second / 1e3) + " k";
+  return fmt::format("{:.0f}", per_second);
+}
+
+std::string nanos_text(double nanos) {
+  if (nanos >= 999.5e6) return three_digits(nanos / 1e9) + " s";
+  if (nanos >= 999.5e3) return three_digits(nanos / 1e6) + " ms";
+  if (nanos >= 999.5) return three_digits(nanos / 1e3) + " us";
+  return three_digits(nanos) + " ns";
+}
+
+std::string megabytes_text(double bytes) { return fmt::format("{:.0f} MB", bytes / 1e6); }
 
 text_table report_table(const comparison& found) {
   text_table table{{{"topology", "threads", "events/s", "spread", "vs 1", "standing", "p50", "p99",

@@ -1,14 +1,21 @@
-// A comparison as a table, as JSON Lines, and as a page.
+// Measured figures as people read them, and a comparison as a table, as JSON Lines and as a page.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "apps/tuning/comparison.hpp"
-#include "apps/tuning/figures.hpp"
 #include "libcep/diagnostics/text_table.hpp"
 
 namespace cep {
+
+/// "12.3 M", "456 k" or "789".
+std::string rate_text(double per_second);
+
+/// "850 ns", "12.3 us", "4.56 ms" or "1.23 s".
+std::string nanos_text(double nanos);
+
+std::string megabytes_text(double bytes);
 
 text_table report_table(const comparison& found);
 

@@ -15,13 +15,13 @@ namespace {
 
 /// The shares of the time budget at which the steps end. The final has what is left.
 constexpr double end_of_search = 0.25;
-constexpr double end_of_heats = 0.5;
+constexpr double end_of_screening = 0.5;
 constexpr double end_of_refining = 0.72;
-/// With no contest to hold, the search has more of it.
+/// With no runs to compare, the search has more of it.
 constexpr double end_of_planning = 0.7;
 
 constexpr std::uint32_t searches_of_each_profile = 3;
-constexpr std::size_t places_in_heats = 9;
+constexpr std::size_t places_in_screening = 9;
 constexpr std::size_t places_in_final = 3;
 constexpr std::size_t rounds_of_final = 9;
 constexpr std::uint64_t ample_credits = 16;
@@ -45,10 +45,11 @@ bool wastes_instances(const profile& costs, const assignment& placed) {
 
 class tuner {
  public:
-  tuner(laboratory& lab, const tuning_request& request) : lab_(lab), request_(request) {}
+  tuner(sample_runner& samples, const tuning_request& request)
+      : samples_(samples), request_(request) {}
 
   tuning_outcome run() && {
-    auto given = lab_.take_profile(std::nullopt);
+    auto given = samples_.take_profile(std::nullopt);
     if (!given) throw run_error("the time ran out before a sample was profiled; raise --budget");
     if (given->events == 0) throw run_error("the input has no rows to tune on");
     add({.costs = *given, .placed = given->placed});
@@ -56,9 +57,9 @@ class tuner {
     if (request_.stand_in) {
       choose_by_model();
     } else {
-      hold_heats();
+      screen_candidates();
       refine();
-      hold_final();
+      run_final();
     }
     return std::move(found_);
   }
@@ -92,7 +93,7 @@ class tuner {
   }
 
   std::optional<profile> profile_of(const layout& tried) {
-    return unless_it_fails([&] { return lab_.take_profile(tried); });
+    return unless_it_fails([&] { return samples_.take_profile(tried); });
   }
 
   /// Each actor's host in the given topology, or that of its owner if it is new.
@@ -110,7 +111,8 @@ class tuner {
     return homes;
   }
 
-  /// The kernel often keeps threads that wake each other on one core, which would blur the heats.
+  /// The kernel often keeps threads that wake each other on one core, which would blur the
+  /// screening.
   layout pinned(layout tried) const {
     const auto& numbers = request_.core_numbers;
     const bool is_here =
@@ -126,7 +128,7 @@ class tuner {
     search_limits limits{.home_of = homes_in(costs), .effort = request_.effort};
     const bool may_spin = request_.aim.goal == tuning_goal::latency && request_.target.cores > 1;
     for (; limits.seed < searches_of_each_profile; ++limits.seed) {
-      if (lab_.time_used() > (limits.seed == 0 ? 0.9 : until)) return;
+      if (samples_.time_used() > (limits.seed == 0 ? 0.9 : until)) return;
       hardware machine = request_.target;
       limits.spins = may_spin && limits.seed != 1;
       // Whatever waits for input needs a core that no thread spins on.
@@ -148,7 +150,8 @@ class tuner {
     // The other hosts may not be worth their links.
     for (const std::size_t hosts : {std::size_t{1}, target.share_cores ? 1 : target.hosts.size()}) {
       for (const auto& counts : promising_counts(*undivided, hosts * target.cores)) {
-        if (std::count(seen.begin(), seen.end(), counts) > 0 || lab_.time_used() > until) continue;
+        if (std::count(seen.begin(), seen.end(), counts) > 0 || samples_.time_used() > until)
+          continue;
         shape.counts = seen.emplace_back(counts);
         if (const auto costs = profile_of(shape)) place(*costs, until);
       }
@@ -157,7 +160,7 @@ class tuner {
 
   /// False if there is no figure.
   bool measure(std::size_t index) {
-    const auto attempt = [&] { return lab_.measure(all_[index].tried); };
+    const auto attempt = [&] { return samples_.measure(all_[index].tried); };
     const auto run = index == 0 ? attempt() : unless_it_fails(attempt);
     if (!run) return false;
     if (found_.output_hash.empty()) found_.output_hash = run->output_hash;
@@ -221,7 +224,7 @@ class tuner {
   }
 
   /// The best of each number of instances go first, since profiles are noisier than the model.
-  void hold_heats() {
+  void screen_candidates() {
     std::vector<std::size_t> field;
     std::vector<std::size_t> reserves;
     for (const std::size_t index : by_prediction()) {
@@ -231,16 +234,16 @@ class tuner {
       (is_first ? field : reserves).push_back(index);
     }
     field.insert(field.end(), reserves.begin(), reserves.end());
-    field.resize(std::min(field.size(), places_in_heats));
+    field.resize(std::min(field.size(), places_in_screening));
     measure(0);
     for (const std::size_t index : field) {
-      if (index == field.front() || lab_.time_used() < end_of_heats) measure(index);
+      if (index == field.front() || samples_.time_used() < end_of_screening) measure(index);
     }
     for (const std::size_t places : {std::size_t{6}, std::size_t{3}}) {
       field = by_measurement();
       field.resize(std::min(field.size(), places));
       for (const std::size_t index : field) {
-        if (lab_.time_used() < end_of_heats) measure(index);
+        if (samples_.time_used() < end_of_screening) measure(index);
       }
     }
   }
@@ -249,7 +252,7 @@ class tuner {
   template <class Change>
   bool try_change(const Change& change) {
     const std::vector<std::size_t> order = by_measurement();
-    if (order.empty() || lab_.time_used() > end_of_refining) return false;
+    if (order.empty() || samples_.time_used() > end_of_refining) return false;
     const candidate& leader = all_[order.front()];
     candidate changed{leader.tried, leader.costs, leader.placed};
     layout& tried = changed.tried.value();
@@ -286,7 +289,7 @@ class tuner {
   }
 
   /// Those that lead were picked for their luck too, so they start afresh, in turn with the given.
-  void hold_final() {
+  void run_final() {
     std::vector<std::size_t> field = by_measurement();
     field.resize(std::min(field.size(), places_in_final));
     if (all_.front().measured.empty()) return;
@@ -309,7 +312,7 @@ class tuner {
     }
   }
 
-  laboratory& lab_;
+  sample_runner& samples_;
   const tuning_request& request_;
   tuning_outcome found_;
   std::vector<candidate>& all_ = found_.candidates;
@@ -317,8 +320,8 @@ class tuner {
 
 }  // namespace
 
-tuning_outcome tune(laboratory& lab, const tuning_request& request) {
-  return tuner(lab, request).run();
+tuning_outcome tune(sample_runner& samples, const tuning_request& request) {
+  return tuner(samples, request).run();
 }
 
 }  // namespace cep

@@ -16,9 +16,9 @@ namespace cep {
 
 /// Runs the user's topology, as it was given or with a layout, always on the same sample. A call
 /// gives nothing if the time runs out first, and throws run_error if the run fails.
-class laboratory {
+class sample_runner {
  public:
-  virtual ~laboratory() = default;
+  virtual ~sample_runner() = default;
 
   virtual std::optional<profile> take_profile(const std::optional<layout>& tried) = 0;
   virtual std::optional<benchmark_result> measure(const std::optional<layout>& tried) = 0;
@@ -61,6 +61,6 @@ struct tuning_outcome {
 };
 
 /// Throws run_error if there is no time for a profile, or if a placement changes the output.
-tuning_outcome tune(laboratory& lab, const tuning_request& request);
+tuning_outcome tune(sample_runner& samples, const tuning_request& request);
 
 }  // namespace cep

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "apps/tuning/figures.hpp"
+#include "apps/tuning/report.hpp"
 #include "libcep/diagnostics/text_table.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
@@ -54,9 +54,9 @@ std::string describe_candidate(const candidate& each) {
   return printable(text, longest);
 }
 
-class tuning_story {
+class tuning_summary {
  public:
-  tuning_story(const tuning_outcome& found, const tuning_request& request)
+  tuning_summary(const tuning_outcome& found, const tuning_request& request)
       : found_(found),
         request_(request),
         given_(found.candidates.front()),
@@ -196,15 +196,15 @@ class tuning_story {
 }  // namespace
 
 std::string describe_tuning(const tuning_outcome& found, const tuning_request& request) {
-  const tuning_story story(found, request);
-  std::string text = lay_out(story.table()) + "\n";
-  for (const std::string& line : story.conclusions()) text += line + "\n";
+  const tuning_summary summary(found, request);
+  std::string text = lay_out(summary.table()) + "\n";
+  for (const std::string& line : summary.conclusions()) text += line + "\n";
   return text;
 }
 
 layout_comments comment_on_tuning(const tuning_outcome& found, const tuning_request& request) {
-  const tuning_story story(found, request);
-  layout_comments comments{story.conclusions(), story.thread_remarks()};
+  const tuning_summary summary(found, request);
+  layout_comments comments{summary.conclusions(), summary.thread_remarks()};
   comments.heading.insert(
       comments.heading.begin(),
       {"Written by `cep tune`. It says where the work runs, and keeps what --set gave.", ""});

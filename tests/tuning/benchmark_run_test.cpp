@@ -1,4 +1,4 @@
-// Trials of real topologies, with a stage whose time and memory are known.
+// Benchmark runs of real topologies, with a stage whose time and memory are known.
 #include "apps/tuning/benchmark_run.hpp"
 
 #include <chrono>

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "apps/tuning/latency.hpp"
+#include "apps/tuning/instruments.hpp"
 #include "apps/tuning/report.hpp"
 
 namespace cep::test {

@@ -124,7 +124,7 @@ TEST(search, divides_a_stage_that_would_hold_up_the_rest) {
 }
 
 /// Each call takes a set share of the budget, and a run takes as long as `seconds` says.
-class scripted_laboratory final : public laboratory {
+class scripted_runner final : public sample_runner {
  public:
   std::optional<profile> take_profile(const std::optional<layout>& tried) override {
     profile costs = chain_of({10, 20, 30});
@@ -153,11 +153,11 @@ class scripted_laboratory final : public laboratory {
 tuning_request two_cores() { return {.target = machine_of(2), .effort = 5'000}; }
 
 TEST(tuning, follows_the_measurements_where_the_model_is_blind) {
-  scripted_laboratory lab;
-  lab.seconds = [](const layout& tried) {
+  scripted_runner samples;
+  samples.seconds = [](const layout& tried) {
     return tried.batch_rows == 2048 ? 0.5 : tried.batch_rows == 4096 ? 0.6 : 0.7;
   };
-  const tuning_outcome found = tune(lab, two_cores());
+  const tuning_outcome found = tune(samples, two_cores());
   const layout& chosen = found.candidates[found.winner].tried.value();
   EXPECT_EQ(chosen.batch_rows, 2048U);
   EXPECT_EQ(chosen.threads.size(), 2U);
@@ -165,19 +165,19 @@ TEST(tuning, follows_the_measurements_where_the_model_is_blind) {
 
 TEST(tuning, keeps_what_was_given_unless_another_is_measured_faster_whenever_time_ends) {
   for (const double step : {0.001, 0.05, 0.09, 0.15, 0.2, 0.3, 0.4, 0.6}) {
-    scripted_laboratory lab;
-    lab.seconds = [](const layout&) { return 1.01; };
-    lab.step = step;
-    EXPECT_EQ(tune(lab, two_cores()).winner, 0U) << step;
+    scripted_runner samples;
+    samples.seconds = [](const layout&) { return 1.01; };
+    samples.step = step;
+    EXPECT_EQ(tune(samples, two_cores()).winner, 0U) << step;
   }
 }
 
 TEST(tuning, fails_if_a_placement_changes_the_output_and_survives_one_that_fails) {
-  scripted_laboratory changing;
+  scripted_runner changing;
   changing.hash = "b";
   EXPECT_THROW(tune(changing, two_cores()), run_error);
 
-  scripted_laboratory failing;
+  scripted_runner failing;
   failing.seconds = [](const layout&) -> double { throw run_error("over the limit"); };
   const tuning_outcome found = tune(failing, two_cores());
   EXPECT_EQ(found.winner, 0U);
@@ -185,11 +185,11 @@ TEST(tuning, fails_if_a_placement_changes_the_output_and_survives_one_that_fails
 }
 
 TEST(tuning, goes_by_the_model_for_a_machine_that_is_not_at_hand) {
-  scripted_laboratory lab;
-  lab.seconds = [](const layout&) { return 3.0; };
+  scripted_runner samples;
+  samples.seconds = [](const layout&) { return 3.0; };
   tuning_request request = two_cores();
   request.stand_in = machine_of(1);
-  const tuning_outcome found = tune(lab, request);
+  const tuning_outcome found = tune(samples, request);
   EXPECT_DOUBLE_EQ(found.candidates[found.winner].predicted.nanos, 30);
   EXPECT_DOUBLE_EQ(found.candidates[found.winner].expected_here, 60);
 }

@@ -33,26 +33,26 @@ class bench_session {
     std::set<std::string> warned;
     for (const std::string& path : given.measuring.topologies) {
       const topology written = topology_at(path, given);
-      entrant added{path, for_benchmarks(written, types, recordings)};
+      bench_subject added{path, for_benchmarks(written, types, recordings)};
       const compiled_topology compiled = runner_.check(added.written, [&](const diagnostic& each) {
         if (warned.insert(render(each)).second) print_warning(each);
       });
       if (page) page->keep_clear_of(written, compiled);
       added.is_on_one_thread = compiled.threads.size() == 1 && compiled.threads[0].node.empty();
       added.can_be_paced = rate_ > 0 && reads_here(compiled);
-      entrants_.push_back(std::move(added));
+      subjects_.push_back(std::move(added));
     }
-    listed_ = entrants_.size();
+    listed_ = subjects_.size();
     for (std::size_t i = 0; i < listed_; ++i) {
       const std::size_t baseline = baseline_of(i);
-      entrants_[i].baseline = baseline;
+      subjects_[i].baseline = baseline;
     }
   }
 
   /// After a signal, gives what it has if each topology has been measured.
   std::vector<measured_placement> measure() {
     progress_bar bar(false);
-    const std::size_t planned = entrants_.size() * (runs_ + 1) + (rate_ > 0 ? listed_ : 0);
+    const std::size_t planned = subjects_.size() * (runs_ + 1) + (rate_ > 0 ? listed_ : 0);
     std::size_t done = 0;
     const child_watcher watch = [&](double share) {
       bar.show((static_cast<double>(done) + share) / static_cast<double>(planned));
@@ -60,21 +60,21 @@ class bench_session {
     };
     // Round 0 warms up. Each round starts one further on, so that none always follows another.
     for (std::size_t round = 0; round <= runs_; ++round) {
-      for (std::size_t turn = 0; turn < entrants_.size(); ++turn, ++done) {
-        entrant& each = entrants_[(round + turn) % entrants_.size()];
-        auto run = try_out(each, {}, watch);
+      for (std::size_t turn = 0; turn < subjects_.size(); ++turn, ++done) {
+        bench_subject& each = subjects_[(round + turn) % subjects_.size()];
+        auto run = run_once(each, {}, watch);
         if (run && round > 0) each.runs.push_back(*std::move(run));
       }
     }
     std::vector<measured_placement> measured;
     for (std::size_t i = 0; i < listed_; ++i, ++done) {
-      const entrant& each = entrants_[i];
-      measured.push_back({each.name, each.runs, entrants_[each.baseline].runs});
+      const bench_subject& each = subjects_[i];
+      measured.push_back({each.name, each.runs, subjects_[each.baseline].runs});
       if (each.runs.empty() || measured.back().one_thread_runs.empty()) {
         throw run_error("stopped by a signal before each topology had been measured");
       }
       if (!each.can_be_paced) continue;
-      measured.back().paced = try_out(each, {.rate = rate_, .length = paced_length}, watch);
+      measured.back().paced = run_once(each, {.rate = rate_, .length = paced_length}, watch);
     }
     return measured;
   }
@@ -82,7 +82,7 @@ class bench_session {
   double rate() const { return rate_; }
 
  private:
-  struct entrant {
+  struct bench_subject {
     std::string name;
     topology written;
     bool is_on_one_thread = false;
@@ -94,18 +94,18 @@ class bench_session {
 
   /// Adds one if none was given.
   std::size_t baseline_of(std::size_t index) {
-    if (entrants_[index].is_on_one_thread) return index;
-    const std::string work = computation_of(entrants_[index].written);
-    for (std::size_t i = 0; i < entrants_.size(); ++i) {
-      if (entrants_[i].is_on_one_thread && computation_of(entrants_[i].written) == work) return i;
+    if (subjects_[index].is_on_one_thread) return index;
+    const std::string work = computation_of(subjects_[index].written);
+    for (std::size_t i = 0; i < subjects_.size(); ++i) {
+      if (subjects_[i].is_on_one_thread && computation_of(subjects_[i].written) == work) return i;
     }
-    entrants_.push_back(
-        {entrants_[index].name + " on one thread", on_one_thread(entrants_[index].written), true});
-    return entrants_.size() - 1;
+    subjects_.push_back(
+        {subjects_[index].name + " on one thread", on_one_thread(subjects_[index].written), true});
+    return subjects_.size() - 1;
   }
 
-  std::optional<benchmark_result> try_out(const entrant& each, const benchmark_plan& plan,
-                                          const child_watcher& watch) const {
+  std::optional<benchmark_result> run_once(const bench_subject& each, const benchmark_plan& plan,
+                                           const child_watcher& watch) const {
     try {
       return runner_.measure(each.written, plan, watch);
     } catch (const run_error& error) {
@@ -117,7 +117,7 @@ class bench_session {
   std::size_t runs_;
   double rate_;
   /// Those that the user listed come first.
-  std::vector<entrant> entrants_;
+  std::vector<bench_subject> subjects_;
   std::size_t listed_ = 0;
 };
 

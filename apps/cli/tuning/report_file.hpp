@@ -16,7 +16,7 @@ class report_file {
   report_file(std::string flag, std::string path);
 
   /// Throws user_error if it is a file that the topology is made of, reads or writes. `compiled` is
-  /// its form for benchmark runs.
+  /// the topology as a benchmark run has it.
   void keep_clear_of(const topology& written, const compiled_topology& compiled) const;
 
   /// Nothing if it is not known where the text will end up.

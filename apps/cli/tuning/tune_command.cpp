@@ -32,11 +32,10 @@ constexpr duration longest_sample = 10s;
 /// Kept back to end a run and write the file.
 constexpr duration closing_time = 150ms;
 
-class sampling_laboratory final : public laboratory {
+class budgeted_runner final : public sample_runner {
  public:
-  sampling_laboratory(const benchmark_runner& runner, topology written,
-                      const tuning_request& request, duration budget,
-                      std::chrono::steady_clock::time_point started)
+  budgeted_runner(const benchmark_runner& runner, topology written, const tuning_request& request,
+                  duration budget, std::chrono::steady_clock::time_point started)
       : runner_(runner),
         written_(std::move(written)),
         is_stand_in_(request.stand_in.has_value()),
@@ -159,16 +158,16 @@ exit_status tune_topology(const command& given, const registry& types) {
   }
   topology written = topology_at(path, given);
   const std::size_t own_nodes = written.nodes.size();
-  topology benchmark_run = for_benchmarks(written, types, recordings_of(given));
-  const topology benchmark_as_given = benchmark_run;
+  topology measured = for_benchmarks(written, types, recordings_of(given));
+  const topology measured_as_given = measured;
   if (const auto hosts = whole_flag("--hosts", flags.hosts, most_hosts)) {
     add_nodes(written, *hosts);
-    add_nodes(benchmark_run, *hosts);
+    add_nodes(measured, *hosts);
   }
   const tuning_request request = request_of(given, written, budget);
   const benchmark_runner runner = runner_for(given, types, request.target.cores);
   {
-    const compiled_topology compiled = runner.check(benchmark_as_given, print_warning);
+    const compiled_topology compiled = runner.check(measured_as_given, print_warning);
     out.keep_clear_of(written, compiled);
     if (!request.stand_in && !reads_here(compiled)) {
       throw user_error("a source on a node cannot be cut to a sample", {},
@@ -179,8 +178,8 @@ exit_status tune_topology(const command& given, const registry& types) {
   catch_stop_signals();
   mark_run_started();
   const tuning_outcome found = [&] {
-    sampling_laboratory lab(runner, std::move(benchmark_run), request, budget, started);
-    return tune(lab, request);
+    budgeted_runner samples(runner, std::move(measured), request, budget, started);
+    return tune(samples, request);
   }();
   for (const std::string& warning : found.warnings) print_warning({warning});
 
