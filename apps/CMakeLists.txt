@@ -1,8 +1,17 @@
+include(Embed)
+
+# Soccer is compiled as a user's extension is. Its include path has the public headers as they are
+# installed, and a link to its own folder, but not the tree; so cep_core is for its users alone.
+set(soccer_include "${CMAKE_CURRENT_BINARY_DIR}/soccer_include")
+file(MAKE_DIRECTORY "${soccer_include}/apps")
+file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/soccer" "${soccer_include}/apps/soccer" SYMBOLIC)
 cep_sources(soccer_sources soccer)
 add_library(cep_soccer STATIC ${soccer_sources})
 cep_strict(cep_soccer)
+cep_embed(cep_soccer embedded_topologies "${PROJECT_SOURCE_DIR}/config/soccer" *.toml *.sql)
 add_dependencies(cep_soccer cep_public_headers)
-target_link_libraries(cep_soccer PUBLIC cep_core
+target_include_directories(cep_soccer PRIVATE "${cep_public_include}" "${soccer_include}")
+target_link_libraries(cep_soccer INTERFACE cep_core
                       PRIVATE absl::strings Boost::json fmt::fmt simdjson::simdjson
                               tomlplusplus::tomlplusplus)
 
@@ -14,15 +23,13 @@ target_link_libraries(cep_tuning PUBLIC cep_actors
 
 cep_sources(cli_sources cli ALONE cli/main.cpp)
 list(REMOVE_ITEM cli_sources cli/main.cpp)
-add_library(cep_program STATIC ${cli_sources})
+add_library(cep_program STATIC ${cli_sources} bundled_extensions.cpp)
 add_library(cep::program ALIAS cep_program)
 cep_strict(cep_program)
-include(Embed)
 cep_embed(cep_program embedded_pages "${CMAKE_CURRENT_SOURCE_DIR}/pages" *.html *.css *.js *.svg)
-cep_embed(cep_program embedded_topologies "${PROJECT_SOURCE_DIR}/config/soccer" *.toml *.sql)
 target_compile_definitions(cep_program PRIVATE CEP_VERSION="${PROJECT_VERSION}")
 target_include_directories(cep_program
-                           INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/cli/include>)
+                           PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/cli/include>)
 target_link_libraries(cep_program PUBLIC cep_actors PRIVATE cep_soccer cep_tuning CLI11::CLI11 spdlog::spdlog)
 
 add_executable(cep cli/main.cpp)

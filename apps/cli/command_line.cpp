@@ -2,8 +2,8 @@
 #include "apps/cli/command_line.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
+#include <map>
 #include <utility>
 
 #include <CLI/App.hpp>
@@ -11,6 +11,7 @@
 #include <CLI/Formatter.hpp>
 
 #include "actors/cluster/local_nodes.hpp"
+#include "apps/cli/extensions.hpp"
 #include "apps/cli/reference/reference.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
@@ -34,9 +35,6 @@ constexpr const char* explain_examples = R"(Examples:
   cep explain config/soccer/two-core.toml --format graphviz | dot -Tsvg > actors.svg
   cep explain "SELECT code, count(*) FROM t GROUP BY code" --from t=trades.csv)";
 
-constexpr const char* simulate_example =
-    "Example:\n  cep soccer simulate --minutes 5 --seed 1 --out match.csv";
-
 using text_handler = std::function<void(const std::string&)>;
 
 /// Every option is taken as text, so that a wrong value gets a message of ours.
@@ -52,16 +50,6 @@ CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string&
 template <class Text>
 text_handler into(Text& target) {
   return [&target](const std::string& text) { target = text; };
-}
-
-template <class Number>
-text_handler number_into(Number& target, const std::string& complaint) {
-  return [&target, complaint](const std::string& text) {
-    const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), target);
-    if (problem != std::errc() || end != text.data() + text.size()) {
-      throw user_error(complaint + ", not " + in_quotes(text));
-    }
-  };
 }
 
 void add_repeatable(CLI::App& app, const std::string& name, const std::string& kind,
@@ -88,6 +76,16 @@ void add_query_flags(CLI::App& app, query_flags& flags) {
                  "The event time; a number's unit is s, ms, us, ns or ps", flags.time);
   add_repeatable(app, "--delay", "[NAME=]DURATION",
                  "How far out of order rows may be: 500ms, 2s, 10m, 1h, 7d or all", flags.delay);
+}
+
+void add_argument(CLI::App& app, const argument_spec& spec) {
+  const text_handler take = spec.take ? spec.take : [](const std::string&) {};
+  CLI::Option* added = spec.kind.empty() && spec.name.starts_with('-')
+                           ? app.add_flag_callback(
+                                 spec.name, [take] { take(""); }, spec.description)
+                           : add_text(app, spec.name, spec.kind, spec.description, take);
+  added->required(spec.required);
+  if (spec.description.empty()) added->group("");
 }
 
 std::string full_name(const CLI::App& app) {
@@ -124,7 +122,8 @@ command_table table_of(const CLI::App& program) {
 
 class grammar {
  public:
-  grammar() : program_("An event-processing engine: continuous SQL and stages on actors.", "cep") {
+  explicit grammar(const std::vector<command_spec>& added)
+      : program_("An event-processing engine: continuous SQL and stages on actors.", "cep") {
     program_.footer(program_examples)->allow_extras()->require_subcommand(0, 1);
     program_.get_formatter()->column_width(32);
     program_.set_version_flag("--version", "cep " CEP_VERSION, "Print the version and exit");
@@ -133,8 +132,7 @@ class grammar {
     add_control_commands();
     add_measuring_commands();
     add_host_commands();
-    add_soccer_commands();
-    add_demo_command();
+    for (const command_spec& each : added) add_extension_command(each);
     add_reference_commands();
   }
 
@@ -145,6 +143,7 @@ class grammar {
     } catch (const CLI::CallForVersion& version) {
       return {.subject = version.what() + std::string("\n")};
     } catch (const CLI::CallForHelp&) {
+      drop_unlisted_arguments();
       const CLI::App* parent = chosen().get_parent();
       return {.subject = chosen().help(parent == nullptr ? "" : full_name(*parent))};
     } catch (const CLI::ArgumentMismatch& error) {
@@ -156,8 +155,12 @@ class grammar {
       throw user_error(printable(error.what()), {}, see_help(chosen()));
     }
     refuse_extras();
-    if (chosen().get_name() == "manual") return {.subject = man_page(table_of(program_))};
+    if (full_name(chosen()) == "cep manual") return {.subject = man_page(table_of(program_))};
     if (shell_) return {.subject = completion_script(table_of(program_), *shell_)};
+    if (const auto found = added_.find(&chosen()); found != added_.end() && found->second->run) {
+      parsed_.what = action::added;
+      parsed_.added = found->second;
+    }
     if (parsed_.what != action::print) return std::move(parsed_);
     throw user_error(full_name(chosen()) + " needs a command", {},
                      suggest("", command_names(chosen())) + "; " + see_help(chosen()));
@@ -181,14 +184,18 @@ class grammar {
       add_text(*each, "TOPOLOGY", "", "A TOML file", into(parsed_.subject))->required();
       add_override_flags(*each, parsed_.overrides);
     }
-    run.add_flag_callback(
-        "--watch", [this] { parsed_.watch = true; }, "Reload whenever one of its files is saved");
+    add_watch_flag(run);
     add_local_nodes_flag(run);
     add_run_flags(run);
   }
 
-  void add_local_nodes_flag(CLI::App& app) {
-    app.add_flag_callback(
+  CLI::Option* add_watch_flag(CLI::App& app) {
+    return app.add_flag_callback(
+        "--watch", [this] { parsed_.watch = true; }, "Reload whenever one of its files is saved");
+  }
+
+  CLI::Option* add_local_nodes_flag(CLI::App& app) {
+    return app.add_flag_callback(
         "--local-nodes", [this] { parsed_.local_nodes = true; },
         "Start the topology's nodes as processes on this machine");
   }
@@ -322,48 +329,31 @@ class grammar {
     }
   }
 
-  void add_soccer_commands() {
-    soccer_flags& flags = parsed_.soccer;
-    CLI::App& soccer = *program_.add_subcommand("soccer", "Simulate or summarise a soccer match");
-    soccer.footer(simulate_example)->require_subcommand(0, 1);
-
-    CLI::App& simulate =
-        add_command(soccer, action::simulate, "simulate",
-                    "Write the sensor rows of a simulated match", simulate_example);
-    add_match_flags(simulate);
-    add_text(simulate, "--out", "FILE", "Where the rows go; - is standard output", into(flags.out))
-        ->required();
-    add_text(simulate, "--truth", "FILE", "Also write what truly happened", into(flags.truth));
-
-    CLI::App& summary = add_command(
-        soccer, action::summarise, "summary", "Print a match report from the pipeline's results",
-        "Example:\n  cep soccer summary results.jsonl --match config/soccer/match.toml");
-    add_text(summary, "RESULTS", "", "A JSON Lines file; - is standard input",
-             into(parsed_.subject))
-        ->required();
-    add_text(summary, "--match", "FILE", "The match file, for names and the match clock",
-             into(flags.match));
+  void add_extension_command(const command_spec& spec) {
+    try {
+      CLI::App& app = add_below_its_parent(spec.name, spec.description);
+      app.footer(spec.examples);
+      added_[&app] = &spec;
+      for (const argument_spec& each : spec.arguments) add_argument(app, each);
+      if (!spec.runs_topology) return;
+      add_override_flags(app, parsed_.overrides);
+      add_run_flags(app);
+      // These concern the topology's files, of which such a command may show none.
+      for (CLI::Option* each : {add_watch_flag(app), add_local_nodes_flag(app)}) each->group("");
+    } catch (const CLI::Error& error) {
+      throw user_error("cannot add the command " + in_quotes(spec.name) + ": " + error.what());
+    }
   }
 
-  void add_match_flags(CLI::App& app) {
-    add_text(app, "--minutes", "N", "Playing time; 60 is both halves (default: 5)",
-             number_into(parsed_.soccer.minutes, "--minutes must be a number"));
-    add_text(app, "--seed", "S", "The same seed gives the same match (default: 1)",
-             number_into(parsed_.soccer.seed, "--seed must be a whole number, 0 or more"));
-  }
-
-  void add_demo_command() {
-    CLI::App& demo = add_command(
-        program_, action::demo, "demo", "Simulate a soccer match, analyse it and report",
-        "Examples:\n  cep demo --minutes 1 --out results.jsonl\n  cep demo --ui");
-    add_match_flags(demo);
-    add_text(demo, "--out", "FILE", "Keep the results, as JSON Lines; - is standard output",
-             [this](const std::string& path) {
-               if (path.empty()) throw user_error("--out needs a value");
-               parsed_.soccer.out = path;
-             });
-    add_override_flags(demo, parsed_.overrides);
-    add_run_flags(demo);
+  CLI::App& add_below_its_parent(const std::string& name, const std::string& description) {
+    const std::size_t space = name.rfind(' ');
+    if (space == std::string::npos) return *program_.add_subcommand(name, description);
+    for (const auto& [app, spec] : added_) {
+      if (spec->name != name.substr(0, space)) continue;
+      return *app->add_subcommand(name.substr(space + 1), description);
+    }
+    throw user_error("cannot add the command " + in_quotes(name) + " before " +
+                     in_quotes(name.substr(0, space)) + " is added");
   }
 
   void add_reference_commands() {
@@ -390,7 +380,18 @@ class grammar {
     return names;
   }
 
-  void refuse_extras() const {
+  /// Once they have been read. CLI11 would leave a blank line for them in help, and a message would
+  /// suggest them.
+  void drop_unlisted_arguments() {
+    for (const auto& each : added_) {
+      for (CLI::Option* option : each.first->get_options()) {
+        if (option->get_group().empty()) each.first->remove_option(option);
+      }
+    }
+  }
+
+  void refuse_extras() {
+    drop_unlisted_arguments();
     for (const CLI::App* app = &chosen(); app != nullptr; app = app->get_parent()) {
       for (const std::string& extra : app->remaining()) {
         if (extra != "--") refuse_extra(*app, extra);
@@ -422,6 +423,7 @@ class grammar {
   }
 
   CLI::App program_;
+  std::map<CLI::App*, const command_spec*, std::less<>> added_;
   command parsed_;
   std::optional<std::string> shell_;
 };
@@ -441,7 +443,7 @@ command parse_command_line(std::vector<std::string> arguments) {
     arguments.erase(arguments.begin());
     arguments.emplace_back("--help");
   }
-  return grammar().parse(std::move(arguments));
+  return grammar(program_extensions().commands()).parse(std::move(arguments));
 }
 
 }  // namespace cep::cli

@@ -6,17 +6,18 @@
 #include <string>
 #include <vector>
 
+namespace cep {
+struct command_spec;
+}
+
 namespace cep::cli {
 
 enum class action : std::uint8_t {
   print,
   run,
-  demo,
   query,
   check,
   explain,
-  simulate,
-  summarise,
   bench,
   tune,
   reload,
@@ -24,7 +25,9 @@ enum class action : std::uint8_t {
   top,
   node,
   certs,
-  tap
+  tap,
+  /// A command of an extension.
+  added
 };
 
 /// Flags that change a topology, whether it comes from a file or from SQL.
@@ -42,14 +45,6 @@ struct query_flags {
   std::vector<std::string> from;
   std::vector<std::string> time;
   std::vector<std::string> delay;
-};
-
-struct soccer_flags {
-  double minutes = 5;
-  std::uint64_t seed = 1;
-  std::string out;
-  std::optional<std::string> truth;
-  std::optional<std::string> match;
 };
 
 /// Flags of the control server, and of the commands that talk to it.
@@ -87,7 +82,7 @@ struct host_flags {
 
 struct command {
   action what = action::print;
-  /// The topology's path, the SQL, the results' path or a process id; for `print`, the text.
+  /// The topology's path, the SQL or a process id; for `print`, the text.
   std::optional<std::string> subject;
   std::optional<std::string> format;
   bool watch = false;
@@ -99,10 +94,11 @@ struct command {
   host_flags hosts;
   override_flags overrides;
   query_flags query;
-  soccer_flags soccer;
+  const command_spec* added = nullptr;
 };
 
-/// `arguments` leaves out the program's name. Throws user_error.
+/// `arguments` leaves out the program's name. The commands of program_extensions() are known too.
+/// Throws user_error.
 command parse_command_line(std::vector<std::string> arguments);
 
 }  // namespace cep::cli

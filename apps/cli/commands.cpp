@@ -1,23 +1,17 @@
 #include "apps/cli/commands.hpp"
 
 #include <filesystem>
-#include <utility>
 
 #include <fmt/core.h>
 
 #include "actors/connectors/builtin_types.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/control_commands.hpp"
-#include "apps/cli/demo/demo.hpp"
+#include "apps/cli/extensions.hpp"
 #include "apps/cli/hosts/host_commands.hpp"
-#include "apps/cli/include/cep/program.hpp"
 #include "apps/cli/run_command.hpp"
 #include "apps/cli/topology_flags.hpp"
 #include "apps/cli/tuning/tuning_commands.hpp"
-#include "apps/cli/view_flag.hpp"
-#include "apps/soccer/simulator/simulator.hpp"
-#include "apps/soccer/stages.hpp"
-#include "apps/soccer/summary.hpp"
 #include "apps/tuning/hash_sink.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/topology/compile.hpp"
@@ -33,11 +27,9 @@ compiled_topology compile_only(const topology& written) {
 void check(const command& given) {
   const topology written = topology_from_file(given);
   const compiled_topology compiled = compile_only(written);
-  const std::size_t actors = compiled.actors.actors().size();
-  const std::size_t threads = compiled.threads.size();
-  print_result(fmt::format("{}: no errors; {} actor{} on {} thread{}\n",
-                           printable(written.files.back()), actors, actors == 1 ? "" : "s", threads,
-                           threads == 1 ? "" : "s"));
+  print_result(fmt::format("{}: no errors; {} on {}\n", printable(written.files.back()),
+                           counted(compiled.actors.actors().size(), "actor"),
+                           counted(compiled.threads.size(), "thread")));
 }
 
 /// Whether `cep explain` was given SQL and not a topology.
@@ -69,25 +61,12 @@ void explain(const command& given) {
   print_result(format == "text" ? explain_as_text(compiled) : explain_as_graphviz(compiled));
 }
 
-void simulate(const soccer_flags& flags) {
-  const auto rows = [&] {
-    progress_bar bar(flags.out == "-");
-    return soccer::simulator::write_match({flags.minutes, flags.seed}, flags.out, flags.truth,
-                                          [&](double share) { bar.show(share); })
-        .rows;
-  }();
-  if (flags.out == "-") return;
-  print_message(fmt::format("wrote {} simulated rows to {}", rows, printable(flags.out)));
-}
-
 }  // namespace
 
 registry& program_types() {
   static registry types = [] {
     registry all = builtin_types();
     all.add_sink(hash_sink_type());
-    soccer::register_stages(all);
-    all.add_sink(pitch_sink_type());
     return all;
   }();
   return types;
@@ -96,11 +75,6 @@ registry& program_types() {
 catalog& program_functions() {
   static catalog functions;
   return functions;
-}
-
-void extend_program(const std::function<void(extensions&)>& extend) {
-  extensions added(program_types(), program_functions());
-  if (extend) extend(added);
 }
 
 exit_status execute(const command& given) {
@@ -112,32 +86,16 @@ exit_status execute(const command& given) {
     case action::status:
     case action::top:
     case action::tap: return control_run(given);
-    case action::demo: return run_demo(given);
+    case action::added: return run_added_command(given);
     case action::bench: return bench_topologies(given, program_types());
     case action::tune: return tune_topology(given, program_types());
     case action::node: serve_node(given); break;
     case action::certs: make_certificates(given.hosts); break;
     case action::check: check(given); break;
     case action::explain: explain(given); break;
-    case action::simulate: simulate(given.soccer); break;
-    case action::summarise:
-      print_result(soccer::summarise(given.subject.value_or("-"), given.soccer.match));
-      break;
     case action::print: print_result(given.subject.value_or("")); break;
   }
   return exit_status::done;
 }
 
 }  // namespace cep::cli
-
-namespace cep {
-
-void extensions::add_function(const std::string& name, scalar_function function) {
-  functions_.scalars.add(name, std::move(function));
-}
-
-void extensions::add_aggregate(const std::string& name, aggregate_catalog::binder aggregate) {
-  functions_.aggregates.add(name, std::move(aggregate));
-}
-
-}  // namespace cep

@@ -19,7 +19,10 @@ enum class exit_status : std::uint8_t { done = 0, failed = 1, wrong_command = 2 
 registry& program_types();
 catalog& program_functions();
 
-/// Lets `extend`, if there is one, add to the program.
+/// Adds the extensions that are part of every program. It is defined outside apps/cli.
+void add_bundled_extensions(extensions& program);
+
+/// Adds those, and then lets `extend`, if there is one, add more.
 void extend_program(const std::function<void(extensions&)>& extend);
 
 /// Throws user_error for a wrong command, topology or query, and run_error for a failure that comes

@@ -16,10 +16,7 @@ std::map<std::string_view, std::string_view> embedded_pages();
 
 namespace cep::cli {
 
-/// The sink `soccer.view`, whose match the view of this process shows.
-stage_type pitch_sink_type();
-
-/// The topology with that sink, if it is of a match.
+/// The topology with what the views of the extensions add to it.
 topology prepared_for_view(topology written);
 
 /// Starts the server with a live view, and prints its address. Throws run_error if it cannot.

@@ -1,7 +1,8 @@
 // Finds the active ball and who hits it, and reports at each tick who has had it.
+#include <cep/stage.hpp>
+
 #include "apps/soccer/planning.hpp"
 #include "apps/soccer/ticks.hpp"
-#include "libcep/data/batch_builder.hpp"
 
 namespace cep::soccer {
 namespace {

@@ -7,8 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include <cep/stage.hpp>
+
 #include "apps/soccer/sliding_totals.hpp"
-#include "libcep/data/column.hpp"
 
 namespace cep::soccer {
 

@@ -3,11 +3,11 @@
 #include <cmath>
 #include <map>
 
+#include <cep/document.hpp>
+#include <cep/stage.hpp>
 #include <fmt/core.h>
 
 #include "apps/soccer/planning.hpp"
-#include "libcep/data/column_builder.hpp"
-#include "libcep/diagnostics/wording.hpp"
 
 namespace cep::soccer {
 namespace {

@@ -1,11 +1,12 @@
 // The time that each player has spent in each cell of one grid, for each window.
 #include <charconv>
 
+#include <cep/document.hpp>
+#include <cep/stage.hpp>
+
 #include "apps/soccer/cell_times.hpp"
 #include "apps/soccer/planning.hpp"
 #include "apps/soccer/ticks.hpp"
-#include "libcep/data/batch_builder.hpp"
-#include "libcep/diagnostics/wording.hpp"
 
 namespace cep::soccer {
 namespace {

@@ -5,8 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
-
-#include "libcep/diagnostics/wording.hpp"
+#include <cep/document.hpp>
 
 namespace cep::soccer {
 namespace {

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "libcep/data/time.hpp"
-#include "libcep/diagnostics/error.hpp"
+#include <cep/document.hpp>
+#include <cep/stage.hpp>
 
 namespace cep::soccer {
 

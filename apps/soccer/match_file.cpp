@@ -2,12 +2,12 @@
 #include <cmath>
 #include <set>
 
+#include <cep/document.hpp>
 #include <fmt/core.h>
+#include <toml++/toml.h>
 
 #include "apps/soccer/interruptions.hpp"
 #include "apps/soccer/match.hpp"
-#include "libcep/diagnostics/wording.hpp"
-#include "libcep/topology/toml_text.hpp"
 
 namespace cep::soccer {
 namespace {
@@ -21,6 +21,18 @@ constexpr std::chrono::hours max_threshold{1};
 
 /// What the values of one file share.
 struct file_state {
+  location place_of(const toml::source_region& region) const {
+    return {file, region.begin.line, region.begin.column};
+  }
+
+  toml::table parse() const {
+    try {
+      return toml::parse(file->text);
+    } catch (const toml::parse_error& error) {
+      throw toml_syntax_error(error.description(), place_of(error.source()));
+    }
+  }
+
   std::shared_ptr<const document> file;
   std::vector<diagnostic> problems;
 };
@@ -32,7 +44,7 @@ class entry {
       : state_(&state), node_(node), name_(std::move(name)) {}
 
   explicit operator bool() const { return node_ != nullptr; }
-  location where() const { return locate(state_->file, node_->source()); }
+  location where() const { return state_->place_of(node_->source()); }
 
   void refuse(const std::string& why, const std::string& hint = {}) const {
     if (node_ != nullptr) state_->problems.push_back({in_quotes(name_) + " " + why, where(), hint});
@@ -50,7 +62,7 @@ class entry {
       if (std::find(optional.begin(), optional.end(), key.str()) != optional.end()) continue;
       const std::string hint = suggest(key.str(), optional);
       state_->problems.push_back(
-          {"unknown key " + in_quotes(key.str()), locate(state_->file, key.source()), hint});
+          {"unknown key " + in_quotes(key.str()), state_->place_of(key.source()), hint});
       // A misspelt key is one mistake, not two.
       std::erase_if(required,
                     [&](const std::string& name) { return hint == suggest(name, {name}); });
@@ -187,7 +199,7 @@ class match_reader {
   explicit match_reader(std::shared_ptr<const document> file) : state_{std::move(file), {}} {}
 
   match read() {
-    const toml::table parsed = parse_toml(state_.file);
+    const toml::table parsed = state_.parse();
     const entry root =
         entry(state_, &parsed, "the match file")
             .table({"pitch", "goals", "halves", "sensors", "teams", "running", "hits", "shots"});

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libcep/diagnostics/wording.hpp"
+#include <cep/document.hpp>
 
 namespace cep::soccer {
 namespace {

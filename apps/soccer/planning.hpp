@@ -9,8 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include <cep/stage.hpp>
+
 #include "apps/soccer/match.hpp"
-#include "libcep/flow/registry.hpp"
 
 namespace cep::soccer {
 

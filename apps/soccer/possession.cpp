@@ -1,10 +1,11 @@
 // Sums the ticks of ball contact into possession: by player over the game, by team for each window.
 #include <map>
 
+#include <cep/stage.hpp>
+
 #include "apps/soccer/planning.hpp"
 #include "apps/soccer/sliding_totals.hpp"
 #include "apps/soccer/ticks.hpp"
-#include "libcep/data/batch_builder.hpp"
 
 namespace cep::soccer {
 namespace {

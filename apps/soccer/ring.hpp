@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "libcep/state/encoding.hpp"
+#include <cep/stage.hpp>
 
 namespace cep::soccer {
 

@@ -2,10 +2,11 @@
 #include <bit>
 #include <map>
 
+#include <cep/stage.hpp>
+
 #include "apps/soccer/planning.hpp"
 #include "apps/soccer/running_ticks.hpp"
 #include "apps/soccer/sliding_totals.hpp"
-#include "libcep/data/batch_builder.hpp"
 
 namespace cep::soccer {
 namespace {

@@ -1,6 +1,7 @@
 // Follows the ball after each hit, and reports its flight for as long as it is a shot on goal.
+#include <cep/stage.hpp>
+
 #include "apps/soccer/planning.hpp"
-#include "libcep/data/batch_builder.hpp"
 
 namespace cep::soccer {
 namespace {
@@ -50,7 +51,7 @@ bool is_on_target(const vector3& place, const vector3& velocity, const goal& tar
 }
 
 /// How far the latest hit has got towards being a shot.
-enum class trial : std::int64_t { over, near_foot, in_flight };
+enum class shot_progress : std::int64_t { over, near_foot, in_flight };
 
 struct flight {
   /// The latest hit.
@@ -63,7 +64,7 @@ struct flight {
   timestamp play_stops;
 
   timestamp last_sample;
-  trial progress = trial::over;
+  shot_progress progress = shot_progress::over;
   /// The id of the shot under way, or 0.
   std::int64_t shot_id = 0;
 };
@@ -96,7 +97,7 @@ class shot_detector final : public stage {
   std::size_t state_bytes() const override { return sizeof(flight_) + sizeof(shots_); }
 
  private:
-  bool is_idle() const { return flight_.progress == trial::over && flight_.shot_id == 0; }
+  bool is_idle() const { return flight_.progress == shot_progress::over && flight_.shot_id == 0; }
 
   void on_hits(const batch& rows) {
     const auto [player_id, ball, x, y, z] = hits_.of(rows);
@@ -114,7 +115,7 @@ class shot_detector final : public stage {
                  .target = side == 0 ? 1 - current->team_a_goal : current->team_a_goal,
                  .play_stops = game_->play_stops(time),
                  .last_sample = time,
-                 .progress = trial::near_foot,
+                 .progress = shot_progress::near_foot,
                  .shot_id = goes_on ? flight_.shot_id : 0};
     }
   }
@@ -147,16 +148,16 @@ class shot_detector final : public stage {
     const shot_rules& rules = game_->shots;
     flight_.last_sample = time;
     // The first test is made however long the ball takes to get away.
-    if (flight_.progress == trial::in_flight && time > flight_.time + rules.test_for) {
-      flight_.progress = trial::over;
-    } else if (flight_.progress == trial::near_foot && is_away(place)) {
-      flight_.progress = trial::in_flight;
+    if (flight_.progress == shot_progress::in_flight && time > flight_.time + rules.test_for) {
+      flight_.progress = shot_progress::over;
+    } else if (flight_.progress == shot_progress::near_foot && is_away(place)) {
+      flight_.progress = shot_progress::in_flight;
     }
-    if (flight_.progress != trial::in_flight && flight_.shot_id == 0) return;
+    if (flight_.progress != shot_progress::in_flight && flight_.shot_id == 0) return;
     if (!is_on_target(place, velocity, game_->goals[flight_.target], rules)) {
       flight_.shot_id = 0;
-    } else if (flight_.progress == trial::in_flight) {
-      flight_.progress = trial::over;
+    } else if (flight_.progress == shot_progress::in_flight) {
+      flight_.progress = shot_progress::over;
       if (flight_.shot_id == 0) flight_.shot_id = ++shots_;
     }
   }

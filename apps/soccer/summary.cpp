@@ -7,11 +7,11 @@
 #include <numeric>
 #include <system_error>
 
+#include <cep/document.hpp>
 #include <fmt/core.h>
 #include <simdjson.h>
 
 #include "apps/soccer/match.hpp"
-#include "libcep/diagnostics/wording.hpp"
 
 namespace cep::soccer {
 namespace {

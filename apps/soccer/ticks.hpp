@@ -6,8 +6,9 @@
 #include <cstdint>
 #include <memory>
 
+#include <cep/stage.hpp>
+
 #include "apps/soccer/match.hpp"
-#include "libcep/flow/stage.hpp"
 
 namespace cep::soccer {
 

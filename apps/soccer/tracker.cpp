@@ -2,9 +2,10 @@
 #include <bit>
 #include <cmath>
 
+#include <cep/stage.hpp>
+
 #include "apps/soccer/planning.hpp"
 #include "apps/soccer/running_ticks.hpp"
-#include "libcep/data/batch_builder.hpp"
 
 namespace cep::soccer {
 namespace {

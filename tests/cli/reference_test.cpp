@@ -108,6 +108,32 @@ TEST(demo, gives_the_results_of_the_shipped_pipeline_and_a_report) {
   EXPECT_TRUE(run_cep({{"demo", "--minutes=0.05", "--seed=3", "--out=-"}}).output == run.output);
 }
 
+// As `./dev run` calls it.
+TEST(demo, takes_the_topologies_of_a_folder_and_keeps_or_reads_the_sensor_rows) {
+  const scratch_folder folder;
+  std::filesystem::copy(source_path("config/soccer"), folder.path() / "config");
+  folder.write("config/match.toml",
+               std::regex_replace(read_file(folder.file("config/match.toml")),
+                                  std::regex(R"(\[teams\.A\])"), "$&\nname = \"Rovers\""));
+  const auto demo = [&](strings flags) {
+    flags.insert(flags.begin(), {"demo", "--minutes=0.02", "--config=config"});
+    return run_cep({flags, folder.path()});
+  };
+  const process_result kept = demo({"--keep-sensors=kept.csv", "--out=first.jsonl", "--watch"});
+  expect_end(kept, 0, {"simulated"});
+  expect_pieces(kept.output, {"Rovers"});
+  EXPECT_TRUE(read_file(folder.file("kept.csv")) ==
+              run_cep({{"soccer", "simulate", "--minutes=0.02", "--out=-"}}).output);
+
+  std::filesystem::rename(folder.file("kept.csv"), folder.file("not UTF-8 \xe9.csv"));
+  const process_result read =
+      demo({"--sensors=not UTF-8 \xe9.csv", "--seed=2", "--out=second.jsonl"});
+  expect_end(read, 0);
+  EXPECT_EQ(read.errors.find("simulated"), std::string::npos) << read.errors;
+  EXPECT_EQ(read.output, kept.output);
+  EXPECT_TRUE(read_file(folder.file("first.jsonl")) == read_file(folder.file("second.jsonl")));
+}
+
 TEST(demo, refuses_a_wrong_setting) {
   expect_end(run_cep({{"demo", "--minutes=0.01", "--set", "engine.credit=1"}}), 2, {"'credits'"});
   expect_end(run_cep({{"demo", "--out", ""}}), 2, {"--out needs a value"});

@@ -28,9 +28,10 @@ const std::vector<std::string> layers = {"libcep/diagnostics/",
                                          "libcep/topology/",
                                          "libcep/migration/",
                                          "actors/",
-                                         "apps/soccer/",
                                          "apps/tuning/",
-                                         "apps/cli/"};
+                                         "apps/cli/",
+                                         "apps/soccer/",
+                                         "apps/bundled_extensions.cpp"};
 
 std::size_t layer_of(const std::string& path) {
   const auto holds = [&](const std::string& layer) { return path.starts_with(layer); };
@@ -98,12 +99,6 @@ TEST(includes, keep_actors_sockets_and_threads_out_of_libcep) {
                                   "condition_variable", "sys/socket.h"});
 }
 
-TEST(includes, keep_the_soccer_application_to_the_public_stage_interface) {
-  expect_none_includes("apps/soccer",
-                       {"actors/", "caf/", "libcep/operators/", "libcep/flow/runner",
-                        "libcep/flow/merge", "libcep/flow/inbox", "libcep/flow/outbox"});
-}
-
 /// The paths in the tree that cmake/public-headers.txt lists as `kind`.
 std::set<std::string> listed_as(const std::string& kind) {
   std::set<std::string> paths;
@@ -132,6 +127,18 @@ TEST(public_headers, include_only_each_other_and_the_standard_library) {
     for (const std::string& included : includes_of(file)) {
       EXPECT_TRUE(listed.contains(included) || is_of_the_standard_library(included))
           << file << " includes " << included;
+    }
+  }
+}
+
+// The build enforces this too, but for a path that climbs out of the folder.
+TEST(public_headers, are_all_that_the_soccer_application_includes) {
+  const std::set<std::string> entries = listed_as("entry");
+  for (const std::string& file : files_below("apps/soccer")) {
+    for (const std::string& included : includes_of(file)) {
+      EXPECT_EQ(included.find(".."), std::string::npos) << file << " includes " << included;
+      if (!fs::exists(source_path(included)) || included.starts_with("apps/soccer/")) continue;
+      EXPECT_TRUE(entries.contains(included)) << file << " includes " << included;
     }
   }
 }

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "actors/connectors/builtin_types.hpp"
-#include "apps/soccer/stages.hpp"
+#include "apps/soccer/extension.hpp"
 #include "libcep/topology/load.hpp"
 
 namespace cep::test {

@@ -7,8 +7,8 @@
 
 #include "actors/connectors/file/file_sink.hpp"
 #include "actors/connectors/file/file_source.hpp"
+#include "apps/soccer/extension.hpp"
 #include "apps/soccer/planning.hpp"
-#include "apps/soccer/stages.hpp"
 #include "libcep/data/batch_builder.hpp"
 #include "libcep/data/format_value.hpp"
 #include "libcep/topology/compile.hpp"

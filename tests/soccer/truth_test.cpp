@@ -12,8 +12,8 @@
 
 #include "actors/connectors/builtin_types.hpp"
 #include "actors/coordinator/run.hpp"
+#include "apps/soccer/extension.hpp"
 #include "apps/soccer/simulator/simulator.hpp"
-#include "apps/soccer/stages.hpp"
 #include "libcep/topology/compile.hpp"
 #include "libcep/topology/load.hpp"
 #include "tests/support/paths.hpp"

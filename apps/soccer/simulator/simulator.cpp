@@ -7,12 +7,11 @@
 #include <memory>
 #include <system_error>
 
+#include <cep/document.hpp>
 #include <fmt/core.h>
 
 #include "apps/soccer/simulator/game.hpp"
 #include "apps/soccer/simulator/sensors.hpp"
-#include "libcep/diagnostics/error.hpp"
-#include "libcep/diagnostics/wording.hpp"
 
 namespace cep::soccer::simulator {
 namespace {
@@ -112,8 +111,8 @@ truth write_match(const options& match, const std::string& rows_path,
   }
   // Opening to append shows that the truth can be written, and empties nothing. It stays open so
   // that the reader of a named pipe sees no early end.
-  std::optional<output_file> trial;
-  if (truth_path) trial.emplace(*truth_path, "ab");
+  std::optional<output_file> truth_probe;
+  if (truth_path) truth_probe.emplace(*truth_path, "ab");
   output_file rows_file{rows_path};
   truth record = simulate(
       match, [&](std::string_view lines) { return rows_file.write(lines); }, progress);

@@ -1,12 +1,18 @@
 // Times are milliseconds from the first kick-off, since JavaScript cannot hold a `ts`.
+#include <algorithm>
+#include <cmath>
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+#include <cep/document.hpp>
 #include <fmt/format.h>
 
 #include "apps/soccer/view/view.hpp"
-#include "libcep/formats/json_array.hpp"
-#include "libcep/formats/json_string.hpp"
 
 namespace cep::soccer {
 namespace {
+
+namespace json = boost::json;
 
 /// No more than these can still be in flight, or fading, within the frames that are kept.
 constexpr std::size_t shots_with_frames = 4;
@@ -16,39 +22,81 @@ std::int64_t millis_into(const match& game, timestamp time) {
   return millis(time) - millis(game.halves.front().time.start);
 }
 
-std::string match_members(const match& game) {
+template <class Items, class Convert>
+json::array array_of(const Items& items, const Convert& convert) {
+  json::array converted;
+  converted.reserve(std::size(items));
+  for (const auto& item : items) converted.emplace_back(convert(item));
+  return converted;
+}
+
+template <class Numbers>
+json::array numbers_of(const Numbers& numbers) {
+  return json::array(numbers.begin(), numbers.end());
+}
+
+/// Boost.JSON lets bytes that are not UTF-8 through, which no browser would parse.
+json::string text_of(std::string_view bytes) {
+  json::string text;
+  while (!bytes.empty()) {
+    const std::size_t length = character_length(bytes);
+    text.append(length == 0 ? std::string_view("\ufffd") : bytes.substr(0, length));
+    bytes.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return text;
+}
+
+/// The places of the goals are the only fractions, and Boost.JSON would write 1.5 as 1.5E0. So they
+/// are written here, in place of the first member "goals" of `game_text`, which is null.
+std::string with_goals(std::string game_text, const match& game) {
   const auto goal_text = [](const goal& each) {
     return fmt::format(R"({{"y":{},"posts":[{}]}})", each.y, fmt::join(each.posts, ","));
   };
-  const auto half_text = [&](const half& each) {
-    return fmt::format(R"({{"start":{},"end":{}}})", millis_into(game, each.time.start),
-                       millis_into(game, each.time.end));
+  constexpr std::string_view member = R"("goals":null)";
+  return game_text.replace(
+      game_text.find(member), member.size(),
+      fmt::format(R"("goals":[{},{}])", goal_text(game.goals[0]), goal_text(game.goals[1])));
+}
+
+json::object match_members(const match& game) {
+  const auto half_object = [&](const half& each) {
+    return json::object{{"start", millis_into(game, each.time.start)},
+                        {"end", millis_into(game, each.time.end)}};
   };
-  return fmt::format(
-      R"("x":[{},{}],"y":[{},{}],"goals":{},"halves":{},"teams":{},"windows":{},"bands":{})",
-      game.x.low, game.x.high, game.y.low, game.y.high, json_array(game.goals, goal_text),
-      json_array(game.halves, half_text), json_array(game.team_names, json_string),
-      json_array(window_names, json_string), json_array(band_names, json_string));
+  return {{"x", json::array{game.x.low, game.x.high}},
+          {"y", json::array{game.y.low, game.y.high}},
+          {"goals", nullptr},
+          {"halves", array_of(game.halves, half_object)},
+          {"teams", array_of(game.team_names, text_of)},
+          {"windows", array_of(window_names, text_of)},
+          {"bands", array_of(band_names, text_of)}};
 }
 
 template <class Table>
-std::string numbers_by_window(const Table& table) {
-  return json_array(table,
-                    [](const auto& row) { return fmt::format("[{}]", fmt::join(row, ",")); });
+json::array numbers_by_window(const Table& table) {
+  return array_of(table, numbers_of<typename Table::value_type>);
 }
 
-std::string shots_text(const match& game, const std::deque<shown_shot>& shots) {
-  return json_array(shots, [&](const shown_shot& each) {
-    return fmt::format(
-        R"({{"id":{},"player":{},"start":{},"end":{},"from":[{},{}],"to":[{},{}],"kmh":{:.0f}}})",
-        each.id, each.player_id, millis_into(game, each.start), millis_into(game, each.end),
-        each.from.x, each.from.y, each.to.x, each.to.y, static_cast<double>(each.speed) * 3.6e-6);
+json::array shots_array(const match& game, const std::deque<shown_shot>& shots) {
+  return array_of(shots, [&](const shown_shot& each) {
+    return json::object{{"id", each.id},
+                        {"player", each.player_id},
+                        {"start", millis_into(game, each.start)},
+                        {"end", millis_into(game, each.end)},
+                        {"from", json::array{each.from.x, each.from.y}},
+                        {"to", json::array{each.to.x, each.to.y}},
+                        {"kmh", std::llrint(static_cast<double>(each.speed) * 3.6e-6)}};
   });
 }
 
-std::string spot_text(const spot& each) {
-  return fmt::format("[{},{},{},{}]", each.id, each.x, each.y, each.z);
-}
+json::array spot_array(const spot& each) { return {each.id, each.x, each.y, each.z}; }
+
+/// What is left out stands for all.
+struct heat_choice {
+  std::optional<std::string> grid;
+  std::optional<std::string> window;
+  std::optional<std::int64_t> player_id;
+};
 
 struct chosen_map {
   std::string grid;
@@ -57,17 +105,16 @@ struct chosen_map {
   std::vector<std::int32_t> millis;
 };
 
-std::string map_text(const chosen_map& map) {
-  std::string cells;
+json::object map_object(const chosen_map& map) {
+  json::object cells;
   for (std::size_t cell = 0; cell < map.millis.size(); ++cell) {
-    if (map.millis[cell] == 0) continue;
-    cells += fmt::format(R"({}"{}":{})", cells.empty() ? "" : ",", cell, map.millis[cell]);
+    if (map.millis[cell] != 0) cells.emplace(std::to_string(cell), map.millis[cell]);
   }
-  return fmt::format(R"({{"grid":{},"win":"{}","player":{},"cell_times":{{{}}}}})",
-                     json_string(map.grid), window_names.at(map.window), map.player_id, cells);
+  return {{"grid", text_of(map.grid)},
+          {"win", text_of(window_names.at(map.window))},
+          {"player", map.player_id},
+          {"cell_times", std::move(cells)}};
 }
-
-}  // namespace
 
 std::string game_as_json(game_state& state) {
   std::unique_lock lock(state.mutex);
@@ -78,19 +125,24 @@ std::string game_as_json(game_state& state) {
   lock.unlock();
 
   const match& game = *state.game;
-  const auto player_text = [&](const player& each) {
+  const auto player_object = [&](const player& each) {
     const player_figures& figures = totals.players[each.id];
-    return fmt::format(
-        R"({{"id":{},"side":{},"name":{},"possession":{},"hits":{},"decimetres":{}}})", each.id,
-        each.side, json_string(each.name), figures.possession_millis, figures.hits,
-        numbers_by_window(figures.decimetres));
+    return json::object{{"id", each.id},
+                        {"side", each.side},
+                        {"name", text_of(each.name)},
+                        {"possession", figures.possession_millis},
+                        {"hits", figures.hits},
+                        {"decimetres", numbers_by_window(figures.decimetres)}};
   };
-  return fmt::format(R"({{{},"players":{},"possession":{},"shots":{},"grids":{}}})",
-                     match_members(game), json_array(game.players, player_text),
-                     numbers_by_window(totals.team_millis), shots_text(game, totals.shots),
-                     json_array(grids, json_string));
+  json::object whole = match_members(game);
+  whole["players"] = array_of(game.players, player_object);
+  whole["possession"] = numbers_by_window(totals.team_millis);
+  whole["shots"] = shots_array(game, totals.shots);
+  whole["grids"] = array_of(grids, text_of);
+  return with_goals(json::serialize(whole), game);
 }
 
+/// With no time, or if the run went back to a checkpoint before it, there is just the latest frame.
 std::string frames_as_json(game_state& state, std::optional<std::int64_t> after_millis) {
   const match& game = *state.game;
   std::unique_lock lock(state.mutex);
@@ -108,14 +160,16 @@ std::string frames_as_json(game_state& state, std::optional<std::int64_t> after_
       shots.end());
   lock.unlock();
 
-  const auto frame_text = [&](const std::shared_ptr<const game_frame>& each) {
-    return fmt::format(R"({{"time":{},"in_play":{},"holder":{},"people":{},"balls":{}}})",
-                       millis_into(game, each->time), game.play_stops(each->time) > each->time,
-                       each->holder, json_array(each->people, spot_text),
-                       json_array(each->balls, spot_text));
+  const auto frame_object = [&](const std::shared_ptr<const game_frame>& each) {
+    return json::object{{"time", millis_into(game, each->time)},
+                        {"in_play", game.play_stops(each->time) > each->time},
+                        {"holder", each->holder},
+                        {"people", array_of(each->people, spot_array)},
+                        {"balls", array_of(each->balls, spot_array)}};
   };
-  return fmt::format(R"({{"went_back":{},"frames":{},"shots":{}}})", went_back,
-                     json_array(frames, frame_text), shots_text(game, latest));
+  return json::serialize(json::object{{"went_back", went_back},
+                                      {"frames", array_of(frames, frame_object)},
+                                      {"shots", shots_array(game, latest)}});
 }
 
 std::string heat_as_json(game_state& state, const heat_choice& choice) {
@@ -131,7 +185,26 @@ std::string heat_as_json(game_state& state, const heat_choice& choice) {
     }
   }
   lock.unlock();
-  return json_array(chosen, map_text);
+  return json::serialize(array_of(chosen, map_object));
+}
+
+std::optional<std::int64_t> whole_parameter(const view_request& asked, std::string_view name) {
+  const auto text = asked.parameter(name);
+  if (!text) return std::nullopt;
+  if (const auto number = parse_bigint(*text)) return number;
+  throw user_error(in_quotes(name) + " has to be a whole number, not " + in_quotes(*text));
+}
+
+}  // namespace
+
+std::optional<std::string> answer_pitch(const game_screen& screen, const view_request& asked) {
+  const auto state = screen.shown();
+  if (asked.path == "/view/game") return state ? game_as_json(*state) : "null";
+  if (!state) return std::nullopt;
+  if (asked.path == "/view/frames") return frames_as_json(*state, whole_parameter(asked, "after"));
+  if (asked.path != "/view/heat") return std::nullopt;
+  return heat_as_json(
+      *state, {asked.parameter("grid"), asked.parameter("win"), whole_parameter(asked, "player")});
 }
 
 }  // namespace cep::soccer

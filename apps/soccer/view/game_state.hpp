@@ -12,9 +12,10 @@
 #include <utility>
 #include <vector>
 
+#include <cep/stage.hpp>
+
 #include "apps/soccer/match.hpp"
 #include "apps/soccer/sliding_totals.hpp"
-#include "libcep/state/encoding.hpp"
 
 namespace cep::soccer {
 

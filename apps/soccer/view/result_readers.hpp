@@ -4,8 +4,9 @@
 #include <functional>
 #include <optional>
 
+#include <cep/stage.hpp>
+
 #include "apps/soccer/view/game_state.hpp"
-#include "libcep/flow/registry.hpp"
 
 namespace cep::soccer {
 

@@ -7,9 +7,10 @@
 #include <string>
 #include <string_view>
 
+#include <cep/stage.hpp>
+#include <cep/view.hpp>
+
 #include "apps/soccer/view/game_state.hpp"
-#include "libcep/flow/registry.hpp"
-#include "libcep/topology/topology.hpp"
 
 namespace cep::soccer {
 
@@ -20,23 +21,13 @@ stage_type view_type(const std::shared_ptr<game_screen>& screen);
 
 /// Adds such a sink to a topology that follows the ball and has none, with any totals that it
 /// lacks. No other sink's rows change.
-void add_view(topology& written);
+void add_pitch(topology_editor& topology);
 
-/// The match, its totals, its shots and the names of its grids.
-std::string game_as_json(game_state& state);
-
-/// The latest shots, and the frames after the time of an earlier one. With no such time, or if the
-/// run went back to a checkpoint before it, there is just the latest frame.
-std::string frames_as_json(game_state& state, std::optional<std::int64_t> after_millis);
-
-/// What is left out stands for all.
-struct heat_choice {
-  std::optional<std::string> grid;
-  std::optional<std::string> window;
-  std::optional<std::int64_t> player_id;
-};
-
-/// A list of whole heat maps.
-std::string heat_as_json(game_state& state, const heat_choice& choice);
+/// The JSON of the match on `screen`:
+///
+///     /view/game                         the match, its totals, its shots and its grids' names
+///     /view/frames?after=MS              the latest shots, and the frames after an earlier one
+///     /view/heat?grid=&win=&player=      whole heat maps; what is left out stands for all
+std::optional<std::string> answer_pitch(const game_screen& screen, const view_request& asked);
 
 }  // namespace cep::soccer

@@ -1,10 +1,11 @@
 // Takes a picture of the pitch 25 times in each second of event time, and keeps the latest results.
 #include <set>
 
+#include <cep/document.hpp>
+
 #include "apps/soccer/planning.hpp"
 #include "apps/soccer/view/result_readers.hpp"
 #include "apps/soccer/view/view.hpp"
-#include "libcep/diagnostics/wording.hpp"
 
 namespace cep::soccer {
 namespace {
