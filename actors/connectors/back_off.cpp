@@ -1,8 +1,10 @@
-#include "actors/connectors/back_off.hpp"
+// Defines the pacing that cep/connector.hpp declares.
 
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>
+
+#include "cep/connector.hpp"
 
 namespace cep {
 

@@ -8,8 +8,9 @@ namespace cep {
 
 registry builtin_types() {
   registry types;
-  types.add_source(file_source_type());
-  types.add_sink(file_sink_type());
+  for (const format_type& each : builtin_formats()) types.add_format(each);
+  types.add_source(file_source_type);
+  types.add_sink(file_sink_type);
   add_follow_type(types);
   add_tcp_types(types);
   add_http_types(types);

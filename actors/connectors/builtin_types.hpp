@@ -1,4 +1,4 @@
-// The types of source and sink that every program on the engine starts with.
+// The formats, sources and sinks that every program on the engine starts with.
 #pragma once
 
 #include "libcep/flow/registry.hpp"

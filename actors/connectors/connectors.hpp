@@ -2,7 +2,7 @@
 // those of one protocol.
 #pragma once
 
-#include "libcep/flow/registry.hpp"
+#include "cep/connector.hpp"
 
 namespace cep {
 

@@ -1,4 +1,4 @@
-#include "actors/connectors/feed_sink.hpp"
+// The sink around a sink_client: a bounded queue, retries with back-off, a loud end and reload.
 
 #include <algorithm>
 #include <atomic>
@@ -13,11 +13,23 @@
 #include <pthread.h>
 
 #include "actors/connectors/file/delivery_meter.hpp"
+#include "actors/connectors/peer_settings.hpp"
+#include "cep/connector.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/cell_text.hpp"
+#include "libcep/operators/sink/sink_format.hpp"
 #include "libcep/operators/sink/sink_stage.hpp"
 
 namespace cep {
+
+/// For one thread, since a framer may keep state.
+struct payload_format {
+  explicit payload_format(const output_format& chosen)
+      : writer(chosen.format.writer), rows(writer->make_framer(chosen.request)) {}
+
+  std::shared_ptr<const format_writer> writer;
+  std::unique_ptr<framer> rows;
+};
+
 namespace {
 
 using namespace std::chrono_literals;
@@ -33,6 +45,7 @@ constexpr duration longest_timeout = 24h * 365;
 /// All that the settings say of how rows are sent.
 struct sending_rules {
   sink_client_plan peer;
+  output_format format;
   duration timeout{0};
   /// See digest_of.
   std::size_t digest = 0;
@@ -45,7 +58,9 @@ class sink_client_output final : public byte_output {
         wake_(context.wake),
         warn_(context.warn),
         link_(rules_.peer.name, warn_),
-        sink_client_(rules_.peer.open(link_)) {}
+        sink_client_(rules_.peer.open(link_)) {
+    use_format(rules_.format);
+  }
 
   ~sink_client_output() override {
     give_up_.request_stop();
@@ -66,6 +81,7 @@ class sink_client_output final : public byte_output {
   /// After a reload. What the old peer does not take soon goes to the new one, so that mending a
   /// wrong address loses no row.
   void redirect(const sending_rules& rules) {
+    use_format(rules.format);
     if (rules.digest == rules_.digest || watcher_.joinable()) return;
     const bool has_started = sender_.joinable();
     if (has_started) end_sender();
@@ -93,7 +109,7 @@ class sink_client_output final : public byte_output {
   }
 
   void write(buffer<char>& bytes) override {
-    payload rows{header_, {bytes.data(), bytes.size()}};
+    payload rows{header_, {bytes.data(), bytes.size()}, actors_format_.get()};
     const std::lock_guard lock(mutex_);
     // With nothing queued the sender is asleep, and a quiet feed is spared waking it.
     if (queue_.empty() && sink_client_)
@@ -127,10 +143,13 @@ class sink_client_output final : public byte_output {
 
   struct queued_payload {
     std::string header;
+    std::shared_ptr<const payload_format> format;
     std::string text;
     std::size_t delivered = 0;
 
-    payload rest() const { return {header, std::string_view(text).substr(delivered)}; }
+    payload rest() const {
+      return {header, std::string_view(text).substr(delivered), format.get()};
+    }
   };
 
   template <class Step>
@@ -138,6 +157,12 @@ class sink_client_output final : public byte_output {
     const std::lock_guard lock(mutex_);
     step();
     changed_.notify_all();
+  }
+
+  /// Rows that are queued stay in the format that they have.
+  void use_format(const output_format& chosen) {
+    actors_format_ = std::make_unique<payload_format>(chosen);
+    senders_format_ = std::make_shared<payload_format>(chosen);
   }
 
   void enqueue(payload rows) {
@@ -148,8 +173,8 @@ class sink_client_output final : public byte_output {
     const std::size_t fixed = queue_.empty() ? 0 : 1;
     while (!rows.text.empty()) {
       if (queue_.size() <= fixed || queue_.back().header != rows.header ||
-          queue_.back().text.size() >= payload_bytes) {
-        queue_.push_back({std::string(rows.header)});
+          queue_.back().format != senders_format_ || queue_.back().text.size() >= payload_bytes) {
+        queue_.push_back({std::string(rows.header), senders_format_});
       }
       queue_.back().text += rows.take_row();
     }
@@ -170,12 +195,12 @@ class sink_client_output final : public byte_output {
     }
     const std::size_t rows = count_queued_rows();
     const std::lock_guard lock(mutex_);
-    failure_ = fmt::format(
-        "cannot deliver to {}: {}{}; {}", rules_.peer.name, cause,
-        stop.stop_requested() ? "; gave up after " + to_string(rules_.timeout) : "",
-        rows == 0
-            ? "the last rows may be lost"
-            : fmt::format("at least {} row{} not delivered", rows, rows == 1 ? " was" : "s were"));
+    failure_ =
+        fmt::format("cannot deliver to {}: {}{}; {}", rules_.peer.name, cause,
+                    stop.stop_requested() ? "; gave up after " + to_string(rules_.timeout) : "",
+                    rows == 0 ? "the last rows may be lost"
+                              : fmt::format("at least {} {} not delivered", counted(rows, "row"),
+                                            rows == 1 ? "was" : "were"));
     return output_state::failed;
   }
 
@@ -259,6 +284,8 @@ class sink_client_output final : public byte_output {
   std::function<void(const std::string&)> warn_;
   back_off link_;
   std::unique_ptr<sink_client> sink_client_;
+  std::unique_ptr<const payload_format> actors_format_;
+  std::shared_ptr<const payload_format> senders_format_;
   std::string header_;
   std::uint64_t ever_queued_ = 0;
   std::shared_ptr<delivery_meter> meter_ = std::make_shared<delivery_meter>();
@@ -281,83 +308,93 @@ class sink_client_output final : public byte_output {
   std::jthread watcher_;
 };
 
-/// Differs if any setting does.
+/// Differs if any setting does, but for those that the topology adds.
 std::size_t digest_of(const settings& values, const std::vector<setting_spec>& specs) {
   std::string all;
+  const auto add = [&]<class T>(const T& held) {
+    if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+      all += absl::StrJoin(held, "\t");
+    } else if constexpr (std::is_same_v<T, duration>) {
+      all += to_string(held);
+    } else {
+      all += fmt::format("{}", held);
+    }
+  };
   for (const setting_spec& spec : specs) {
     all += '\n';
-    if (!values.has(spec.name)) continue;
-    switch (spec.type) {
-      case setting_type::duration: all += to_string(values.get<duration>(spec.name)); break;
-      case setting_type::text_list:
-        all += absl::StrJoin(values.get<std::vector<std::string>>(spec.name), "\t");
-        break;
-      default: all += values.get<std::string>(spec.name);
-    }
+    if (const setting_value* given = values.find(spec.name)) std::visit(add, *given);
   }
   return std::hash<std::string>()(all);
 }
 
+duration timeout_of(const settings& values) {
+  if (values.was_set("patience") && values.was_set("timeout")) {
+    throw user_error("'patience' is another name for 'timeout', so give only one of them",
+                     values.where("patience"));
+  }
+  const std::string_view name = values.was_set("patience") ? "patience" : "timeout";
+  const duration timeout = values.get<duration>(name);
+  if (timeout >= 100ms && timeout <= longest_timeout) return timeout;
+  throw user_error(in_quotes(name) + " must be from 100ms to 365d", values.where(name));
+}
+
 stage_plan plan_feed_sink(const stage_setup& setup, const sink_client_plan& peer,
-                          std::size_t digest) {
-  if (setup.inputs.empty()) {
-    throw user_error("the sink " + in_quotes(setup.name) + " has no input", setup.values.where());
-  }
-  const auto& format = setup.values.get<std::string>("format");
-  const bool is_csv = format == "csv";
-  if (is_csv) require_same_columns(setup.inputs, format);
-  const duration timeout = setup.values.get<duration>("patience");
-  if (timeout < 100ms || timeout > longest_timeout) {
-    throw user_error("'patience' must be from 100ms to 365d", setup.values.where("patience"));
-  }
-  std::vector<schema> inputs;
-  inputs.reserve(setup.inputs.size());
-  for (const stage_input& input : setup.inputs) inputs.push_back(input.columns);
-  const sending_rules rules{peer, timeout, digest};
-  stage_plan plan =
-      plan_sink({peer.name,
-                 [rules](const stage_context& context) {
-                   return std::make_unique<sink_client_output>(rules, context);
-                 },
-                 [inputs, is_csv](bool /*on_terminal*/) {
-                   return is_csv ? make_csv_writer(inputs.front()) : make_json_lines_writer(inputs);
-                 },
-                 [rules](byte_output& output) {
-                   dynamic_cast<sink_client_output&>(output).redirect(rules);
-                 }});
+                          const format_list& formats, std::size_t digest) {
+  const sending_rules rules{
+      peer, choose_output_format(formats, setup, text_or_empty(setup.values, "format")),
+      timeout_of(setup.values), digest};
+  stage_plan plan = plan_sink({peer.name,
+                               [rules](const stage_context& context) {
+                                 return std::make_unique<sink_client_output>(rules, context);
+                               },
+                               std::bind_front(&output_format::make_writer, rules.format),
+                               [rules](byte_output& output) {
+                                 dynamic_cast<sink_client_output&>(output).redirect(rules);
+                               }});
   // Checkpoints of format 1 hold these words.
   plan.definition = "rows for a courier of " + setup.name;
-  plan.description = "sends " + format + " to " + peer.name;
+  plan.description = "sends " + rules.format.format.name + " to " + peer.name;
   return plan;
 }
 
 }  // namespace
 
 std::string_view payload::take_row() {
-  std::size_t end = 0;
-  for (bool is_quoted = true; is_quoted && end < text.size();) {
-    const std::string_view line = first_line(text.substr(end));
-    const bool is_odd = !header.empty() && std::count(line.begin(), line.end(), '"') % 2 != 0;
-    is_quoted = (end > 0) != is_odd;
-    end += line.size();
-  }
+  const std::size_t found =
+      format == nullptr || text.empty() ? 0 : format->rows->first_record(text);
+  const std::size_t end = found == 0 ? text.size() : found;
   return std::exchange(text, text.substr(end)).substr(0, end);
 }
 
-stage_type feed_sink_type(std::string name, std::string description,
-                          std::vector<setting_spec> accepts,
-                          std::function<sink_client_plan(const stage_setup&)> plan) {
-  accepts.push_back({.name = "format",
-                     .description = "How rows are written.",
-                     .fallback = std::string("jsonl"),
-                     .choices = {"jsonl", "csv"}});
-  accepts.push_back({"patience", setting_type::duration,
+std::string_view payload::take_message() {
+  return format == nullptr ? take_row() : format->writer->as_message(take_row());
+}
+
+std::string payload::take_body() {
+  const bool is_single = format != nullptr && format->writer->traits.is_one_per_message;
+  return std::string(header).append(is_single ? take_message() : std::exchange(text, {}));
+}
+
+std::string payload::media_type() const {
+  return format == nullptr ? "application/octet-stream" : format->writer->traits.media_type;
+}
+
+sink_connector feed_sink_type(std::string name, std::string description,
+                              std::vector<setting_spec> accepts,
+                              std::function<sink_client_plan(const stage_setup&)> plan) {
+  accepts.push_back({"timeout", setting_type::duration,
                      "At the end, the run fails if nothing can be delivered for so long.",
                      duration(30s)});
-  const auto plan_stage = [accepts, plan = std::move(plan)](const stage_setup& setup) {
-    return plan_feed_sink(setup, plan(setup), digest_of(setup.values, accepts));
+  accepts.push_back({"patience", setting_type::duration, "Another name for 'timeout'."});
+  return [name = std::move(name), description = std::move(description),
+          accepts = std::move(accepts), plan = std::move(plan)](const format_list& formats) {
+    std::vector<setting_spec> all = accepts;
+    add_writing_settings(formats, all);
+    return stage_type{name, description, all, [all, formats, plan](const stage_setup& setup) {
+                        return plan_feed_sink(setup, plan(setup), formats,
+                                              digest_of(setup.values, all));
+                      }};
   };
-  return {std::move(name), std::move(description), std::move(accepts), plan_stage};
 }
 
 }  // namespace cep

@@ -1,153 +1,122 @@
-#include "actors/connectors/feed_source.hpp"
+// Plans a source whose transport is a feed_reader.
 
 #include <algorithm>
-#include <chrono>
 #include <filesystem>
 #include <utility>
 
 #include "actors/connectors/feed_stage.hpp"
 #include "actors/connectors/rejected_file.hpp"
+#include "actors/connectors/sampled_input.hpp"
+#include "cep/connector.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/chunk_reader.hpp"
-#include "libcep/formats/inferred_schema_codec.hpp"
-#include "libcep/operators/source/parse_stage.hpp"
+#include "libcep/formats/inference.hpp"
+#include "libcep/formats/schema_sampler.hpp"
 #include "libcep/operators/source/text_settings.hpp"
 
 namespace cep {
 namespace {
 
-using namespace std::chrono_literals;
+constexpr std::size_t max_bytes_without_row = std::size_t{16} << 20U;
 
-/// A sample ends when the feed has been silent for the first, or flowing for the second.
-constexpr duration feed_sample_silence = 100ms;
-constexpr duration feed_sample_time = 500ms;
-constexpr std::size_t max_feed_sample_bytes = std::size_t{16} << 20U;
-/// How often time moves on in a silent feed that is timed by arrival.
-constexpr duration arrival_tick = 100ms;
-
-/// Waits for a feed's first rows, to learn its columns.
-class feed_sampler {
+/// The events that it looks at stay in the feed, for the run.
+class sampled_feed final : public sampled_input {
  public:
-  feed_sampler(open_feed& feed, const std::string& name, const stage_setup& setup)
-      : feed_(feed), name_(name), setup_(setup) {}
+  sampled_feed(open_feed& feed, const std::shared_ptr<const read_options>& options,
+               const stage_setup& setup)
+      : feed_(feed), name_(options->file), setup_(setup), sampler_(options, split_count::many) {}
 
-  /// False if the topology will not run and there is no row yet.
-  bool sample() {
-    for (bool has_warned = false;;) {
-      if (gather() && feed_.assembler.learn(feed_.taken)) return true;
-      if (bytes_ > std::max(max_feed_sample_bytes, setup_.options.max_line_bytes)) {
-        throw run_error(name_ + " sends no row that can be read");
-      }
-      if (!setup_.will_run) return false;
-      if (std::exchange(has_warned, true)) continue;
+  std::string_view sampled_bytes() const { return sampler_.bytes(); }
+
+ private:
+  bool wait(duration timeout) override { return feed_.queue.wait_for_events(timeout); }
+
+  std::optional<inferred_schema> sample(bool hurried) override {
+    std::vector<feed_event> events;
+    feed_.queue.take(events);
+    for (feed_event& event : events) take(std::move(event));
+    const bool has_had_enough =
+        bytes_ > std::max(max_bytes_without_row, setup_.options.max_line_bytes);
+    return sampler_.conclude(hurried, {has_ended_ || has_had_enough});
+  }
+
+  void take(feed_event event) {
+    if (event.kind == feed_event_kind::warning) return feed_.warn({event.text});
+    if (event.kind == feed_event_kind::bytes) sampler_.add_bytes(event.split, event.text);
+    if (event.kind == feed_event_kind::message) sampler_.add_message(event.text);
+    has_ended_ = event.kind == feed_event_kind::finished;
+    if (has_ended_ && !event.text.empty()) throw run_error(event.text);
+    bytes_ += event.text.size();
+    feed_.taken.push_back(std::move(event));
+  }
+
+  bool keeps_waiting() override {
+    if (setup_.will_run && !std::exchange(has_warned_, true)) {
       feed_.warn({"waiting for the first rows of " + name_ + " to learn its columns",
                   setup_.values.where(), "declare 'columns' to start at once"});
     }
-  }
-
- private:
-  /// Says whether anything came.
-  bool gather() {
-    if (!feed_.queue.wait_for_events(feed_sample_time)) return false;
-    const auto deadline = std::chrono::steady_clock::now() + feed_sample_time;
-    do {
-      take();
-    } while (bytes_ < max_feed_sample_bytes && std::chrono::steady_clock::now() < deadline &&
-             feed_.queue.wait_for_events(feed_sample_silence));
-    return true;
-  }
-
-  void take() {
-    std::vector<feed_event> events;
-    feed_.queue.take(events);
-    for (feed_event& event : events) {
-      if (event.kind == feed_event_kind::finished) throw run_error(event.text);
-      if (event.kind == feed_event_kind::warning) {
-        feed_.warn({event.text});
-      } else {
-        bytes_ += event.text.size();
-        feed_.taken.push_back(std::move(event));
-      }
-    }
+    return setup_.will_run;
   }
 
   open_feed& feed_;
-  const std::string& name_;
+  std::string name_;
   const stage_setup& setup_;
+  schema_sampler sampler_;
   std::size_t bytes_ = 0;
+  bool has_ended_ = false;
+  bool has_warned_ = false;
 };
 
 /// What planning finds out about a feed, and keeps for the run.
 class planned_feed {
  public:
-  planned_feed(const stage_setup& setup, feed_plan plan)
+  planned_feed(const stage_setup& setup, feed_plan plan, const format_list& formats)
       : plan_(std::move(plan)),
-        options_(std::make_shared<const read_options>(read_options_of(setup, plan_.name))),
-        form_{options_->declared} {
+        options_(std::make_shared<const read_options>(read_options_of(setup, plan_.name, formats))),
+        inferred_{options_->declared} {
     if (options_->declares_all) return;
-    const std::string inferred = setup.learn([&] { return look(setup); });
-    decoder in(inferred);
-    form_ = read_inferred_schema(in);
+    const std::string learned = setup.learn([&] { return look(setup); });
+    decoder in(learned);
+    inferred_ = read_inferred_schema(in);
     preamble_ = in.read_text();
   }
 
   const feed_plan& plan() const { return plan_; }
   const std::shared_ptr<const read_options>& options() const { return options_; }
-  const inferred_schema& form() const { return form_; }
+  const inferred_schema& inferred() const { return inferred_; }
 
-  std::unique_ptr<open_feed> open(const feed_offsets& from = {}) {
-    if (sampled_) return std::move(sampled_);
-    auto feed = std::make_unique<open_feed>(plan_, options_, from);
-    if (preamble_) feed->assembler.settle(form_, *preamble_);
+  std::unique_ptr<open_feed> open(const feed_offsets& from) {
+    auto feed = sampled_ ? std::move(sampled_) : std::make_unique<open_feed>(plan_, options_, from);
+    if (!options_->declares_all) feed->assembler.settle(inferred_, preamble_);
     return feed;
   }
 
  private:
   std::string look(const stage_setup& setup) {
-    if (!sample(setup)) {
-      throw user_error(
-          "the columns of " + in_quotes(setup.name) +
-              " are not known until its rows arrive, so what reads it cannot be checked",
-          setup.values.where(), "declare them with 'columns'");
-    }
+    if (!setup.will_run && plan_.file.empty()) refuse_unsampled(setup);
+    sampled_ = std::make_unique<open_feed>(plan_, options_, feed_offsets());
+    sampled_->warn = setup.warn ? setup.warn : [](const diagnostic&) {};
+    sampled_feed input(*sampled_, options_, setup);
+    const auto inferred = input.await_schema();
+    if (!inferred) refuse_unsampled(setup);
+    for (const diagnostic& each : inferred->warnings) sampled_->warn(each);
     encoder out;
-    write_inferred_schema(out, sampled_->assembler.form());
-    out.write_text(sampled_->assembler.preamble());
+    write_inferred_schema(out, *inferred);
+    out.write_text(input.sampled_bytes().substr(0, inferred->preamble_bytes));
     return out.finish();
   }
 
-  bool sample(const stage_setup& setup) {
-    if (!setup.will_run && plan_.file.empty()) return false;
-    sampled_ = open();
-    sampled_->warn = setup.warn ? setup.warn : [](const diagnostic&) {};
-    return feed_sampler(*sampled_, plan_.name, setup).sample();
+  [[noreturn]] static void refuse_unsampled(const stage_setup& setup) {
+    throw user_error("the columns of " + in_quotes(setup.name) +
+                         " are not known until its rows arrive, so what reads it cannot be checked",
+                     setup.values.where(), "declare them with 'columns'");
   }
 
   feed_plan plan_;
   std::shared_ptr<const read_options> options_;
-  inferred_schema form_;
-  /// Set once the form has been inferred.
-  std::optional<std::string> preamble_;
+  inferred_schema inferred_;
+  std::string preamble_;
   std::unique_ptr<open_feed> sampled_;
 };
-
-/// As time_rules_of, with the time of arrival as one more column if it is asked for.
-time_rules feed_time_rules(stage_setup setup, read_options options, inferred_schema form) {
-  settings& values = setup.values;
-  if (!values.has("arrival_time")) return time_rules_of(setup, options, form);
-  const std::string name = values.get<std::string>("arrival_time");
-  if (name.empty() || find_column(form.columns, name)) {
-    throw user_error("'arrival_time' adds a column, and cannot name it " + in_quotes(name),
-                     values.where("arrival_time"), "give a name that the feed does not use");
-  }
-  form.columns.push_back({name, data_type::timestamp});
-  if (!values.has("time")) values.set("time", options.time_column = name);
-  time_rules time = time_rules_of(setup, options, form);
-  if (time.column == form.columns.size() - 1 && !values.has("idle_timeout")) {
-    time.idle_step = arrival_tick;
-  }
-  return time;
-}
 
 /// Empty if they are not to be stored.
 std::string rejected_path_of(const stage_setup& setup, bool is_replayable) {
@@ -169,56 +138,38 @@ std::string rejected_path_of(const stage_setup& setup, bool is_replayable) {
   return topology.parent_path() / name;
 }
 
-stage_plan plan_feed_reading(const std::shared_ptr<planned_feed>& feed, feed_timing timing) {
-  stage_plan plan{.outputs = {{"chunks", chunk_schema()}},
-                  .make =
+stage_plan plan_feed_reader(const std::shared_ptr<planned_feed>& feed,
+                            const std::string& rejected_path, reader_timing timing) {
+  stage_plan plan{.make =
                       [feed, timing](const stage_context& context) {
                         return make_feed_stage(std::bind_front(&planned_feed::open, feed),
                                                feed->plan(), timing, context);
                       },
-                  .description = "read " + feed->plan().name + " in chunks of whole records",
                   .cost = 8,
                   .definition = "feed " + feed->plan().name,
-                  .take_over = carry_on,
                   .may_pause = feed->plan().is_replayable};
   if (!feed->plan().file.empty()) plan.files_read = {feed->plan().file};
+  if (!rejected_path.empty()) plan.files_written = {rejected_path};
   return plan;
 }
 
-void add_feed(const stage_setup& setup, const feed_plan& plan, graph& stages) {
-  const std::uint32_t parsers = parser_count_of(setup);
+void add_feed(const stage_setup& setup, const feed_plan& plan, const format_list& formats,
+              graph& stages) {
   const std::string rejected_path = rejected_path_of(setup, plan.is_replayable);
-  const auto feed = std::make_shared<planned_feed>(setup, plan);
-  const time_rules time = feed_time_rules(setup, *feed->options(), feed->form());
-  const bool is_stamped = setup.values.has("arrival_time");
-
-  stage_plan reading = plan_feed_reading(feed, {time.idle_step, is_stamped});
-  if (!rejected_path.empty()) reading.files_written = {rejected_path};
-  const stream_id chunks{stages.add({setup.name, {}, std::move(reading)})};
-  const bool rows_wait = time.delay > duration(0) || plan.has_partitions;
-  stream_id parsed{stages.add({setup.name + ".parse",
-                               {chunks},
-                               plan_parsing(feed->form(), feed->options(), rows_wait),
-                               parsers})};
-  if (is_stamped) {
-    const auto& name = setup.values.get<std::string>("arrival_time");
-    parsed = {
-        stages.add({setup.name + ".stamp", {parsed}, plan_stamping(stages.columns(parsed), name)})};
-  }
-  ordering_setup ordering{setup.name, plan.name, parsed, true, time, false};
-  if (!rejected_path.empty()) ordering.keep_rejected = rejected_file(rejected_path);
-  name_source_streams(stages, setup.name, add_ordering(stages, ordering));
+  const auto feed = std::make_shared<planned_feed>(setup, plan, formats);
+  source_parts parts{.options = feed->options(),
+                     .inferred = feed->inferred(),
+                     .plan_reader = std::bind_front(plan_feed_reader, feed, rejected_path),
+                     .has_partitions = plan.has_partitions};
+  if (!rejected_path.empty()) parts.keep_rejected = rejected_file(rejected_path);
+  name_source_streams(stages, setup.name, add_source_stages(setup, parts, stages).streams);
 }
 
 }  // namespace
 
-source_type feed_source_type(std::string name, std::string description,
-                             std::vector<setting_spec> accepts,
-                             std::function<feed_plan(const stage_setup&)> plan) {
-  for (setting_spec& each : text_setting_specs()) {
-    // These two are about the start of one file.
-    if (each.name != "encoding" && each.name != "skip_lines") accepts.push_back(std::move(each));
-  }
+source_connector feed_source_type(std::string name, std::string description,
+                                  std::vector<setting_spec> accepts,
+                                  std::function<feed_plan(const stage_setup&)> plan) {
   accepts.insert(
       accepts.end(),
       {{"arrival_time", setting_type::text,
@@ -227,10 +178,18 @@ source_type feed_source_type(std::string name, std::string description,
         "Whether rejected rows are stored; by default, if the feed cannot be read again."},
        {"rejected_path", setting_type::path,
         "Where they are stored; by default NAME.rejected.jsonl beside the topology."}});
-  return {std::move(name), std::move(description), std::move(accepts),
-          [plan = std::move(plan)](const stage_setup& setup, graph& stages) {
-            add_feed(setup, plan(setup), stages);
-          }};
+  return [name = std::move(name), description = std::move(description),
+          accepts = std::move(accepts), plan = std::move(plan)](const format_list& formats) {
+    std::vector<setting_spec> all = text_setting_specs(formats, accepts);
+    // These two are about the start of one file.
+    std::erase_if(all, [](const setting_spec& each) {
+      return each.name == "encoding" || each.name == "skip_lines";
+    });
+    return source_type{name, description, std::move(all),
+                       [plan, formats](const stage_setup& setup, graph& stages) {
+                         add_feed(setup, plan(setup), formats, stages);
+                       }};
+  };
 }
 
 }  // namespace cep

@@ -10,19 +10,16 @@
 #include "actors/connectors/waiter.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/chunk_parser.hpp"
 #include "libcep/state/encoding.hpp"
 
 namespace cep {
 namespace {
 
 constexpr std::size_t bytes_per_batch = std::size_t{256} << 10U;
-/// A parse stage's output ends with each row's raw text and its note.
-constexpr std::ptrdiff_t columns_after_values = 2;
 
 void write_feed_event(encoder& out, const feed_event& event) {
   out.write(event.kind);
-  out.write(event.connection);
+  out.write(event.split);
   out.write_text(event.text);
   out.write(event.arrived);
 }
@@ -30,13 +27,13 @@ void write_feed_event(encoder& out, const feed_event& event) {
 feed_event read_feed_event(decoder& in) {
   feed_event event{in.read<feed_event_kind>(), in.read<std::uint64_t>(), read_string(in),
                    in.read<timestamp>()};
-  decoder::expect(event.kind <= feed_event_kind::finished);
+  decoder::expect(event.kind <= feed_event_kind::idle);
   return event;
 }
 
 class feed_stage final : public stage {
  public:
-  feed_stage(feed_opener open, const feed_plan& plan, feed_timing timing, stage_context context)
+  feed_stage(feed_opener open, const feed_plan& plan, reader_timing timing, stage_context context)
       : open_(std::move(open)),
         is_replayable_(plan.is_replayable),
         timing_(timing),
@@ -56,7 +53,7 @@ class feed_stage final : public stage {
   pending_work pending() const override {
     if (has_ended_) return pending_work::none;
     const bool is_due = !feed_->taken.empty() || feed_->queue.has_events() ||
-                        feed_->assembler.waiting_bytes() > 0 ||
+                        feed_->assembler.has_chunks() ||
                         (counts_silence() && !waiter_.is_waiting());
     return is_due ? pending_work::ready : pending_work::blocked;
   }
@@ -83,7 +80,7 @@ class feed_stage final : public stage {
 
   void save(state_writer& out) const override {
     // There would be no barrier now if the checkpoint before had not been committed.
-    feed_->queue.secure(std::exchange(saved_offsets_, offsets_));
+    feed_->queue.commit(std::exchange(saved_offsets_, offsets_));
     encoder& entry = out.shared();
     write_list(entry, offsets_, [](encoder& to, const auto& each) {
       to.write(each.first);
@@ -96,15 +93,15 @@ class feed_stage final : public stage {
 
   void load(decoder& entry) override {
     for (std::size_t left = entry.read_count(); left > 0; --left) {
-      const auto connection = entry.read<std::uint64_t>();
-      offsets_[connection] = entry.read_text();
+      const auto split_id = entry.read<std::uint64_t>();
+      offsets_[split_id] = entry.read_text();
     }
     if (!offsets_.empty()) open_from(offsets_);
     saved_offsets_ = offsets_;
     latest_ = entry.read<timestamp>();
     feed_->assembler.load(entry);
-    for (feed_event& event : read_list(entry, read_feed_event)) assemble(event);
-    if (!is_replayable_) feed_->assembler.add({feed_event_kind::finished, 0, {}, latest_});
+    for (const feed_event& event : read_list(entry, read_feed_event)) assemble(event);
+    if (!is_replayable_) assemble({feed_event_kind::finished});
   }
 
   stage_report report() const override {
@@ -136,16 +133,28 @@ class feed_stage final : public stage {
     return std::span(feed_->taken).subspan(next_);
   }
 
-  void assemble(feed_event& event) {
+  void assemble(const feed_event& event) {
     // The system's clock may be set back, and rows must not be late for that.
     if (timing_.is_stamped) latest_ = std::max(latest_, event.arrived);
-    event.arrived = latest_;
-    feed_->assembler.add(event);
+    chunk_assembler& assembler = feed_->assembler;
+    assembler.set_time(latest_);
+    switch (event.kind) {
+      case feed_event_kind::bytes: return assembler.add_bytes(event.split, event.text);
+      case feed_event_kind::message: return assembler.add_message(event.text);
+      case feed_event_kind::closed: return assembler.close(event.split);
+      case feed_event_kind::finished: return assembler.close_all();
+      case feed_event_kind::turn:
+        return assembler.add_control({.kind = control_kind::split_turn, .split = event.split});
+      case feed_event_kind::idle:
+        return assembler.add_control({.kind = control_kind::split_idle, .split = event.split});
+      case feed_event_kind::warning: return feed_->warn({event.text});
+      case feed_event_kind::offset: return;
+    }
   }
 
   void add(feed_event& event) {
     assemble(event);
-    if (!event.offset.empty()) offsets_[event.connection] = std::move(event.offset);
+    if (!event.offset.empty()) offsets_[event.split] = std::move(event.offset);
     if (event.kind != feed_event_kind::finished) return;
     has_ended_ = true;
     failure_ = event.text;
@@ -160,14 +169,15 @@ class feed_stage final : public stage {
         latest_ =
             std::min<timestamp>(saturating_add(latest_, timing_.idle_step),
                                 std::max<timestamp>(latest_, std::chrono::system_clock::now()));
-      feed_->assembler.add({feed_event_kind::note, 0, make_note(note_kind::idle), latest_});
+      feed_->assembler.set_time(latest_);
+      feed_->assembler.add_control({control_kind::idle_tick});
     }
     if (!waiter_.is_waiting()) waiter_.start(nullptr, timing_.idle_step - (now - silent_since_));
   }
 
   feed_opener open_;
   bool is_replayable_;
-  feed_timing timing_;
+  reader_timing timing_;
   stage_context context_;
   waiter waiter_;
   std::unique_ptr<open_feed> feed_;
@@ -178,15 +188,6 @@ class feed_stage final : public stage {
   steady::time_point silent_since_ = steady::now();
   bool has_ended_ = false;
   std::string failure_;
-};
-
-class stamp_stage final : public stage {
- public:
-  void on_batch(std::size_t /*input*/, const batch& rows, emitter& out) override {
-    std::vector<column> columns = rows.columns();
-    columns.emplace(columns.end() - columns_after_values, data_type::timestamp, rows.order().times);
-    out.emit(0, rows.with_columns(std::move(columns)));
-  }
 };
 
 }  // namespace
@@ -213,23 +214,9 @@ void open_feed::stop() {
   queue.lift_limit();
 }
 
-std::unique_ptr<stage> make_feed_stage(feed_opener open, const feed_plan& plan, feed_timing timing,
-                                       const stage_context& context) {
+std::unique_ptr<stage> make_feed_stage(feed_opener open, const feed_plan& plan,
+                                       reader_timing timing, const stage_context& context) {
   return std::make_unique<feed_stage>(std::move(open), plan, timing, context);
-}
-
-stage_plan plan_stamping(schema parsed, const std::string& column_name) {
-  parsed.insert(parsed.end() - columns_after_values, {column_name, data_type::timestamp});
-  return {.outputs = {{"rows", std::move(parsed), tie_source::inherited}},
-          .make = [](const stage_context&) { return std::make_unique<stamp_stage>(); },
-          .reads =
-              [](std::size_t, const std::vector<column_mask>& wanted) {
-                column_mask read = wanted[0];
-                if (!read.empty()) read.erase(read.end() - columns_after_values - 1);
-                return read;
-              },
-          .description = "add the time of arrival as " + printable(column_name),
-          .cost = 1};
 }
 
 }  // namespace cep

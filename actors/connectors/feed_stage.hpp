@@ -1,4 +1,4 @@
-// The first stages of a live source: one that hands on what has arrived, and one that records when.
+// The first stage of a feed, whose reader runs on a thread of its own and pushes what it receives.
 #pragma once
 
 #include <functional>
@@ -6,8 +6,9 @@
 #include <thread>
 #include <vector>
 
-#include "actors/connectors/feed_assembler.hpp"
-#include "actors/connectors/feed_source.hpp"
+#include "actors/connectors/event_queue.hpp"
+#include "libcep/formats/chunk_assembler.hpp"
+#include "libcep/operators/source/source_stages.hpp"
 
 namespace cep {
 
@@ -23,28 +24,18 @@ struct open_feed {
   void stop();
 
   std::function<void(const diagnostic&)> warn;
-  feed_queue queue;
+  event_queue queue;
   /// Out of the queue, and not yet in the assembler.
   std::vector<feed_event> taken;
-  feed_assembler assembler;
+  chunk_assembler assembler;
   /// Last, so that it ends before the rest is destroyed.
   std::jthread reader;
-};
-
-struct feed_timing {
-  /// An idle note follows each silence of this length, unless it is 0.
-  duration idle_step{0};
-  /// Whether each chunk has the time at which it arrived.
-  bool is_stamped = false;
 };
 
 using feed_opener = std::function<std::unique_ptr<open_feed>(const feed_offsets& from)>;
 
 /// It opens the feed at once, and a replayable one again if it loads offsets.
-std::unique_ptr<stage> make_feed_stage(feed_opener open, const feed_plan& plan, feed_timing timing,
-                                       const stage_context& context);
-
-/// Follows the parsing of stamped chunks, and adds their time as the last column of values.
-stage_plan plan_stamping(schema parsed, const std::string& column_name);
+std::unique_ptr<stage> make_feed_stage(feed_opener open, const feed_plan& plan,
+                                       reader_timing timing, const stage_context& context);
 
 }  // namespace cep

@@ -8,7 +8,7 @@
 #include "apps/cli/signals.hpp"
 #include "apps/cli/topology_flags.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/file_ending.hpp"
+#include "libcep/formats/compression/compressor.hpp"
 #include "libcep/topology/document_file.hpp"
 #include "libcep/topology/load.hpp"
 #include "libcep/topology/table_access.hpp"
@@ -55,7 +55,7 @@ class program_context final : public command_context {
     const topology_table* table = find_part(written.sinks, sink);
     const topology_entry* entry = table == nullptr ? nullptr : table->find("path");
     const auto* path = entry && entry->value ? std::get_if<std::string>(&*entry->value) : nullptr;
-    if (!path || *path == "-" || ending_of(*path).compress != nullptr) return std::nullopt;
+    if (!path || *path == "-" || compressor_for(*path) != nullptr) return std::nullopt;
     return resolve_path(*path, entry->folder, {});
   }
 

@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/file_ending.hpp"
+#include "libcep/formats/format_choice.hpp"
 #include "libcep/topology/checkpoint_settings.hpp"
 #include "libcep/topology/parts.hpp"
 #include "libcep/topology/table_access.hpp"
@@ -20,20 +20,18 @@ namespace {
 /// "max" would take the replay's actors away, and a thread may name them.
 const std::string unbounded_speed = "1e30x";
 
-std::string format_of_sink(const topology_table& sink) {
-  const file_ending ending = ending_of(spelling_of(sink, "path"));
-  std::string format = spelling_of(sink, "format");
-  if (format.empty()) format = ending.format;
-  return format == "csv" && ending.separator == '\t' ? "tsv" : format;
-}
-
-void hash_instead(topology_table& sink) {
-  const std::string format = format_of_sink(sink);
-  std::erase_if(sink.entries, [](const topology_entry& entry) {
-    return entry.key != "input" && entry.key != "guard_formulas";
+void hash_instead(topology_table& sink, const format_list& formats) {
+  const output_format chosen =
+      find_output_format(formats, spelling_of(sink, "format"), spelling_of(sink, "path"));
+  const std::vector<setting_spec>& kept = chosen.traits().accepts;
+  std::erase_if(sink.entries, [&](const topology_entry& entry) {
+    return entry.key != "input" &&
+           std::none_of(kept.begin(), kept.end(),
+                        [&](const setting_spec& spec) { return spec.name == entry.key; });
   });
+  const std::string& ending = chosen.request.ending;
   put_setting(sink, "type", std::string("hash"));
-  put_setting(sink, "format", format);
+  put_setting(sink, "format", ending.empty() ? chosen.format.name : ending.substr(1));
 }
 
 /// A recording holds the time of arrival as a column like any other.
@@ -132,7 +130,7 @@ topology for_benchmarks(topology written, const registry& types,
       put_setting(source, "speed", unbounded_speed);
     }
   }
-  for (topology_table& sink : written.sinks) hash_instead(sink);
+  for (topology_table& sink : written.sinks) hash_instead(sink, types.formats());
   written.checkpoints = {};
   return written;
 }

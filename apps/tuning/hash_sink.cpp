@@ -1,5 +1,6 @@
 #include "apps/tuning/hash_sink.hpp"
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <utility>
@@ -8,6 +9,7 @@
 #define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 
+#include "libcep/operators/sink/sink_format.hpp"
 #include "libcep/operators/sink/sink_stage.hpp"
 
 namespace cep {
@@ -62,21 +64,14 @@ class hash_stage final : public interleaved_stage {
   bool is_partial_ = false;
 };
 
-stage_plan plan_hash_sink(const stage_setup& setup) {
+stage_plan plan_hash_sink(const format_list& formats, const stage_setup& setup) {
   const std::string format = setup.values.get<std::string>("format");
-  const csv_style style{format == "tsv" ? '\t' : ',', setup.values.get<bool>("guard_formulas")};
-  if (style.guard_formulas && format != "csv" && format != "tsv") {
-    throw user_error("'guard_formulas' applies to CSV, and this sink's format is " + format,
-                     setup.values.where("guard_formulas"));
-  }
-  if (format != "jsonl") require_same_columns(setup.inputs, format);
-  std::vector<schema> inputs;
-  inputs.reserve(setup.inputs.size());
-  for (const stage_input& input : setup.inputs) inputs.push_back(input.columns);
-  const auto make = [format, style, inputs](const stage_context& /*context*/) {
-    if (format == "jsonl") return std::make_unique<hash_stage>(make_json_lines_writer(inputs));
-    return std::make_unique<hash_stage>(format == "table" ? make_table_writer(inputs.front(), false)
-                                                          : make_csv_writer(inputs.front(), style));
+  const bool is_name = std::any_of(formats.begin(), formats.end(),
+                                   [&](const format_type& each) { return each.name == format; });
+  const output_format chosen = is_name ? choose_output_format(formats, setup, format)
+                                       : choose_output_format(formats, setup, {}, "." + format);
+  const auto make = [chosen](const stage_context& /*context*/) {
+    return std::make_unique<hash_stage>(chosen.make_writer(false));
   };
   // The cost is that of the sinks that it stands in for, so that it is placed as they are.
   return {.make = make,
@@ -87,18 +82,22 @@ stage_plan plan_hash_sink(const stage_setup& setup) {
 
 }  // namespace
 
-stage_type hash_sink_type() {
-  return {.name = "hash",
-          .description = "Formats rows, and gives only a hash of the text in the closing summary.",
-          .accepts = {{.name = "format",
-                       .description = "How rows are written.",
-                       .fallback = std::string("jsonl"),
-                       .choices = {"jsonl", "csv", "tsv", "table"}},
-                      {.name = "guard_formulas",
-                       .type = setting_type::boolean,
-                       .description = "As for a file.",
-                       .fallback = false}},
-          .plan = plan_hash_sink};
+sink_connector hash_sink_type() {
+  return [](const format_list& formats) {
+    std::vector<setting_spec> accepts;
+    add_writing_settings(formats, accepts);
+    // With no file to name, `format` may be an ending, such as "tsv".
+    std::vector<std::string>& choices = accepts.front().choices;
+    for (const format_type& each : formats) {
+      for (const std::string& ending : each.endings) {
+        if (each.writer && ending.substr(1) != each.name) choices.push_back(ending.substr(1));
+      }
+    }
+    accepts.front().fallback = find_output_format(formats, {}).format.name;
+    return stage_type{"hash",
+                      "Formats rows, and gives only a hash of the bytes in the closing summary.",
+                      std::move(accepts), std::bind_front(plan_hash_sink, formats)};
+  };
 }
 
 output_digest digest_of(const run_result& result) {

@@ -10,7 +10,7 @@
 namespace cep {
 
 /// It gives the hash in a note of its report, which reaches the user from any host.
-stage_type hash_sink_type();
+sink_connector hash_sink_type();
 
 struct output_digest {
   std::string hash;

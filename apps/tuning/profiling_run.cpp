@@ -124,7 +124,7 @@ class profiling_runner {
     for (watched_source& each : sources_) {
       const std::uint64_t end = cut_of(plan_.sample, each.name);
       if (plan_.rate > 0 && (!has_time || has_event_time(actors.stages(), each.name))) {
-        auto control = std::make_shared<stepped_throttle>(end, compiled_.options);
+        auto control = std::make_shared<stepped_throttle>(end);
         each.stepped = control.get();
         each.control = std::move(control);
       } else {

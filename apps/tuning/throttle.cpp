@@ -4,16 +4,14 @@
 #include <deque>
 #include <utility>
 
+#include "actors/connectors/file/read_stage.hpp"
 #include "apps/tuning/forwarding_stage.hpp"
-#include "libcep/formats/cell_text.hpp"
-#include "libcep/formats/chunk_reader.hpp"
-#include "libcep/formats/text_layout.hpp"
 
 namespace cep {
 namespace {
 
 /// A header, or anything else that is set aside whole.
-bool is_noted(const batch& chunk) { return !chunk.column_at(chunk_note).text(0).empty(); }
+bool is_set_aside(const batch& chunk) { return !chunk.column_at(chunk_control).text(0).empty(); }
 
 batch part_of_chunk(const batch& chunk, std::size_t first, std::size_t size) {
   std::vector<column> columns = chunk.columns();
@@ -37,15 +35,15 @@ class throttle_stage final : public forwarding_stage<stage>, private emitter {
   pending_work pending() const override {
     if (throttle_->is_shut()) return pending_work::none;
     if (held_.empty()) return inner().pending();
-    return throttle_->is_open() || is_noted(held_.front()) ? pending_work::ready
-                                                           : pending_work::blocked;
+    return throttle_->is_open() || is_set_aside(held_.front()) ? pending_work::ready
+                                                               : pending_work::blocked;
   }
 
   void resume(emitter& out) override {
     if (held_.empty()) return inner().resume(*this);
     const batch& chunk = held_.front();
     const std::string_view rest = chunk.column_at(chunk_text).text(0).substr(sent_);
-    const std::size_t size = throttle_->pass(chunk, rest);
+    const std::size_t size = throttle_->pass(inner(), chunk, rest);
     if (size > 0 || rest.empty()) out.emit(0, part_of_chunk(chunk, sent_, size));
     sent_ = size == rest.size() ? 0 : sent_ + size;
     if (size == rest.size()) held_.pop_front();
@@ -67,27 +65,21 @@ class throttle_stage final : public forwarding_stage<stage>, private emitter {
 
 }  // namespace
 
-std::size_t throttle::pass(const batch& chunk, std::string_view text) {
+std::size_t throttle::pass(const stage& reader, const batch& chunk, std::string_view text) {
   std::size_t size = text.size();
-  if (!is_noted(chunk)) {
-    size = admit(chunk, text.substr(0, end_ - passed_));
+  if (!is_set_aside(chunk)) {
+    size = admit(reader, text.substr(0, end_ - passed_));
     has_passed_records_ = has_passed_records_ || size > 0;
   }
   passed_ += size;
   return size;
 }
 
-std::size_t stepped_throttle::admit(const batch& chunk, std::string_view text) {
-  if (records_ == 0) {
-    const text_layout layout = decode_layout(chunk.column_at(chunk_layout).text(0));
-    if (layout.format == text_format::csv) splitter_.emplace(layout.dialect, limits_);
-  }
+std::size_t stepped_throttle::admit(const stage& reader, std::string_view text) {
   std::size_t size = 0;
   for (auto left = std::max<std::size_t>(std::exchange(allowed_, 0), 1);
        left > 0 && size < text.size(); --left, ++records_) {
-    const std::string_view rest = text.substr(size);
-    // A quoted field may hold line ends.
-    size += (splitter_ ? splitter_->split(rest).text : first_line(rest)).size();
+    size += first_record_of(reader, text.substr(size));
   }
   return size;
 }
@@ -97,7 +89,7 @@ duration starting_gun::elapsed() {
   return std::chrono::steady_clock::now() - start_;
 }
 
-std::size_t timed_throttle::admit(const batch& /*chunk*/, std::string_view text) {
+std::size_t timed_throttle::admit(const stage& /*reader*/, std::string_view text) {
   const duration now = gun_.elapsed();
   while (next_ < releases_.size() && releases_[next_].due <= now) ++next_;
   if (next_ == releases_.size()) return text.size();

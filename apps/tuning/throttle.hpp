@@ -8,13 +8,11 @@
 #include <limits>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "actors/connectors/waiter.hpp"
 #include "libcep/flow/stage.hpp"
-#include "libcep/formats/csv/csv_record.hpp"
 
 namespace cep {
 
@@ -33,12 +31,12 @@ class throttle {
 
   virtual bool is_open() const { return true; }
 
-  /// How much of this text, the rest of a chunk, passes now.
-  std::size_t pass(const batch& chunk, std::string_view text);
+  /// How much of this text, the rest of one of the reader's chunks, passes now.
+  std::size_t pass(const stage& reader, const batch& chunk, std::string_view text);
 
  protected:
   bool is_closing() const { return is_closing_; }
-  virtual std::size_t admit(const batch& /*chunk*/, std::string_view text) { return text.size(); }
+  virtual std::size_t admit(const stage& /*reader*/, std::string_view text) { return text.size(); }
 
  private:
   std::uint64_t end_;
@@ -50,8 +48,7 @@ class throttle {
 /// Opens for a few records each time that it is told to.
 class stepped_throttle final : public throttle {
  public:
-  stepped_throttle(std::uint64_t end, const engine_options& limits)
-      : throttle(end), limits_(limits) {}
+  using throttle::throttle;
 
   /// The next pass is of this many records, or of the fewer that the chunk has left.
   void allow(std::size_t records) { allowed_ = records; }
@@ -59,10 +56,8 @@ class stepped_throttle final : public throttle {
   bool is_open() const override { return allowed_ > 0 || is_closing(); }
 
  private:
-  std::size_t admit(const batch& chunk, std::string_view text) override;
+  std::size_t admit(const stage& reader, std::string_view text) override;
 
-  engine_options limits_;
-  std::optional<csv_splitter> splitter_;
   std::size_t allowed_ = 0;
   std::uint64_t records_ = 0;
 };
@@ -98,7 +93,7 @@ class timed_throttle final : public throttle {
   bool is_open() const override { return !waiter_.is_waiting(); }
 
  private:
-  std::size_t admit(const batch& chunk, std::string_view text) override;
+  std::size_t admit(const stage& reader, std::string_view text) override;
 
   const std::vector<timed_release>& releases_;
   std::size_t next_ = 0;

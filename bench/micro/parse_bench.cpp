@@ -66,9 +66,8 @@ void parse(benchmark::State& state, row_maker make_row, std::uint32_t columns,
   for (std::size_t i = 0; i < form.columns.size(); ++i) {
     request.wanted.push_back((columns >> i & 1U) != 0);
   }
-  const auto parser = form.layout.format == text_format::csv
-                          ? make_csv_parser(request, instructions)
-                          : make_json_parser(request);
+  const auto parser = form.layout.format == "csv" ? make_csv_parser(request, instructions)
+                                                  : make_json_parser(request);
   for ([[maybe_unused]] auto step : state) benchmark::DoNotOptimize(parser->parse(text));
   state.counters["per_row"] = {
       static_cast<double>(form.rows),

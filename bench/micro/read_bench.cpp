@@ -69,7 +69,7 @@ void memory_copy(benchmark::State& state) {
 /// Cuts the file into chunks, and parses this many of its columns if there is a number.
 void read_file(benchmark::State& state, std::optional<std::size_t> columns) {
   if (!the_text().is_written) return state.SkipWithError("cannot write a temporary file");
-  const auto options = std::make_shared<const read_options>(read_options{.header = false});
+  const auto options = std::make_shared<const read_options>();
   for ([[maybe_unused]] auto step : state) {
     state.PauseTiming();
     open_input input(the_text().path(), {}, options);

@@ -1,8 +1,10 @@
-// The types of source, stage and sink that a topology can name, built-in and user-written alike.
+// The formats and the types of source, stage and sink that a topology can name, built-in and
+// user-written alike.
 #pragma once
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -59,6 +61,27 @@ struct source_type {
   std::function<void(const stage_setup&, graph&)> add;
 };
 
+class format_reader;
+class format_writer;
+
+/// A way to write rows as bytes. make_format makes one.
+struct format_type {
+  std::string name;
+  /// Its name in messages: "JSON Lines".
+  std::string title;
+  /// The endings of the file names that choose it, in lower case: ".csv".
+  std::vector<std::string> endings;
+  /// Null if it is only written, or only read.
+  std::shared_ptr<const format_reader> reader;
+  std::shared_ptr<const format_writer> writer;
+};
+
+using format_list = std::vector<format_type>;
+
+/// A type that carries any format. It is made anew whenever a format is added.
+using source_connector = std::function<source_type(const format_list&)>;
+using sink_connector = std::function<stage_type(const format_list&)>;
+
 class registry {
  public:
   template <class Type>
@@ -68,15 +91,23 @@ class registry {
   void add_source(source_type type);
   void add_stage(stage_type type);
   void add_sink(stage_type type);
+  /// These also refuse a format's setting whose name a connector uses for something else.
+  void add_format(format_type format);
+  void add_source(source_connector connector);
+  void add_sink(sink_connector connector);
 
   const by_name<source_type>& sources() const { return sources_; }
   const by_name<stage_type>& stages() const { return stages_; }
   const by_name<stage_type>& sinks() const { return sinks_; }
+  const format_list& formats() const { return formats_; }
 
  private:
   by_name<source_type> sources_;
   by_name<stage_type> stages_;
   by_name<stage_type> sinks_;
+  format_list formats_;
+  std::vector<source_connector> source_connectors_;
+  std::vector<sink_connector> sink_connectors_;
 };
 
 }  // namespace cep

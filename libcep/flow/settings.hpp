@@ -30,6 +30,8 @@ struct setting_spec {
   bool required = false;
   /// For text: the only values allowed, if there are any.
   std::vector<std::string> choices;
+  /// The format whose own setting it is, if any. The engine fills this in.
+  std::string format;
 };
 
 /// Reads a value from text, as `WITH ('key' = 'value')` gives it; a list is split at commas. Throws
@@ -59,6 +61,13 @@ class settings {
   const T& get(std::string_view name) const {
     return std::get<T>(value_of(name));
   }
+
+  /// Null if there is no value.
+  const setting_value* find(std::string_view name) const {
+    return has(name) ? &value_of(name) : nullptr;
+  }
+
+  const std::vector<setting_spec>& specs() const { return specs_; }
 
   /// Where the setting was written, or else where its table is.
   const location& where(std::string_view name = {}) const;

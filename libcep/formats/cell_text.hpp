@@ -21,6 +21,15 @@ inline std::string_view first_line(std::string_view text) {
   return end == std::string_view::npos ? text : text.substr(0, end + 1);
 }
 
+template <class Visit>
+void for_each_line(std::string_view text, const Visit& visit) {
+  while (!text.empty()) {
+    const std::string_view line = first_line(text);
+    text.remove_prefix(line.size());
+    visit(line);
+  }
+}
+
 /// The text up to and including its last line end.
 std::string_view whole_lines(std::string_view text);
 

@@ -2,60 +2,66 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <cstdint>
 #include <cstring>
 #include <utility>
 
 #include <absl/strings/ascii.h>
+#include <iconv.h>
 
+#include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
 namespace cep {
 namespace {
 
-constexpr char32_t replacement_character = 0xFFFD;
+constexpr std::string_view replacement_character = "\xEF\xBF\xBD";
 
-void append_utf8(char32_t code, std::string& out) {
-  const unsigned trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  constexpr std::array<char32_t, 4> lead_bits{0x00, 0xC0, 0xE0, 0xF0};
-  out += static_cast<char>(lead_bits[trailing] | (code >> (6 * trailing)));
-  for (unsigned left = trailing; left-- > 0;) {
-    out += static_cast<char>(0x80U | ((code >> (6 * left)) & 0x3FU));
-  }
-}
-
-/// Each append_ function converts whole characters, and says how many bytes they were.
-std::size_t append_windows_1252(std::string_view bytes, std::string& out) {
-  // Where it departs from Latin-1.
-  constexpr std::u16string_view from_0x80 =
-      u"€\u0081‚ƒ„…†‡ˆ‰Š‹Œ\u008DŽ\u008F\u0090‘’“”•–—˜™š›œ\u009DžŸ";
-  static_assert(from_0x80.size() == 32);
-  for (const char byte : bytes) {
-    const char32_t code = static_cast<unsigned char>(byte);
-    append_utf8(code >= 0x80 && code < 0xA0 ? from_0x80[code - 0x80] : code, out);
-  }
-  return bytes.size();
-}
-
-std::size_t append_utf16(std::string_view bytes, bool big_endian, std::string& out) {
-  const auto unit_at = [&](std::size_t at) -> char32_t {
-    const auto first = static_cast<unsigned char>(bytes[at]);
-    const auto second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? first * 256U + second : second * 256U + first;
-  };
-  std::size_t at = 0;
-  for (; at + 2 <= bytes.size(); at += 2) {
-    char32_t code = unit_at(at);
-    if ((code & 0xFC00U) == 0xD800) {
-      if (at + 4 > bytes.size()) break;
-      if (const char32_t low = unit_at(at + 2); (low & 0xFC00U) == 0xDC00) {
-        code = 0x10000 + ((code & 0x3FFU) << 10U) + (low & 0x3FFU);
-        at += 2;
-      }
+/// From one encoding, which is not UTF-8, to UTF-8.
+class converter {
+ public:
+  explicit converter(text_encoding from) : is_wide_(from != text_encoding::windows_1252) {
+    const char* wide = from == text_encoding::utf16_be ? "UTF-16BE" : "UTF-16LE";
+    const char* name = is_wide_ ? wide : "CP1252";
+    handle_ = ::iconv_open("UTF-8", name);
+    if (reinterpret_cast<std::intptr_t>(handle_) == -1) {
+      throw run_error(std::string("this system's iconv cannot read ") + name);
     }
-    append_utf8(code >= 0xD800 && code < 0xE000 ? replacement_character : code, out);
   }
-  return at;
-}
+  ~converter() { ::iconv_close(handle_); }
+  converter(const converter&) = delete;
+  converter& operator=(const converter&) = delete;
+
+  /// Appends the whole characters, and says how many bytes they were.
+  std::size_t append(std::string_view bytes, std::string& out) {
+    // No byte becomes more than three.
+    std::size_t room = 3 * bytes.size();
+    out.resize(out.size() + room);
+    char* to = out.data() + out.size() - room;
+    // iconv does not write to its input.
+    char* from = const_cast<char*>(bytes.data());
+    std::size_t left = bytes.size();
+    while (left > 0 && ::iconv(handle_, &from, &left, &to, &room) == SIZE_MAX && errno == EILSEQ) {
+      // Half a surrogate pair is replaced. Windows reads the five bytes that its code page leaves
+      // out as the control characters of the same numbers.
+      const std::array control{'\xC2', *from};
+      const std::size_t written =
+          (is_wide_ ? replacement_character : std::string_view(control.data(), 2)).copy(to, room);
+      const std::size_t skipped = is_wide_ ? 2 : 1;
+      to += written;
+      room -= written;
+      from += skipped;
+      left -= skipped;
+    }
+    out.resize(out.size() - room);
+    return bytes.size() - left;
+  }
+
+ private:
+  bool is_wide_;
+  iconv_t handle_;
+};
 
 constexpr auto byte_order_marks = std::to_array<std::pair<std::string_view, text_encoding>>({
     {"\xEF\xBB\xBF", text_encoding::utf8},
@@ -76,7 +82,7 @@ class transcoder final : public byte_source {
       if (!in_.ended()) return 0;
       if (in_.bytes().empty()) return std::nullopt;
       in_.take(in_.bytes().size());
-      append_utf8(replacement_character, text_);
+      text_ = replacement_character;
     }
     const std::size_t count = text_.copy(into.data(), into.size(), given_);
     given_ += count;
@@ -100,6 +106,7 @@ class transcoder final : public byte_source {
       in_.take(mark.size());
     }
     if (encoding_ == text_encoding::automatic) encoding_ = guess(start);
+    if (encoding_ != text_encoding::utf8) converter_.emplace(encoding_);
     known_ = true;
     return true;
   }
@@ -114,15 +121,14 @@ class transcoder final : public byte_source {
   bool convert() {
     text_.clear();
     given_ = 0;
-    in_.take(encoding_ == text_encoding::windows_1252
-                 ? append_windows_1252(in_.bytes(), text_)
-                 : append_utf16(in_.bytes(), encoding_ == text_encoding::utf16_be, text_));
+    in_.take(converter_->append(in_.bytes(), text_));
     return !text_.empty();
   }
 
   byte_window in_;
   text_encoding encoding_;
   bool known_ = false;
+  std::optional<converter> converter_;
   std::string text_;
   std::size_t given_ = 0;
 };
@@ -184,6 +190,11 @@ std::unique_ptr<byte_source> decoded(std::unique_ptr<byte_source> source, text_e
       std::make_unique<transcoder>(std::move(source), encoding));
 }
 
+std::string_view without_byte_order_mark(std::string_view text) {
+  const std::string_view mark = byte_order_marks[0].first;
+  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
 bool is_utf8(std::string_view text) {
   for (std::size_t at = 0; at < text.size();) {
     const bool ascii = static_cast<unsigned char>(text[at]) < 0x80;
@@ -196,8 +207,10 @@ bool is_utf8(std::string_view text) {
 
 std::string repaired(std::string_view text) {
   if (is_utf8(text)) return std::string(text);
+  // It is called for single cells, and opening a converter takes far longer than one of those.
+  thread_local converter from_windows(text_encoding::windows_1252);
   std::string converted;
-  append_windows_1252(text, converted);
+  from_windows.append(text, converted);
   return converted;
 }
 

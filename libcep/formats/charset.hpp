@@ -1,4 +1,4 @@
-// Turns text, however it was saved, into UTF-8.
+// Turns text, however it was saved, into UTF-8. The C library's iconv does the converting.
 #pragma once
 
 #include <cstdint>
@@ -20,6 +20,9 @@ std::optional<text_encoding> parse_encoding(std::string_view name);
 /// `automatic` knows UTF-16 by its first bytes and leaves anything else as it is, since
 /// Windows-1252 may look like UTF-8 for any length.
 std::unique_ptr<byte_source> decoded(std::unique_ptr<byte_source> source, text_encoding encoding);
+
+/// For UTF-8 that has not been through `decoded`.
+std::string_view without_byte_order_mark(std::string_view text);
 
 bool is_utf8(std::string_view text);
 

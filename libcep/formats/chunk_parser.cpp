@@ -28,15 +28,23 @@ parsed_chunk chunk_parser::parse(const shared_span<char>& text) {
   return finish(text);
 }
 
-parsed_chunk chunk_parser::set_aside(const shared_span<char>& text, std::string note) {
+parsed_chunk chunk_parser::set_aside(const shared_span<char>& text, const control_record& control) {
   start(1);
-  add_noted_row(text.size(), std::move(note));
+  add_control_row(text.size(), control);
   return finish(text);
 }
 
-void chunk_parser::add_noted_row(std::size_t end, std::string note) {
+void chunk_parser::add_control(std::size_t row, const control_record& control) {
+  controls_.emplace_back(row, encode_control(control));
+}
+
+void chunk_parser::reject_misfit(const cell_column& cell, std::size_t row, std::string_view text) {
+  add_control(row, rejection(cell.misfit(text)));
+}
+
+void chunk_parser::add_control_row(std::size_t end, const control_record& control) {
   for (cell_column& cell : cells_) cell.set_null(rows());
-  add_note(rows(), std::move(note));
+  add_control(rows(), control);
   *add_rows(1) = static_cast<std::uint32_t>(end);
 }
 
@@ -52,25 +60,25 @@ parsed_chunk chunk_parser::finish(const shared_span<char>& text) {
   for (std::size_t i = 0; i < wanted_.size(); ++i) {
     if (wanted_[i]) parsed.columns[i] = (cell++)->finish(rows());
   }
-  parsed.notes = finish_notes();
+  parsed.controls = finish_controls();
   const std::size_t bytes = ends_.back();
   parsed.raw = {data_type::varchar, text.slice(0, bytes), ends_.share()};
   return parsed;
 }
 
-column chunk_parser::finish_notes() {
-  if (notes_.empty()) {
+column chunk_parser::finish_controls() {
+  if (controls_.empty()) {
     if (zeros_.size() <= rows()) zeros_ = buffer<std::uint32_t>(2 * rows() + 1, 0).share();
     return {data_type::varchar, shared_span<char>(), zeros_.slice(0, rows() + 1)};
   }
   std::vector<std::string_view> by_row(rows());
-  for (const auto& [row, note] : notes_) {
-    if (by_row[row].empty()) by_row[row] = note;
+  for (const auto& [row, control] : controls_) {
+    if (by_row[row].empty()) by_row[row] = control;
   }
-  column_builder notes(data_type::varchar);
-  for (const std::string_view note : by_row) notes.append(note);
-  notes_.clear();
-  return notes.finish();
+  column_builder controls(data_type::varchar);
+  for (const std::string_view control : by_row) controls.append(control);
+  controls_.clear();
+  return controls.finish();
 }
 
 }  // namespace cep

@@ -1,48 +1,47 @@
-// From an input's bytes to chunks of whole records, which can then be parsed in any order. It never
-// waits: whoever owns it knows how to wait for the bytes.
+// Turns a source of one split, such as a file, into chunks. The bytes are read into a buffer that
+// the chunk then shares, and are never copied. It never waits: whoever owns it knows how to.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "libcep/data/batch.hpp"
 #include "libcep/formats/byte_source.hpp"
-#include "libcep/formats/csv/csv_record.hpp"
-#include "libcep/formats/type_evidence.hpp"
+#include "libcep/formats/schema_sampler.hpp"
+#include "libcep/formats/source_framer.hpp"
 
 namespace cep {
 
-/// A chunk travels as a batch of one row with these VARCHAR columns: its text; a note, if the whole
-/// of it is to be set aside; and the input's encoded layout.
-enum chunk_column : std::uint8_t { chunk_text, chunk_note, chunk_layout };
-schema chunk_schema();
-
 class chunk_reader {
  public:
-  /// The source may be compressed, and in any encoding that the options allow.
+  /// The source may be compressed, and text may be in any encoding that the options allow.
   chunk_reader(std::unique_ptr<byte_source> source, std::shared_ptr<const read_options> options);
 
-  /// Reads what there is, and gives the input's form once the sample is full or the input has
-  /// ended, or, if `impatient`, as soon as there is a row. Throws user_error if the input does not
-  /// match what was declared, and run_error if it is empty or cannot be read.
+  /// Reads what there is, and then does as schema_sampler::conclude.
   std::optional<inferred_schema> sample(bool hurried);
 
   /// Starts to cut chunks, leaving out those within the first `offset` decoded bytes.
-  void start(const inferred_schema& form, std::uint64_t offset);
+  void start(const inferred_schema& inferred, std::uint64_t offset);
   /// Takes it on trust that the bytes before the offset have this digest, so that it may seek.
   void assume_digest(std::uint64_t digest);
   /// Passes what there is of those bytes, and says whether that was all of them. next does too.
   bool skip_to_offset();
-  /// The next chunk; nothing if there is no whole record for now, or if it has ended.
+  /// The next chunk, as a batch of one row; nothing if there is no whole record for now, or if it
+  /// has ended.
   std::optional<batch> next();
-  /// A chunk that has no text, only this note.
-  batch note_alone(const std::string& note) const { return make_chunk({}, note); }
+  /// A chunk that has no text.
+  batch control_alone(const control_record& control) const { return make_chunk({}, control); }
+  /// The size of the first record of a chunk's text.
+  std::size_t first_record(std::string_view records) const {
+    return framer_.usual().records->first_record(records);
+  }
 
-  /// Reads no more. The whole lines that it has read are still to be had.
+  /// Reads no more. The whole records that it has read are still to be had.
   void stop() { stopped_ = true; }
   bool ended() const { return is_drained() && filled_ == 0; }
   /// The decoded bytes before the next chunk.
@@ -56,12 +55,14 @@ class chunk_reader {
   std::size_t read_source(std::span<char> into);
   bool grow_sample();
   bool fill(std::size_t target);
-  void refuse_long_line();
+  bool frame_more();
+  void end_at_fault();
   bool is_drained() const { return (source_ended_ || stopped_) && sample_.empty(); }
   std::string_view text() const { return {current_->data(), filled_}; }
-  std::optional<batch> last_chunk();
-  batch cut(std::size_t size, const std::string& note = {});
-  batch make_chunk(const shared_span<char>& text, const std::string& note) const;
+  void count_as_read(std::size_t size);
+  shared_span<char> cut(std::size_t size);
+  batch make_chunk(const shared_span<char>& text,
+                   const std::optional<control_record>& control) const;
   std::shared_ptr<buffer<char>> free_buffer();
 
   std::shared_ptr<const read_options> options_;
@@ -70,17 +71,18 @@ class chunk_reader {
   bool stopped_ = false;
   std::string failure_;
 
-  /// What was read to infer the form, and how much of it has gone into chunks since.
+  schema_sampler sampler_;
+  /// Once it has started: what the sampler read, and how much of that has gone into chunks.
   buffer<char> sample_;
   std::size_t sample_taken_ = 0;
-  std::size_t sample_lines_ = 0;
-  std::size_t wanted_rows_;
-  std::size_t wanted_lines_;
+
+  source_framer framer_;
+  split split_;
+  /// What the current buffer begins with. They lie in the framer.
+  std::span<const piece> pieces_;
 
   std::size_t chunk_bytes_;
   column layout_;
-  std::optional<csv_splitter> splitter_;
-  std::uint64_t preamble_bytes_ = 0;
   std::uint64_t offset_ = 0;
   std::uint64_t to_skip_ = 0;
   std::uint64_t digest_ = 0;

@@ -1,14 +1,25 @@
-// Learns an input's format, layout and schema from its first lines.
+// Learns an input's format, layout and schema from its first records, and stores what it learned.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "libcep/formats/type_evidence.hpp"
+#include "libcep/state/encoding.hpp"
 
 namespace cep {
 
-/// The sample is whole lines, or the whole input, with buffer_padding bytes after it. The form has
-/// no columns if nothing shows any. Throws user_error if the text does not match what was declared.
+/// The sample has buffer_padding bytes after it, and if it is text it is whole lines or the whole
+/// input. The result has no columns if nothing shows any. Throws user_error if the sample does not
+/// match what was declared.
 inferred_schema infer_schema(std::string_view sample, const read_options& options);
+
+/// Throws the user_error for a declared column that is not among those present.
+[[noreturn]] void refuse_unknown_column(const std::string& name, const schema& present,
+                                        const read_options& options);
+
+/// See stage_setup::learn. The warnings are left out, since they were given when it was inferred.
+void write_inferred_schema(encoder& out, const inferred_schema& inferred);
+inferred_schema read_inferred_schema(decoder& in);
 
 }  // namespace cep

@@ -1,4 +1,4 @@
-// Turns rows into text: JSON Lines, CSV, or a table for people to read.
+// Turns rows into bytes, and makes the writers of the built-in formats.
 #pragma once
 
 #include <memory>
@@ -11,7 +11,7 @@
 
 namespace cep {
 
-/// Each call appends whole lines to `out`. The text does not depend on how rows are cut into
+/// Each call appends whole records to `out`. The bytes do not depend on how rows are cut into
 /// batches, except for a table on a terminal.
 class row_writer {
  public:

@@ -1,4 +1,4 @@
-// How an input's text is to be read: what the user said, and what its first lines showed.
+// How an input is to be read: what the user said, and what its first records showed.
 #pragma once
 
 #include <cstddef>
@@ -13,21 +13,19 @@
 #include "libcep/data/time_format.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/flow/engine_options.hpp"
+#include "libcep/formats/builtin_formats.hpp"
 #include "libcep/formats/charset.hpp"
 
 namespace cep {
-
-enum class text_format : std::uint8_t { csv, json_lines };
 
 /// What the user said. Whatever is unset is found from the text.
 struct read_options {
   /// The input's name in messages.
   std::string file;
-  std::optional<text_format> format;
+  /// The name of one of `formats`, or empty.
+  std::string format;
   text_encoding encoding = text_encoding::automatic;
   std::size_t skip_lines = 0;
-  std::optional<bool> header;
-  std::optional<char> separator;
   std::optional<char> decimal_mark;
   date_order dates = date_order::unknown;
   time_zone zone;
@@ -43,13 +41,16 @@ struct read_options {
   std::optional<time_unit> unit;
 
   engine_options limits;
+  format_list formats = builtin_formats();
+  /// All the source's settings, among which a format finds its own.
+  settings values = settings();
 };
 
 /// A decimal mark that stands for both the point and the comma.
 inline constexpr char either_mark = 0;
 
 struct column_layout {
-  /// Which field of a CSV record holds it.
+  /// Which field of a record holds it, in a format whose fields have an order.
   std::uint32_t field = 0;
   char decimal_mark = '.';
   date_order dates = date_order::unknown;
@@ -57,22 +58,13 @@ struct column_layout {
   bool inferred = false;
 };
 
-struct csv_dialect {
-  char separator = ',';
-  /// The fields in a record; 0 while that is not known.
-  std::uint32_t fields = 0;
-  /// How many of the last fields are mere trailing separators: empty, or not there.
-  std::uint32_t spare_fields = 0;
-  /// For each field, whether it may hold line breaks. Only text may, so that a stray quote among
-  /// numbers spoils its own line and no more. Fields beyond the list may.
-  std::vector<std::uint8_t> spans_lines;
-};
-
 /// All that a parser needs to know of one input. It travels with each chunk, so that parsers keep
 /// no state and a live input need not have begun when they are made.
 struct text_layout {
-  text_format format = text_format::csv;
-  csv_dialect dialect;
+  /// Empty while it is not known.
+  std::string format;
+  /// Whatever else the format found, in its own encoding.
+  std::string details;
   /// Whether text that is not UTF-8 is Windows-1252, rather than a fault.
   bool repairs_text = true;
   /// One for each column of the schema.

@@ -56,17 +56,17 @@ data_type type_evidence::type_of(reading way) {
 
 std::array<bool, type_evidence::readings> type_evidence::fits(std::string_view text) const {
   std::array<bool, readings> fit{};
-  const bool inferred = !declared_;
+  const bool is_inferred = !declared_;
   const auto is_number = [&](char mark) {
-    return read_double(
-               text, {.decimal_mark = options_->decimal_mark.value_or(mark), .inferred = inferred})
+    return read_double(text, {.decimal_mark = options_->decimal_mark.value_or(mark),
+                              .inferred = is_inferred})
         .has_value();
   };
   const auto is_time = [&](date_order order) {
     const date_order told = options_->dates;
     return read_timestamp(text, told == date_order::unknown ? order : told, *options_).has_value();
   };
-  fit[as_bigint] = parse_bigint(text) && !(inferred && has_leading_zero(text));
+  fit[as_bigint] = parse_bigint(text) && !(is_inferred && has_leading_zero(text));
   fit[with_point] = is_number('.');
   fit[with_comma] =
       text.find_first_of(".,") == std::string_view::npos ? fit[with_point] : is_number(',');
@@ -136,7 +136,7 @@ std::optional<data_type> type_evidence::settled_type() const {
                                                                      : type_of(way);
 }
 
-data_type type_evidence::infer(const column_context& context, inferred_schema& form) const {
+data_type type_evidence::infer(const column_context& context, inferred_schema& inferred) const {
   if (!has_values() || is_settled_) return data_type::varchar;
   if (options_->timestamp_format && all_fit(as_plain_date)) return data_type::timestamp;
   const reading way = best_of(as_boolean, month_first);
@@ -149,7 +149,7 @@ data_type type_evidence::infer(const column_context& context, inferred_schema& f
   const example& misfit = first_misfit_[way];
   const bool is_code = has_leading_zero(misfit.text) && parse_bigint(misfit.text);
   if (2 * fitting_[way] >= values_ && !is_code) {
-    form.warnings.push_back(
+    inferred.warnings.push_back(
         {fmt::format("{} is not a {}, so the column is read as text", describe(misfit),
                      to_string(type)),
          {},
@@ -159,7 +159,7 @@ data_type type_evidence::infer(const column_context& context, inferred_schema& f
   return data_type::varchar;
 }
 
-char type_evidence::decimal_mark(const column_context& context, inferred_schema& form) const {
+char type_evidence::decimal_mark(const column_context& context, inferred_schema& inferred) const {
   if (options_->decimal_mark) return *options_->decimal_mark;
   if (fitting_[with_point] == fitting_[with_comma]) {
     if (context.has_decimal_commas) return ',';
@@ -173,14 +173,14 @@ char type_evidence::decimal_mark(const column_context& context, inferred_schema&
       {},
       R"(set the source's 'decimal_mark' to "." or ","; a number with separators of thousands is text)"};
   if (is_comma ? !context.favours_comma : context.has_decimal_commas) {
-    form.ambiguities.emplace_back(form.columns.size(), doubt);
+    inferred.ambiguities.emplace_back(inferred.columns.size(), doubt);
   } else if (!is_comma && context.favours_comma) {
-    form.warnings.push_back({doubt.message + "; it is read as a decimal mark", {}, doubt.hint});
+    inferred.warnings.push_back({doubt.message + "; it is read as a decimal mark", {}, doubt.hint});
   }
   return is_comma ? ',' : '.';
 }
 
-date_order type_evidence::dates(inferred_schema& form) const {
+date_order type_evidence::dates(inferred_schema& inferred) const {
   const reading way = best_of(as_plain_date, month_first);
   if (way == as_plain_date) return options_->dates;
   // With some of each, the dates that fit both would be read wrongly either way.
@@ -190,8 +190,8 @@ date_order type_evidence::dates(inferred_schema& form) const {
   if (fitting_[day_first] != fitting_[month_first] && !is_mixed) {
     return way == day_first ? date_order::day_first : date_order::month_first;
   }
-  form.ambiguities.emplace_back(
-      form.columns.size(),
+  inferred.ambiguities.emplace_back(
+      inferred.columns.size(),
       diagnostic{describe(first_misfit_[as_plain_date]) +
                      " is ambiguous: the day may come first, or the month",
                  {},
@@ -200,16 +200,16 @@ date_order type_evidence::dates(inferred_schema& form) const {
 }
 
 void type_evidence::conclude(std::uint32_t field, const column_context& context,
-                             inferred_schema& form) const {
+                             inferred_schema& inferred) const {
   const auto settled = settled_type();
-  const data_type type = settled ? *settled : infer(context, form);
+  const data_type type = settled ? *settled : infer(context, inferred);
   column_layout rules{.field = field, .inferred = !declared_};
   if (type == data_type::real || type == data_type::bigint) {
-    rules.decimal_mark = decimal_mark(context, form);
+    rules.decimal_mark = decimal_mark(context, inferred);
   }
-  if (type == data_type::timestamp) rules.dates = dates(form);
-  form.columns.push_back({name_, type});
-  form.layout.columns.push_back(rules);
+  if (type == data_type::timestamp) rules.dates = dates(inferred);
+  inferred.columns.push_back({name_, type});
+  inferred.layout.columns.push_back(rules);
 }
 
 std::string type_evidence::describe(const example& shown) const {

@@ -51,8 +51,9 @@ class type_evidence {
   /// start of a value of the type so far, so that a cut-off line does not turn a column into text.
   void add_unless_cut_off(std::string_view text, std::size_t line);
 
-  /// Adds the column to the form.
-  void conclude(std::uint32_t field, const column_context& context, inferred_schema& form) const;
+  /// Adds the column to the inferred schema.
+  void conclude(std::uint32_t field, const column_context& context,
+                inferred_schema& inferred) const;
 
  private:
   /// The ways to read a value, in the order of preference.
@@ -77,9 +78,9 @@ class type_evidence {
   reading best_of(reading first, reading last) const;
   bool all_fit(reading way) const { return fitting_[way] == values_; }
   std::optional<data_type> settled_type() const;
-  data_type infer(const column_context& context, inferred_schema& form) const;
-  char decimal_mark(const column_context& context, inferred_schema& form) const;
-  date_order dates(inferred_schema& form) const;
+  data_type infer(const column_context& context, inferred_schema& inferred) const;
+  char decimal_mark(const column_context& context, inferred_schema& inferred) const;
+  date_order dates(inferred_schema& inferred) const;
   std::string describe(const example& shown) const;
 
   std::string name_;
@@ -95,7 +96,8 @@ class type_evidence {
   /// Whether some number's mark cannot be a separator of thousands, as that of 1,234 can.
   bool has_sure_mark_ = false;
   bool has_decimal_commas_ = false;
-  /// Whether more values would change nothing: it is surely text, or declared to have one form.
+  /// Whether more values would change nothing: it is surely text, or declared of a type that has
+  /// one notation.
   bool is_settled_ = false;
 };
 

@@ -15,17 +15,8 @@ namespace cep {
 namespace {
 
 std::optional<setting_value> value_for(const setting_spec& spec, const settings& values) {
-  if (!values.has(spec.name)) return std::nullopt;
-  switch (spec.type) {
-    case setting_type::boolean: return values.get<bool>(spec.name);
-    case setting_type::integer: return values.get<std::int64_t>(spec.name);
-    case setting_type::real: return values.get<double>(spec.name);
-    case setting_type::duration: return values.get<duration>(spec.name);
-    case setting_type::text_list: return values.get<std::vector<std::string>>(spec.name);
-    case setting_type::text:
-    case setting_type::path: break;
-  }
-  return values.get<std::string>(spec.name);
+  const setting_value* found = values.find(spec.name);
+  return found == nullptr ? std::nullopt : std::optional(*found);
 }
 
 /// The number of parsers is a matter of placement, and so is left out.

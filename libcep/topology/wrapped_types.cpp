@@ -7,6 +7,7 @@ namespace cep {
 registry with_sources_planned_by(const registry& types, const source_planner& plan_source,
                                  const sink_planner& plan_sink) {
   registry wrapped;
+  for (const format_type& each : types.formats()) wrapped.add_format(each);
   for (const auto& each : types.stages()) wrapped.add_stage(each.second);
   for (const auto& each : types.sinks()) {
     stage_type type = each.second;

@@ -14,11 +14,17 @@ std::string table_of(const std::string& bytes, read_options options = {}) {
   options.limits.batch_rows = 1;
   EXPECT_EQ(test::read_text(bytes, options, {.step = 1}).rows, read.rows);
   std::string shown;
-  for (const field& each : read.form.columns) {
+  for (const field& each : read.inferred.columns) {
     shown += (shown.empty() ? "" : ", ") + each.name + " " + std::string(to_string(each.type));
   }
   for (const std::string& row : read.rows) shown += "\n" + row;
   return shown;
+}
+
+read_options with_option(const std::string& name, setting_value item) {
+  read_options options;
+  test::set_option(options, name, std::move(item));
+  return options;
 }
 
 template <class Error>
@@ -165,21 +171,21 @@ TEST(csv_forms, a_later_value_that_does_not_fit_is_rejected_with_the_declaration
 TEST(csv_forms, the_sample_is_twenty_thousand_rows_however_many_lines_they_take) {
   std::string text = "v\n";
   for (int i = 1; i < 20'000; ++i) text += "1\n\n";
-  EXPECT_EQ(test::read_text(text + "2.5\n").form.columns[0].type, data_type::real);
+  EXPECT_EQ(test::read_text(text + "2.5\n").inferred.columns[0].type, data_type::real);
 }
 
 TEST(csv_forms, say_why_a_column_is_text_or_ambiguous) {
-  const auto form_of = [](const std::string& text) {
-    return test::read_text(text, {.file = "f", .time_column = "t"}).form;
+  const auto inferred_of = [](const std::string& text) {
+    return test::read_text(text, {.file = "f", .time_column = "t"}).inferred;
   };
-  EXPECT_TRUE(mentions(form_of("v\n1\n#DIV/0!\n3\n").warnings.at(0).message, "f:3: '#DIV/0!'"));
-  EXPECT_TRUE(form_of("zip\n10115\n01067\n20095\n").warnings.empty());
+  EXPECT_TRUE(mentions(inferred_of("v\n1\n#DIV/0!\n3\n").warnings.at(0).message, "f:3: '#DIV/0!'"));
+  EXPECT_TRUE(inferred_of("zip\n10115\n01067\n20095\n").warnings.empty());
   for (const std::string text : {"t\n03/04/2024\n", "t\n13/04/2024\n14/04/2024\n04/15/2024\n"}) {
-    EXPECT_TRUE(mentions(form_of(text).ambiguities.at(0).second.hint, "day_first"));
+    EXPECT_TRUE(mentions(inferred_of(text).ambiguities.at(0).second.hint, "day_first"));
   }
   for (const std::string text :
        {"k,n\na,\"1,234\"\n", "p;n\n1,5;1.234\n", "p;n\n1.000,5;1.234\n"}) {
-    EXPECT_TRUE(mentions(form_of(text).ambiguities.at(0).second.hint, "decimal_mark"));
+    EXPECT_TRUE(mentions(inferred_of(text).ambiguities.at(0).second.hint, "decimal_mark"));
   }
 }
 
@@ -190,10 +196,10 @@ TEST(csv_forms, obey_the_settings) {
             "t TIMESTAMP\n2024-03-04T10:00:00Z");
   EXPECT_EQ(table_of("t\n20240304\n", {.timestamp_format = time_format("%Y%m%d")}),
             "t TIMESTAMP\n2024-03-04T00:00:00Z");
-  EXPECT_EQ(table_of("1,2\n3,4\n", {.header = true}), "1 BIGINT, 2 BIGINT\n3|4");
-  EXPECT_EQ(table_of("a\nb\n", {.header = false}), "column1 VARCHAR\na\nb");
+  EXPECT_EQ(table_of("1,2\n3,4\n", with_option("header", true)), "1 BIGINT, 2 BIGINT\n3|4");
+  EXPECT_EQ(table_of("a\nb\n", with_option("header", false)), "column1 VARCHAR\na\nb");
   EXPECT_EQ(table_of("x,y\na,b\n1,2\n", {.skip_lines = 1}), "a BIGINT, b BIGINT\n1|2");
-  EXPECT_EQ(table_of("a b\n1 2,5\n", {.separator = ' '}), "a BIGINT, b DOUBLE\n1|2.5");
+  EXPECT_EQ(table_of("a b\n1 2,5\n", with_option("separator", " "s)), "a BIGINT, b DOUBLE\n1|2.5");
   EXPECT_EQ(table_of("a|b\n1|1,234\n", {.decimal_mark = ','}), "a BIGINT, b DOUBLE\n1|1.234");
   EXPECT_EQ(table_of("a\né\n", {.encoding = text_encoding::windows_1252}), "a VARCHAR\nÃ©");
   EXPECT_TRUE(mentions(table_of("a\n\xE9\n", {.encoding = text_encoding::utf8}), "not UTF-8"));

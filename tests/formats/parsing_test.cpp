@@ -23,7 +23,10 @@ std::vector<instruction_set> usable_instruction_sets() {
 }
 
 read_options declaring(schema columns) {
-  return {.header = false, .separator = ',', .declared = std::move(columns), .declares_all = true};
+  read_options options{.declared = std::move(columns), .declares_all = true};
+  test::set_option(options, "header", false);
+  test::set_option(options, "separator", std::string(","));
+  return options;
 }
 
 std::string digits(std::mt19937_64& random, std::size_t count) {

@@ -9,20 +9,21 @@
 #include "libcep/data/format_value.hpp"
 #include "libcep/formats/chunk_reader.hpp"
 #include "libcep/formats/csv/csv_parser.hpp"
-#include "libcep/formats/jsonl/json_lines.hpp"
+#include "libcep/formats/format_choice.hpp"
 
 namespace cep::test {
 
 /// A good row is its values, joined by '|'; a rejected one is '!' and the reason; a skipped one is
-/// left out. With `exact`, each begins with its raw text and its note.
+/// left out. With `exact`, each begins with its raw text and its control record.
 inline void append_rows(const parsed_chunk& parsed, bool exact, std::vector<std::string>& rows) {
   for (row_index row = 0; row < parsed.raw.size(); ++row) {
-    const std::string_view note = parsed.notes.text(row);
-    std::string shown = exact ? std::string(parsed.raw.text(row)) + std::string(note) : "";
-    if (note.starts_with(make_note(note_kind::skipped))) {
+    const std::string_view encoded = parsed.controls.text(row);
+    const auto control = encoded.empty() ? std::nullopt : std::optional(decode_control(encoded));
+    std::string shown = exact ? std::string(parsed.raw.text(row)) + std::string(encoded) : "";
+    if (control && control->kind == control_kind::skipped) {
       if (!exact) continue;
-    } else if (note.starts_with(make_note(note_kind::rejected))) {
-      shown += "!" + std::string(note.substr(1));
+    } else if (control && control->kind == control_kind::rejected) {
+      shown += "!" + control->reason;
     } else {
       std::string_view between;
       for (const column& each : parsed.columns) {
@@ -33,6 +34,16 @@ inline void append_rows(const parsed_chunk& parsed, bool exact, std::vector<std:
     }
     rows.push_back(std::move(shown));
   }
+}
+
+/// Gives the options one of a format's own settings.
+inline void set_option(read_options& options, const std::string& name, setting_value item) {
+  if (options.values.specs().empty()) {
+    std::vector<setting_spec> specs;
+    add_reading_settings(options.formats, specs);
+    options.values = settings(specs);
+  }
+  options.values.set(name, std::move(item));
 }
 
 struct reading_way {
@@ -46,7 +57,7 @@ struct reading_way {
 };
 
 struct text_read {
-  inferred_schema form;
+  inferred_schema inferred;
   std::vector<std::string> rows;
   std::string failure;
 };
@@ -56,20 +67,20 @@ inline text_read read_text(std::string bytes, const read_options& options = {},
   chunk_reader reader(bytes_in_memory(std::move(bytes), way.step),
                       std::make_shared<const read_options>(options));
   text_read result{reader.sample(false).value()};
-  parse_request request{result.form.columns, {}, result.form.layout, &options};
+  parse_request request{result.inferred.columns, {}, result.inferred.layout, &options};
   for (std::size_t i = 0; i < request.columns.size(); ++i) {
     request.wanted.push_back((way.wanted >> (i % 64) & 1U) != 0);
   }
-  const auto parser = request.layout.format == text_format::csv
+  const auto parser = request.layout.format == "csv"
                           ? make_csv_parser(request, way.instructions)
-                          : make_json_parser(request);
-  reader.start(result.form, 0);
+                          : format_of(request.layout, options).reader->make_parser(request);
+  reader.start(result.inferred, 0);
   while (const auto chunk = reader.next()) {
     shared_span<char> text = chunk->column_at(chunk_text).bytes();
-    const std::string note(chunk->column_at(chunk_note).text(0));
+    const std::string_view control = chunk->column_at(chunk_control).text(0);
     while (!text.empty()) {
       const parsed_chunk parsed =
-          note.empty() ? parser->parse(text) : parser->set_aside(text, note);
+          control.empty() ? parser->parse(text) : parser->set_aside(text, decode_control(control));
       append_rows(parsed, way.exact, result.rows);
       text = text.slice(parsed.bytes(), text.size() - parsed.bytes());
     }

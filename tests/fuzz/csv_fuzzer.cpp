@@ -20,7 +20,7 @@ read_options options_for(std::uint8_t choice) {
     options.declared.push_back(
         {"c", (choice & 4U) != 0 ? data_type::varchar : data_type::timestamp});
   }
-  if ((choice & 8U) != 0) options.header = (choice & 16U) != 0;
+  if ((choice & 8U) != 0) test::set_option(options, "header", (choice & 16U) != 0);
   return options;
 }
 

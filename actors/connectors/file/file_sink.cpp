@@ -5,8 +5,9 @@
 #include <utility>
 
 #include "actors/connectors/file/writer_thread.hpp"
+#include "actors/connectors/peer_settings.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/file_ending.hpp"
+#include "libcep/operators/sink/sink_format.hpp"
 
 namespace cep {
 namespace {
@@ -15,83 +16,52 @@ namespace {
 struct file_request {
   std::string path;
   location where;
-  std::string format;
-  csv_style style;
-  compressor compress = nullptr;
-  std::vector<schema> inputs;
+  bool has_header = false;
 };
-
-file_request read_request(const stage_setup& setup) {
-  const settings& values = setup.values;
-  file_request request{values.get<std::string>("path"), values.where("path")};
-  const std::filesystem::path name = request.path;
-  std::error_code unknown;
-  if (!name.has_filename() || (name != "-" && std::filesystem::is_directory(name, unknown))) {
-    throw user_error("the path " + in_quotes(request.path) + " does not name a file", request.where,
-                     "give a file's name, or \"-\" for standard output");
-  }
-  const file_ending ending = ending_of(request.path);
-  request.compress = ending.compress;
-  request.format = values.has("format") ? values.get<std::string>("format") : ending.format;
-  request.style = {ending.separator, values.get<bool>("guard_formulas")};
-  if (request.style.guard_formulas && request.format != "csv") {
-    throw user_error("'guard_formulas' applies to CSV, and this sink's format is " + request.format,
-                     values.where("guard_formulas"), "set format = \"csv\", or leave it out");
-  }
-  for (const stage_input& input : setup.inputs) request.inputs.push_back(input.columns);
-  return request;
-}
-
-std::unique_ptr<row_writer> make_writer(const file_request& request, bool on_terminal) {
-  if (request.format == "jsonl") return make_json_lines_writer(request.inputs);
-  if (request.format == "csv") return make_csv_writer(request.inputs.front(), request.style);
-  return make_table_writer(request.inputs.front(), on_terminal);
-}
 
 std::unique_ptr<byte_output> open_output(const file_request& request,
                                          const stage_context& context) {
   output_file file(request.path, request.where);
   if (file.awaits_reader()) context.warn("waiting for a program to read the pipe " + file.name());
-  if (context.appends && request.format != "jsonl") {
+  if (context.appends && request.has_header) {
     context.warn("an earlier sink wrote to " + file.name() + ", which now gets a second header");
   }
-  return make_writer_thread(std::move(file), request.compress, request.where, context);
+  return make_writer_thread(std::move(file), compressor_for(request.path), request.where, context);
 }
 
-stage_plan plan_file_sink(const stage_setup& setup) {
-  if (setup.inputs.empty()) {
-    throw user_error("the sink " + in_quotes(setup.name) + " has no input", setup.values.where());
+stage_plan plan_file_sink(const format_list& formats, const stage_setup& setup) {
+  const auto& path = setup.values.get<std::string>("path");
+  const location& where = setup.values.where("path");
+  std::error_code unknown;
+  if (!std::filesystem::path(path).has_filename() ||
+      (path != "-" && std::filesystem::is_directory(path, unknown))) {
+    throw user_error("the path " + in_quotes(path) + " does not name a file", where,
+                     "give a file's name, or \"-\" for standard output");
   }
-  const file_request request = read_request(setup);
-  if (request.format != "jsonl") require_same_columns(setup.inputs, request.format);
-  stage_plan plan = plan_sink({output_name(request.path), std::bind_front(open_output, request),
-                               std::bind_front(make_writer, request)});
-  plan.description = "writes " + request.format + " to " +
-                     (request.path == "-" ? "standard output" : printable(request.path));
-  plan.files_written = {request.path};
+  const output_format chosen =
+      choose_output_format(formats, setup, text_or_empty(setup.values, "format"), path);
+  const file_request request{path, where, chosen.traits().has_header};
+  stage_plan plan = plan_sink({output_name(path), std::bind_front(open_output, request),
+                               std::bind_front(&output_format::make_writer, chosen)});
+  plan.description =
+      "writes " + chosen.format.name + " to " + (path == "-" ? "standard output" : printable(path));
+  plan.files_written = {path};
   return plan;
 }
 
 }  // namespace
 
-stage_type file_sink_type() {
-  return {
-      .name = "file",
-      .description = "Writes rows to a file, a named pipe or standard output.",
-      .accepts = {{.name = "path",
-                   .type = setting_type::path,
-                   .description = "The file to write, or \"-\" for standard output. A name that "
-                                  "ends in .gz or .zst is compressed.",
-                   .required = true},
-                  {.name = "format",
-                   .description = "By default csv for a .csv or .tsv name, and otherwise jsonl.",
-                   .choices = {"jsonl", "csv", "table"}},
-                  {.name = "guard_formulas",
-                   .type = setting_type::boolean,
-                   .description = "Puts an apostrophe before CSV text that a spreadsheet would run "
-                                  "as a formula.",
-                   .fallback = false}},
-      .plan = plan_file_sink};
+stage_type file_sink_type(const format_list& formats) {
+  stage_type type{.name = "file",
+                  .description = "Writes rows to a file, a named pipe or standard output.",
+                  .accepts = {{.name = "path",
+                               .type = setting_type::path,
+                               .description = "The file to write, or \"-\" for standard output. A "
+                                              "name that ends in .gz or .zst is compressed.",
+                               .required = true}},
+                  .plan = std::bind_front(plan_file_sink, formats)};
+  add_writing_settings(formats, type.accepts);
+  return type;
 }
 
 }  // namespace cep

@@ -8,9 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "actors/connectors/back_off.hpp"
 #include "actors/connectors/connectors.hpp"
-#include "actors/connectors/feed_source.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
 namespace cep {
@@ -20,7 +18,7 @@ namespace {
 constexpr std::chrono::milliseconds follow_interval{20};
 constexpr std::size_t remembered_bytes = 256;
 
-/// To the queue, each file, and each new start after a truncation, is another connection.
+/// To the queue, each file, and each new start after a truncation, is another split.
 class file_follower final : public feed_reader {
  public:
   file_follower(std::string path, feed_queue& queue) : path_(std::move(path)), queue_(queue) {}
@@ -92,7 +90,7 @@ class file_follower final : public feed_reader {
   }
 
   void start_again() {
-    queue_.close_connection(0);
+    queue_.close_split(0);
     offset_ = 0;
     last_bytes_.clear();
     queue_.add_offset(0, offset());

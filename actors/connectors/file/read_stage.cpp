@@ -7,7 +7,6 @@
 #include "actors/connectors/waiter.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/chunk_parser.hpp"
 #include "libcep/state/batch_encoding.hpp"
 #include "libcep/state/encoding.hpp"
 
@@ -45,7 +44,7 @@ class read_stage final : public stage {
     chunk_reader& reader = input_->reader;
     const bool was_idle = waiter_.take_timeout();
     if (!has_started_ && !start()) return wait(is_stopping_);
-    if (was_idle) return out.emit(0, reader.note_alone(make_note(note_kind::idle)));
+    if (was_idle) return out.emit(0, reader.control_alone({control_kind::idle_tick}));
     std::optional<batch> chunk = reader.next();
     if (!chunk) return wait(reader.ended());
     out.emit(0, *std::move(chunk));
@@ -78,9 +77,9 @@ class read_stage final : public stage {
     const auto digest = entry.read<std::uint64_t>();
     const auto stamp = entry.read<file_stamp>();
     for (batch& chunk : read_list(entry, read_batch)) unsent_.push_back(std::move(chunk));
-    if (!input_->file.size() || !input_->form) return;
+    if (!input_->file.size() || !input_->inferred) return;
     chunk_reader& reader = input_->reader;
-    reader.start(*input_->form, offset);
+    reader.start(*input_->inferred, offset);
     has_started_ = true;
     if (stamp == input_->file.stamp()) reader.assume_digest(digest);
     while (!reader.skip_to_offset() && reader.failure().empty()) {
@@ -97,24 +96,26 @@ class read_stage final : public stage {
     return {.failure = "cannot read all of " + in_quotes(input_->name) + ": " + cause};
   }
 
+  const chunk_reader& reader() const { return input_->reader; }
+
  private:
-  /// False while a feed has not sent enough to show its form.
+  /// False while a feed has not sent enough to show its layout.
   bool start() {
-    if (!input_->form && !find_form()) return false;
-    input_->reader.start(*input_->form, 0);
+    if (!input_->inferred && !find_layout()) return false;
+    input_->reader.start(*input_->inferred, 0);
     has_started_ = true;
     return true;
   }
 
-  bool find_form() {
+  bool find_layout() {
     try {
-      input_->form = input_->reader.sample(true);
+      input_->inferred = input_->reader.sample(true);
     } catch (const user_error& error) {
       throw run_error(in_one_line(error.problems().front()));
     }
-    if (!input_->form) return false;
-    for (const diagnostic& each : input_->form->warnings) context_.warn(in_one_line(each));
-    for (const auto& each : input_->form->ambiguities) context_.warn(in_one_line(each.second));
+    if (!input_->inferred) return false;
+    for (const diagnostic& each : input_->inferred->warnings) context_.warn(in_one_line(each));
+    for (const auto& each : input_->inferred->ambiguities) context_.warn(in_one_line(each.second));
     return true;
   }
 
@@ -140,6 +141,10 @@ user_error replaced_input(const std::string& name, const location& where) {
   return user_error("cannot resume: the input " + in_quotes(name) +
                         " has been replaced, changed or cut short since the checkpoint",
                     where, "put it back as it was, or remove the checkpoints to start over");
+}
+
+std::size_t first_record_of(const stage& reader, std::string_view records) {
+  return dynamic_cast<const read_stage&>(reader).reader().first_record(records);
 }
 
 std::unique_ptr<stage> make_read_stage(std::unique_ptr<open_input> input,

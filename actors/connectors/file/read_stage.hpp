@@ -1,5 +1,5 @@
 // The first stage of a file source. It reads only what is there at once, and leaves the waiting to
-// another thread, so that neither a slow disk nor a silent pipe holds up the other actors.
+// another thread, so that neither a slow disk nor a silent pipe blocks the other actors.
 #pragma once
 
 #include <memory>
@@ -7,13 +7,14 @@
 #include <string>
 
 #include "actors/connectors/file/input_file.hpp"
+#include "actors/connectors/sampled_input.hpp"
 #include "libcep/flow/stage_plan.hpp"
 #include "libcep/formats/chunk_reader.hpp"
 
 namespace cep {
 
 /// A file, and what has been read of it.
-struct open_input {
+struct open_input final : sampled_input {
   open_input(const std::string& path, const location& where,
              std::shared_ptr<const read_options> options)
       : file(path, where),
@@ -26,13 +27,21 @@ struct open_input {
   location named_at;
   chunk_reader reader;
   /// If it is not known yet, the stage finds it from the first lines that come.
-  std::optional<inferred_schema> form;
+  std::optional<inferred_schema> inferred;
+
+ private:
+  bool wait(duration timeout) override { return input_file::wait_for(&file, timeout); }
+  std::optional<inferred_schema> sample(bool hurried) override { return reader.sample(hurried); }
+  bool is_stored() const override { return file.size().has_value(); }
 };
 
 /// The error for an input that no longer holds what a checkpoint has read of it.
 user_error replaced_input(const std::string& name, const location& where);
 
-/// With an `idle_timeout`, it emits an idle note after each silence of that length.
+/// The size of the first record in the text of a chunk that this read stage has emitted.
+std::size_t first_record_of(const stage& reader, std::string_view records);
+
+/// With an `idle_timeout`, it emits an idle tick after each silence of that length.
 std::unique_ptr<stage> make_read_stage(std::unique_ptr<open_input> input,
                                        std::optional<duration> idle_timeout,
                                        const stage_context& context);

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include "actors/connectors/connectors.hpp"
-#include "actors/connectors/feed_sink.hpp"
-#include "actors/connectors/feed_source.hpp"
 #include "actors/connectors/http/http_client.hpp"
 #include "actors/connectors/http/http_server.hpp"
 #include "actors/connectors/http/url.hpp"
@@ -133,11 +131,11 @@ class webhook final : public sink_client {
   std::size_t deliver(payload rows, const std::stop_token& stop) override {
     http_request request = request_;
     request.method = "POST";
-    request.headers.emplace_back("Content-Type",
-                                 rows.header.empty() ? "application/x-ndjson" : "text/csv");
-    request.body.append(rows.header).append(rows.text);
+    request.headers.emplace_back("Content-Type", rows.media_type());
+    const std::size_t size = rows.text.size();
+    request.body = rows.take_body();
     ask(client_, std::move(request), stop);
-    return rows.text.size();
+    return size - rows.text.size();
   }
 
  private:

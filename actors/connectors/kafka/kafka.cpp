@@ -8,11 +8,8 @@
 #endif
 
 #include "actors/connectors/connectors.hpp"
-#include "actors/connectors/feed_sink.hpp"
-#include "actors/connectors/feed_source.hpp"
 #include "actors/connectors/peer_settings.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/chunk_parser.hpp"
 
 namespace cep {
 namespace {
@@ -103,7 +100,7 @@ kafka_partitions no_partitions() {
   return {rd_kafka_topic_partition_list_new(1), rd_kafka_topic_partition_list_destroy};
 }
 
-/// Reads every partition of a topic, and tells the source's ordering which one each row is from.
+/// Reads every partition of a topic, and tells the source's watermarker which one each row is from.
 class kafka_consumer final : public feed_reader {
  public:
   kafka_consumer(kafka_peer peer, consumer_rules rules, feed_queue& queue)
@@ -127,12 +124,12 @@ class kafka_consumer final : public feed_reader {
       const auto now = steady::now();
       if (now - looked < 10ms) continue;
       release_idle_partitions(looked = now);
-      store_secured_offsets();
+      store_committed_offsets();
       if (now - searched < partition_search_interval) continue;
       find_partitions();
       searched = now;
     }
-    store_secured_offsets();
+    store_committed_offsets();
     if (has_group()) commit();
   }
 
@@ -209,11 +206,11 @@ class kafka_consumer final : public feed_reader {
   }
 
   /// The group's offsets never pass what a checkpoint holds.
-  void store_secured_offsets() {
-    const feed_offsets secured = queue_.take_secured();
-    if (secured.empty() || !has_group()) return;
+  void store_committed_offsets() {
+    const feed_offsets committed = queue_.take_committed();
+    if (committed.empty() || !has_group()) return;
     const kafka_partitions list = no_partitions();
-    for (const auto& [partition, offset] : secured) {
+    for (const auto& [partition, offset] : committed) {
       add_partition(list, static_cast<std::int32_t>(partition), std::stoll(offset));
     }
     rd_kafka_offsets_store(client_.get(), list.get());
@@ -243,14 +240,14 @@ class kafka_consumer final : public feed_reader {
 
   void turn_to(std::int32_t partition) {
     if (std::exchange(current_, partition) == partition) return;
-    queue_.add_note(make_note(note_kind::partition, std::to_string(partition)));
+    queue_.turn_to(static_cast<std::uint64_t>(partition));
   }
 
   /// Only a partition that has been read to its end is idle. One that lags is waited for.
   void release_idle_partitions(steady::time_point now) {
     std::erase_if(caught_up_since_, [&](const auto& each) {
       if (!rules_.idle_timeout || now - each.second < *rules_.idle_timeout) return false;
-      queue_.add_note(make_note(note_kind::idle_partition, std::to_string(each.first)));
+      queue_.set_idle(static_cast<std::uint64_t>(each.first));
       current_ = -1;
       return true;
     });
@@ -287,9 +284,9 @@ class kafka_producer final : public sink_client {
   std::size_t deliver(payload rows, const std::stop_token& stop) override {
     const std::size_t size = rows.text.size();
     while (!rows.text.empty()) {
-      std::string row(rows.take_row());
+      std::string row(rows.take_message());
       if (rd_kafka_produce(client_.topic(), RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, row.data(),
-                           row.size() - 1, key_.data(), key_.size(), nullptr) != 0) {
+                           row.size(), key_.data(), key_.size(), nullptr) != 0) {
         throw run_error(rd_kafka_err2str(rd_kafka_last_error()));
       }
     }

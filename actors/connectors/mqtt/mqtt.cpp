@@ -10,8 +10,6 @@
 #endif
 
 #include "actors/connectors/connectors.hpp"
-#include "actors/connectors/feed_sink.hpp"
-#include "actors/connectors/feed_source.hpp"
 #include "actors/connectors/peer_settings.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
@@ -170,10 +168,10 @@ class mqtt_publisher final : public sink_client {
     if (!client.work_until([&] { return client.is_connected; }, stop)) return 0;
     const std::size_t size = rows.text.size();
     while (!rows.text.empty() && client.unacknowledged.size() < max_unacknowledged_rows) {
-      const std::string_view row = rows.take_row();
+      const std::string_view row = rows.take_message();
       int id = 0;
       client.check(mosquitto_publish(client.get(), &id, peer_.topic.c_str(),
-                                     static_cast<int>(row.size() - 1), row.data(), at_least_once,
+                                     static_cast<int>(row.size()), row.data(), at_least_once,
                                      false));
       client.unacknowledged.insert(id);
     }

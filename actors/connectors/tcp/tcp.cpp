@@ -11,8 +11,6 @@
 #include <sys/ioctl.h>
 
 #include "actors/connectors/connectors.hpp"
-#include "actors/connectors/feed_sink.hpp"
-#include "actors/connectors/feed_source.hpp"
 #include "actors/connectors/peer_settings.hpp"
 
 namespace cep {
@@ -113,7 +111,7 @@ class tcp_reader : public feed_reader {
       if (!error || error == asio::error::would_block) return await_bytes(id);
       last_error_ = error;
       links_.erase(found);
-      queue_.close_connection(id);
+      queue_.close_split(id);
     });
   }
 
@@ -237,7 +235,8 @@ class tcp_client final : public sink_client {
       error_.clear();
     }
     while (header_ != rows.header && !error_ && !stop.stop_requested()) {
-      if (write_whole_rows({{}, rows.header}, true) > 0) header_ = rows.header;
+      if (rows.header.empty() || write_whole_rows({{}, rows.header}, true) > 0)
+        header_ = rows.header;
     }
     if (stop.stop_requested()) return 0;
     // A peer that has closed its side may still be reading. Only its answer to a write tells.
@@ -340,13 +339,13 @@ sink_client_plan plan_tcp_sink(const stage_setup& setup) {
 
 void add_tcp_types(registry& types) {
   types.add_source(feed_source_type(
-      "tcp", "Reads lines from the clients of a port, or from a server.",
+      "tcp", "Reads records from the clients of a port, or from a server.",
       {{"listen", setting_type::text, "The port to listen on, or HOST:PORT for another address."},
        {"connect", setting_type::text, "The server to read from, as HOST:PORT."},
        {"max_connections", setting_type::integer, "The most clients at once.", std::int64_t{256}}},
       plan_tcp_source));
   types.add_sink(feed_sink_type(
-      "tcp", "Writes lines to a server.",
+      "tcp", "Writes records to a server.",
       {{.name = "connect", .description = "The server, as HOST:PORT.", .required = true}},
       plan_tcp_sink));
 }

@@ -4,6 +4,7 @@
 #include <new>
 #include <string>
 
+#include <absl/strings/match.h>
 #include <libdeflate.h>
 #include <zstd.h>
 
@@ -44,6 +45,15 @@ buffer<char> zstd_frame(std::span<const char> text) {
   frame.resize(checked_by_zstd(
       ZSTD_compress2(packer.get(), frame.data(), frame.size(), text.data(), text.size())));
   return frame;
+}
+
+compressor compressor_for(std::string_view path) {
+  if (absl::EndsWithIgnoreCase({path.data(), path.size()}, ".gz")) return gzip_frame;
+  return absl::EndsWithIgnoreCase({path.data(), path.size()}, ".zst") ? zstd_frame : nullptr;
+}
+
+std::string_view uncompressed_name(std::string_view path) {
+  return compressor_for(path) == nullptr ? path : path.substr(0, path.rfind('.'));
 }
 
 }  // namespace cep

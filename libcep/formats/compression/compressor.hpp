@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 
 #include "libcep/data/buffer.hpp"
 
@@ -13,5 +14,10 @@ using compressor = buffer<char> (*)(std::span<const char> text);
 
 buffer<char> gzip_frame(std::span<const char> text);
 buffer<char> zstd_frame(std::span<const char> text);
+
+/// What the ending of a file's name asks for, in any letter case; null if it is not .gz or .zst.
+compressor compressor_for(std::string_view path);
+/// The path without such an ending.
+std::string_view uncompressed_name(std::string_view path);
 
 }  // namespace cep

@@ -24,9 +24,9 @@ class csv_parser final : public chunk_parser {
   csv_parser(const parse_request& request, instruction_set instructions)
       : chunk_parser(request),
         instructions_(instructions),
-        splitter_(request.layout.dialect, request.options->limits),
-        fields_(request.layout.dialect.fields),
-        starts_(full_tile_bytes(request.layout.dialect) + scan_slack + 1),
+        splitter_(dialect_of(request.layout), request.options->limits),
+        fields_(dialect().fields),
+        starts_(full_tile_bytes(dialect()) + scan_slack + 1),
         kernels_(number_kernels_for(instructions)),
         widths_(fields_, 1) {
     for (const char filler : {' ', '\t', '\r', '\n', '"', dialect().separator}) {
@@ -59,13 +59,13 @@ class csv_parser final : public chunk_parser {
     const csv_record& record = splitter_.split(text_.substr(begin));
     const std::size_t end = begin + record.text.size();
     if (splitter_.is_blank(record)) {
-      add_noted_row(end, make_note(note_kind::skipped));
+      add_control_row(end, {control_kind::skipped});
     } else if (const auto problem = splitter_.problem(record)) {
-      add_noted_row(end, make_note(note_kind::rejected, *problem));
+      add_control_row(end, rejection(*problem));
     } else {
       for (cell_column& cell : cells()) set_field(cell, rows(), record.fields[cell.rules().field]);
       if (first_line(record.text).size() < record.text.size()) {
-        add_note(rows(), make_note(note_kind::spans_lines));
+        add_control(rows(), {control_kind::spans_lines});
       }
       *add_rows(1) = static_cast<std::uint32_t>(end);
     }

@@ -5,7 +5,9 @@
 
 #include <fmt/core.h>
 
+#include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/cell_text.hpp"
+#include "libcep/state/encoding.hpp"
 
 namespace cep {
 namespace {
@@ -19,6 +21,24 @@ bool has_odd_quotes(std::string_view line) {
 }
 
 }  // namespace
+
+std::string encode_dialect(const csv_dialect& dialect) {
+  encoder out;
+  out.write(dialect.separator);
+  out.write(dialect.fields);
+  out.write(dialect.spare_fields);
+  out.write_array<std::uint8_t>(dialect.spans_lines);
+  return out.finish();
+}
+
+csv_dialect dialect_of(const text_layout& layout) {
+  decoder in(layout.details);
+  csv_dialect dialect{in.read<char>(), in.read<std::uint32_t>(), in.read<std::uint32_t>(),
+                      in.read_array<std::uint8_t>()};
+  decoder::expect(dialect.spare_fields <= dialect.fields);
+  for (const column_layout& each : layout.columns) decoder::expect(each.field < dialect.fields);
+  return dialect;
+}
 
 csv_splitter::csv_splitter(csv_dialect dialect, const engine_options& limits)
     : dialect_(std::move(dialect)),
@@ -151,8 +171,7 @@ std::optional<std::string> csv_splitter::problem(const csv_record& record) {
                   [&](std::string_view field) { return cell(field).text.empty(); })) {
     return std::nullopt;
   }
-  return fmt::format("expected {} field{}, found {}", used, used == 1 ? "" : "s",
-                     record.field_count);
+  return fmt::format("expected {}, found {}", counted(used, "field"), record.field_count);
 }
 
 }  // namespace cep

@@ -16,6 +16,22 @@
 
 namespace cep {
 
+struct csv_dialect {
+  char separator = ',';
+  /// The fields in a record; 0 while that is not known.
+  std::uint32_t fields = 0;
+  /// How many of the last fields are mere trailing separators: empty, or not there.
+  std::uint32_t spare_fields = 0;
+  /// For each field, whether it may hold line breaks. Only text may, so that a stray quote among
+  /// numbers spoils its own line and no more. Fields beyond the list may.
+  std::vector<std::uint8_t> spans_lines;
+};
+
+/// A dialect is the text_layout::details of CSV.
+std::string encode_dialect(const csv_dialect& dialect);
+/// Throws run_error if the layout is damaged.
+csv_dialect dialect_of(const text_layout& layout);
+
 enum class csv_fault : std::uint8_t { none, open_quote, text_after_quote };
 
 struct csv_record {

@@ -122,15 +122,18 @@ candidate choose_separator(std::string_view text, std::size_t at, std::optional<
 class header_finder {
  public:
   header_finder(const candidate& table, const read_options& options)
-      : records_(table.records), width_(table.width), options_(options) {}
+      : records_(table.records),
+        width_(table.width),
+        options_(options),
+        header_(csv_settings_of(options.values).header) {}
 
   /// Null if there is none.
   const examined_record* find() const {
-    if (options_.header == false) return nullptr;
+    if (header_ == false) return nullptr;
     if (const auto* named = with_declared_names()) return named;
     const examined_record* found = by_looks();
-    if (found == nullptr && options_.header) return first_of_width();
-    if (options_.header || found == nullptr || !options_.declares_all) return found;
+    if (found == nullptr && header_) return first_of_width();
+    if (header_ || found == nullptr || !options_.declares_all) return found;
     return cannot_be_declared_row(*found) ? found : nullptr;
   }
 
@@ -235,6 +238,7 @@ class header_finder {
   const record_list& records_;
   std::size_t width_;
   const read_options& options_;
+  std::optional<bool> header_;
 };
 
 /// Takes Excel's "sep=;" off the front.
@@ -267,11 +271,27 @@ void settle_width(const candidate& chosen, std::size_t named, csv_table& table) 
 
 }  // namespace
 
+csv_settings csv_settings_of(const settings& values) {
+  csv_settings told;
+  if (values.has("header")) told.header = values.get<bool>("header");
+  if (!values.has("separator")) return told;
+  const auto& text = values.get<std::string>("separator");
+  const bool is_tab = text == "tab" || text == "\\t";
+  constexpr std::string_view allowed = ",;|\t :^~!#$%&*/=?@\\_`\x01\x1F";
+  if (!is_tab && (text.size() != 1 || allowed.find(text[0]) == std::string_view::npos)) {
+    throw user_error("'separator' cannot be " + in_quotes(text), values.where("separator"),
+                     R"(give one punctuation mark, such as ";" or "|", or "tab")");
+  }
+  told.separator = is_tab ? '\t' : text[0];
+  return told;
+}
+
 csv_table find_csv_table(std::string_view text, const read_options& options) {
+  const std::optional<char> told = csv_settings_of(options.values).separator;
   csv_table table;
   const auto announced = take_separator_line(text, table.body_offset);
-  const candidate chosen = choose_separator(
-      text, table.body_offset, options.separator ? options.separator : announced, options);
+  const candidate chosen =
+      choose_separator(text, table.body_offset, told ? told : announced, options);
   table.dialect.separator = chosen.separator;
   if (chosen.width > options.limits.max_columns) {
     throw user_error(fmt::format("{} has more than {} columns", in_quotes(options.file),

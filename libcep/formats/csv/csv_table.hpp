@@ -3,13 +3,24 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "libcep/formats/text_layout.hpp"
+#include "libcep/formats/csv/csv_record.hpp"
+#include "libcep/formats/type_evidence.hpp"
 
 namespace cep {
+
+/// What the source's settings say. Whatever is unset is found from the text.
+struct csv_settings {
+  std::optional<bool> header;
+  std::optional<char> separator;
+};
+
+/// Throws user_error for a separator that cannot be one.
+csv_settings csv_settings_of(const settings& values);
 
 struct csv_table {
   /// Any field may span lines, as the types are not known yet.
@@ -22,5 +33,9 @@ struct csv_table {
 
 /// The table has no fields if the text has only blank lines. Throws user_error if it has too many.
 csv_table find_csv_table(std::string_view text, const read_options& options);
+
+/// See format_reader::infer.
+void infer_csv(std::string_view text, std::size_t line, const read_options& options,
+               inferred_schema& inferred);
 
 }  // namespace cep

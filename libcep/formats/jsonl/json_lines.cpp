@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -32,11 +33,11 @@ class line_reader {
  public:
   explicit line_reader(bool repairs_text) : repairs_text_(repairs_text) {}
 
-  /// The line's note, which is empty if it holds an object. root() is then that object.
-  std::string read(std::string_view line) {
+  /// Nothing if the line holds an object. root() is then that object.
+  std::optional<control_record> read(std::string_view line) {
     // An array written with one object on each line reads as its objects.
     line = trimmed(line);
-    if (line.empty() || line == "[" || line == "]") return make_note(note_kind::skipped);
+    if (line.empty() || line == "[" || line == "]") return control_record{control_kind::skipped};
     if (line.ends_with("},")) line.remove_suffix(1);
     element parsed;
     auto error = parser_.parse(line.data(), line.size(), false).get(parsed);
@@ -45,7 +46,8 @@ class line_reader {
       error = parser_.parse(text.data(), text.size(), true).get(parsed);
     }
     if (error == simdjson::SUCCESS) error = parsed.get(root_);
-    return error == simdjson::SUCCESS ? "" : make_note(note_kind::rejected, reason(error));
+    if (error == simdjson::SUCCESS) return std::nullopt;
+    return rejection(reason(error));
   }
 
   object root() const { return root_; }
@@ -64,7 +66,7 @@ class line_reader {
   }
 
  private:
-  static std::string_view reason(simdjson::error_code error) {
+  static const char* reason(simdjson::error_code error) {
     switch (error) {
       case simdjson::INCORRECT_TYPE: return "not a JSON object";
       case simdjson::UTF8_ERROR: return "not UTF-8; if it is in another encoding, set 'encoding'";
@@ -136,8 +138,8 @@ class json_parser final : public chunk_parser {
     for (std::size_t at = 0; at < text.size() && has_room();) {
       const std::string_view line = first_line(text.substr(at));
       at += line.size();
-      if (std::string note = reader_.read(line); !note.empty()) {
-        add_noted_row(at, std::move(note));
+      if (const auto control = reader_.read(line)) {
+        add_control_row(at, *control);
         continue;
       }
       // Keys that are ids would otherwise be remembered without end.
@@ -179,7 +181,7 @@ class json_parser final : public chunk_parser {
     if (std::exchange(is_set_[node.column], 1) != 0) {
       if (cells()[node.column].is_spare()) return;
       const std::string reason = "the key " + in_quotes(node.path) + " is there twice";
-      return add_note(rows(), make_note(note_kind::rejected, reason));
+      return add_control(rows(), rejection(reason));
     }
     cell_column& cell = cells()[node.column];
     const element_type type = item.type();
@@ -218,16 +220,16 @@ class json_sampler {
   }
 
   bool add_line(std::string_view text, std::size_t line) {
-    if (!reader_.read(text).empty()) return false;
+    if (reader_.read(text)) return false;
     add_object(reader_.root(), keys_, line);
     return true;
   }
 
-  void conclude(inferred_schema& form) const {
+  void conclude(inferred_schema& inferred) const {
     for (const sampled_column& each : columns_) {
       // An object that is sometimes null is no column of its own.
       if (!each.values.has_values() && objects_.contains(lower(each.values.name()))) continue;
-      each.values.conclude(0, {.only_strings = each.only_strings}, form);
+      each.values.conclude(0, {.only_strings = each.only_strings}, inferred);
     }
   }
 
@@ -321,19 +323,19 @@ std::unique_ptr<chunk_parser> make_json_parser(const parse_request& request) {
 }
 
 void infer_json(std::string_view text, std::size_t line, const read_options& options,
-                inferred_schema& form) {
-  json_sampler sampler(options, form.layout.repairs_text);
+                inferred_schema& inferred) {
+  json_sampler sampler(options, inferred.layout.repairs_text);
   for (bool in_preamble = true; !text.empty(); ++line) {
     const std::string_view next = first_line(text);
     text.remove_prefix(next.size());
     in_preamble = in_preamble && (is_comment(next) || trimmed(next).empty());
     if (in_preamble) {
-      form.preamble_bytes += next.size();
+      inferred.preamble_bytes += next.size();
     } else if (sampler.add_line(next, line)) {
-      ++form.rows;
+      ++inferred.rows;
     }
   }
-  sampler.conclude(form);
+  sampler.conclude(inferred);
 }
 
 }  // namespace cep

@@ -13,9 +13,8 @@ namespace cep {
 
 std::unique_ptr<chunk_parser> make_json_parser(const parse_request& request);
 
-/// Adds to the form the columns of text that begins at this line, and has buffer_padding bytes
-/// after it. Throws user_error if there are too many.
+/// See format_reader::infer. Throws user_error if there are too many columns.
 void infer_json(std::string_view text, std::size_t line, const read_options& options,
-                inferred_schema& form);
+                inferred_schema& inferred);
 
 }  // namespace cep

@@ -7,7 +7,8 @@
 
 #include "libcep/data/format_value.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/row_writer.hpp"
+#include "libcep/formats/builtin_formats.hpp"
+#include "libcep/formats/format.hpp"
 
 namespace cep {
 namespace {
@@ -202,10 +203,24 @@ class table_writer final : public row_writer {
   bool has_heading_ = false;
 };
 
+class table_format_writer final : public format_writer {
+ public:
+  table_format_writer() : format_writer({.has_header = true}) {}
+
+  std::unique_ptr<row_writer> make_writer(const write_request& request,
+                                          bool on_terminal) const override {
+    return make_table_writer(request.inputs.front(), on_terminal);
+  }
+};
+
 }  // namespace
 
 std::unique_ptr<row_writer> make_table_writer(const schema& columns, bool on_terminal) {
   return std::make_unique<table_writer>(columns, on_terminal);
+}
+
+format_type table_format() {
+  return {.name = "table", .title = "a table", .writer = std::make_shared<table_format_writer>()};
 }
 
 }  // namespace cep

@@ -1,27 +1,21 @@
 #include "libcep/operators/source/parse_stage.hpp"
 
-#include <algorithm>
-#include <cstdlib>
 #include <utility>
 
-#include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/chunk_reader.hpp"
-#include "libcep/formats/csv/csv_parser.hpp"
-#include "libcep/formats/jsonl/json_lines.hpp"
+#include "libcep/formats/format_choice.hpp"
+#include "libcep/formats/source_framer.hpp"
 
 namespace cep {
 namespace {
 
-/// The processor's best, unless CEP_INSTRUCTIONS names a lesser one to compare it with.
-instruction_set allowed_instructions() {
-  const char* variable = std::getenv("CEP_INSTRUCTIONS");
-  const std::string name = variable == nullptr ? "" : variable;
-  if (name.empty()) return best_instruction_set();
-  if (name == "portable") return instruction_set::portable;
-  if (name == "avx2") return std::min(instruction_set::avx2, best_instruction_set());
-  throw user_error("CEP_INSTRUCTIONS cannot be " + in_quotes(name), {},
-                   suggest(name, {"portable", "avx2"}));
-}
+/// For chunks that are set aside before the format is known.
+class no_parser final : public chunk_parser {
+ public:
+  using chunk_parser::chunk_parser;
+
+ private:
+  void parse_records(std::string_view /*text*/) override { decoder::expect(false); }
+};
 
 class parse_stage final : public stage {
  public:
@@ -49,14 +43,15 @@ class parse_stage final : public stage {
     const column& texts = chunks_.column_at(chunk_text);
     const auto text = texts.bytes().slice(texts.offsets()[row] + parsed_bytes_,
                                           texts.text(row).size() - parsed_bytes_);
-    const std::string note(chunks_.column_at(chunk_note).text(row));
-    parsed_chunk parsed = note.empty() ? parser_->parse(text) : parser_->set_aside(text, note);
+    const std::string_view control = chunks_.column_at(chunk_control).text(row);
+    parsed_chunk parsed =
+        control.empty() ? parser_->parse(text) : parser_->set_aside(text, decode_control(control));
     row_order order = all_at(chunks_.position_at(row), parsed.raw.size());
     parsed_bytes_ = parsed.bytes() == text.size() ? 0 : parsed_bytes_ + parsed.bytes();
     if (parsed_bytes_ == 0)
       chunks_ = chunks_.size() == 1 ? batch() : chunks_.slice(1, chunks_.size() - 1);
     parsed.columns.push_back(std::move(parsed.raw));
-    parsed.columns.push_back(std::move(parsed.notes));
+    parsed.columns.push_back(std::move(parsed.controls));
     out.emit(0, {std::move(parsed.columns), std::move(order)});
   }
 
@@ -65,8 +60,9 @@ class parse_stage final : public stage {
     if (encoded == layout_) return;
     layout_ = encoded;
     request_.layout = decode_layout(encoded);
-    parser_ = request_.layout.format == text_format::csv ? make_csv_parser(request_, instructions_)
-                                                         : make_json_parser(request_);
+    parser_ = request_.layout.format.empty()
+                  ? std::make_unique<no_parser>(request_)
+                  : format_of(request_.layout, *options_).reader->make_parser(request_);
   }
 
   row_order all_at(position place, std::size_t rows) {
@@ -78,7 +74,6 @@ class parse_stage final : public stage {
 
   std::shared_ptr<const read_options> options_;
   parse_request request_;
-  instruction_set instructions_ = allowed_instructions();
   std::string layout_;
   std::unique_ptr<chunk_parser> parser_;
   shared_span<timestamp> times_;
@@ -87,34 +82,36 @@ class parse_stage final : public stage {
   std::size_t parsed_bytes_ = 0;
 };
 
-double nanos_per_row(const inferred_schema& form) {
-  const auto columns = static_cast<double>(form.columns.size());
-  return form.layout.format == text_format::csv ? 10 + 2 * columns : 50 + 15 * columns;
+double nanos_per_row(const inferred_schema& inferred, const read_options& options) {
+  const reader_traits traits = inferred.layout.format.empty()
+                                   ? reader_traits()
+                                   : format_of(inferred.layout, options).reader->traits;
+  return traits.row_cost + traits.column_cost * static_cast<double>(inferred.columns.size());
 }
 
 }  // namespace
 
-stage_plan plan_parsing(const inferred_schema& form, std::shared_ptr<const read_options> options,
-                        bool fills_spares) {
-  schema output = form.columns;
+stage_plan plan_parsing(const inferred_schema& inferred,
+                        const std::shared_ptr<const read_options>& options, bool fills_spares) {
+  schema output = inferred.columns;
   output.push_back({"raw", data_type::varchar});
   output.push_back({"note", data_type::varchar});
-  const auto make = [form, fills_spares,
-                     options = std::move(options)](const stage_context& context) {
+  const auto make = [inferred, fills_spares, options](const stage_context& context) {
     column_mask wanted = context.wanted[0];
-    wanted.resize(form.columns.size());
+    wanted.resize(inferred.columns.size());
     std::vector<diagnostic> problems;
-    for (const auto& [index, problem] : form.ambiguities) {
+    for (const auto& [index, problem] : inferred.ambiguities) {
       if (wanted[index]) problems.push_back(problem);
     }
     if (!problems.empty()) throw user_error(std::move(problems));
-    return std::make_unique<parse_stage>(form.columns, std::move(wanted), options, fills_spares);
+    return std::make_unique<parse_stage>(inferred.columns, std::move(wanted), options,
+                                         fills_spares);
   };
   return {.outputs = {{"rows", std::move(output), tie_source::inherited}},
           .make = make,
           .spread = distribution::any,
           .description = "parse and validate the columns that are read",
-          .cost = nanos_per_row(form),
+          .cost = nanos_per_row(inferred, *options),
           .identity = {stage_role::parser}};
 }
 

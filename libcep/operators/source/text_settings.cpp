@@ -7,6 +7,7 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/cell_text.hpp"
+#include "libcep/formats/format_choice.hpp"
 
 namespace cep {
 namespace {
@@ -86,20 +87,8 @@ void read_time_column(const settings& values, read_options& options) {
   options.time_column = options.unit ? text.substr(0, colon) : text;
 }
 
-char separator_of(const settings& values) {
-  const auto& text = values.get<std::string>("separator");
-  if (text == "tab" || text == "\\t") return '\t';
-  constexpr std::string_view allowed = ",;|\t :^~!#$%&*/=?@\\_`\x01\x1F";
-  if (text.size() != 1 || allowed.find(text[0]) == std::string_view::npos) {
-    refuse(values, "separator", R"(give one punctuation mark, such as ";" or "|", or "tab")");
-  }
-  return text[0];
-}
-
-void read_text_form(const settings& values, read_options& options) {
-  if (const auto format = optional_setting<std::string>(values, "format")) {
-    options.format = format == "csv" ? text_format::csv : text_format::json_lines;
-  }
+void read_text_settings(const settings& values, read_options& options) {
+  options.format = optional_setting<std::string>(values, "format").value_or("");
   if (const auto name = optional_setting<std::string>(values, "encoding")) {
     const auto encoding = parse_encoding(*name);
     if (!encoding) {
@@ -111,11 +100,9 @@ void read_text_form(const settings& values, read_options& options) {
   const std::int64_t skipped = optional_setting<std::int64_t>(values, "skip_lines").value_or(0);
   if (skipped < 0) throw user_error("'skip_lines' cannot be negative", values.where("skip_lines"));
   options.skip_lines = static_cast<std::size_t>(skipped);
-  options.header = optional_setting<bool>(values, "header");
-  if (values.has("separator")) options.separator = separator_of(values);
 }
 
-void read_value_forms(const settings& values, read_options& options) {
+void read_notations(const settings& values, read_options& options) {
   if (values.has("decimal_mark")) options.decimal_mark = values.get<std::string>("decimal_mark")[0];
   if (const auto day_first = optional_setting<bool>(values, "day_first")) {
     options.dates = *day_first ? date_order::day_first : date_order::month_first;
@@ -156,8 +143,9 @@ std::size_t named_time_column(const settings& values, const read_options& option
                      "write " + printable(name) + " alone");
   }
   if (!is_number && type != data_type::timestamp) {
-    throw user_error(fmt::format("{} is {}, not a time", subject, to_string(type)), where,
-                     "if it holds times in an unusual form, give the source's 'timestamp_format'");
+    throw user_error(
+        fmt::format("{} is {}, not a time", subject, to_string(type)), where,
+        "if it holds times in an unusual notation, give the source's 'timestamp_format'");
   }
   return *index;
 }
@@ -178,21 +166,17 @@ duration delay_of(const settings& values) {
 
 }  // namespace
 
-std::vector<setting_spec> text_setting_specs() {
+std::vector<setting_spec> text_setting_specs(const format_list& formats,
+                                             std::vector<setting_spec> own) {
   using type = setting_type;
-  return {
-      {.name = "format",
-       .description = "The format; by default it is known from the name or the content.",
-       .choices = {"csv", "jsonl", "json"}},
+  const std::vector<setting_spec> shared = {
       {"time", type::text, "The event time: COLUMN, COLUMN:UNIT if it holds numbers, or none."},
       {"delay", type::text, "How far out of order rows may be, or \"all\".", std::string("0s")},
       {"max_jump", type::duration, "Rejects a row that is further ahead of all before it."},
       {"idle_timeout", type::duration, "Event time moves on by this after each silence so long."},
       {"columns", type::text_list, "The whole schema, as \"name TYPE\" for each column."},
       {"types", type::text_list, "The types of some columns, as \"name TYPE\" for each."},
-      {"header", type::boolean, "Whether a CSV input has a header."},
       {"skip_lines", type::integer, "Lines to pass over at the start.", std::int64_t{0}},
-      {"separator", type::text, "The character between a CSV input's fields, or \"tab\"."},
       {.name = "decimal_mark", .description = "What begins a fraction.", .choices = {".", ","}},
       {"encoding", type::text, "The text's encoding: utf-8, utf-16 or windows-1252."},
       {"time_zone", type::text, "The zone of timestamps that name none; by default UTC."},
@@ -200,19 +184,31 @@ std::vector<setting_spec> text_setting_specs() {
       {"timestamp_format", type::text, "A pattern for timestamps, such as \"%d %b %Y %H:%M\"."},
       {"parsers", type::integer, "The actors that parse; by default one for each thread, up to 8."},
   };
+  own.insert(own.end(), shared.begin(), shared.end());
+  add_reading_settings(formats, own);
+  return own;
 }
 
-read_options read_options_of(const stage_setup& setup, std::string file) {
-  read_options options{.file = std::move(file), .limits = setup.options};
-  read_text_form(setup.values, options);
-  read_value_forms(setup.values, options);
+read_options read_options_of(const stage_setup& setup, std::string file,
+                             const format_list& formats) {
+  read_options options{
+      .file = std::move(file), .limits = setup.options, .formats = formats, .values = setup.values};
+  // A mistake must not wait for a feed to speak.
+  parser_count_of(setup);
+  for (const format_type& each : formats) {
+    if (each.reader) each.reader->check(setup.values);
+  }
+  read_text_settings(setup.values, options);
+  read_notations(setup.values, options);
   read_declarations(setup.values, options);
   read_time_column(setup.values, options);
+  // A binary format is never recognised by its content, so its settings can be checked at once.
+  if (binary_reader(options) != nullptr) choose_input_format({}, options);
   return options;
 }
 
 time_rules time_rules_of(const stage_setup& setup, const read_options& options,
-                         const inferred_schema& form) {
+                         const inferred_schema& inferred) {
   const settings& values = setup.values;
   time_rules time{
       .unit = options.unit.value_or(time_unit::ns),
@@ -224,11 +220,11 @@ time_rules time_rules_of(const stage_setup& setup, const read_options& options,
     throw user_error("'idle_timeout' must be at least 1ms", values.where("idle_timeout"));
   }
   if (time.is_guess) {
-    time.column = only_timestamp_column(form.columns);
+    time.column = only_timestamp_column(inferred.columns);
   } else if (!has_no_time(values)) {
-    time.column = named_time_column(values, options, form.columns);
+    time.column = named_time_column(values, options, inferred.columns);
   }
-  for (const auto& [index, problem] : form.ambiguities) {
+  for (const auto& [index, problem] : inferred.ambiguities) {
     if (!time.is_guess && index == time.column) throw user_error({problem});
   }
   for (const std::string_view name : {"delay", "max_jump", "idle_timeout"}) {

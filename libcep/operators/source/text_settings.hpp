@@ -1,4 +1,4 @@
-// The settings that every source of CSV or JSON Lines has, wherever its bytes come from.
+// The settings that every source with a format has, wherever its bytes come from.
 #pragma once
 
 #include <cstdint>
@@ -11,12 +11,15 @@
 
 namespace cep {
 
-std::vector<setting_spec> text_setting_specs();
+/// A connector's `own` settings, those that all sources share, and those of the formats.
+std::vector<setting_spec> text_setting_specs(const format_list& formats = builtin_formats(),
+                                             std::vector<setting_spec> own = {});
 
 /// Each throws user_error for a setting that makes no sense.
-read_options read_options_of(const stage_setup& setup, std::string file);
+read_options read_options_of(const stage_setup& setup, std::string file,
+                             const format_list& formats = builtin_formats());
 time_rules time_rules_of(const stage_setup& setup, const read_options& options,
-                         const inferred_schema& form);
+                         const inferred_schema& inferred);
 std::uint32_t parser_count_of(const stage_setup& setup);
 
 }  // namespace cep

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
 #include "libcep/data/batch_builder.hpp"
@@ -11,7 +12,7 @@
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/cell_text.hpp"
-#include "libcep/formats/chunk_parser.hpp"
+#include "libcep/formats/control_record.hpp"
 #include "libcep/operators/source/event_times.hpp"
 #include "libcep/operators/source/watermarker_state.hpp"
 
@@ -130,7 +131,9 @@ class watermarker final : public stage {
   bool is_read(watermarker_output output) const { return !context_.wanted[output].empty(); }
   timestamp release_point() const { return has_ended_ ? end_of_time : state_.count.watermark; }
   const column& raw_of(const batch& input) const { return input.column_at(columns_.size()); }
-  const column& notes_of(const batch& input) const { return input.column_at(columns_.size() + 1); }
+  const column& controls_of(const batch& input) const {
+    return input.column_at(columns_.size() + 1);
+  }
 
   /// After a reload, a query may read a column that the waiting rows were parsed without.
   void supply_new_columns() {
@@ -165,7 +168,7 @@ class watermarker final : public stage {
   bool is_ordinary(const batch& input, std::span<const timestamp> times) const {
     const std::size_t first = input.rows().front();
     if (setup_.is_parsed_text) {
-      const auto& offsets = notes_of(input).offsets();
+      const auto& offsets = controls_of(input).offsets();
       if (offsets[first] != offsets[first + input.size()]) return false;
     }
     if (!reads_time_) return true;
@@ -233,14 +236,14 @@ class watermarker final : public stage {
   }
 
   void judge(const batch& input, row_index row, timestamp time, verdicts& sent) {
-    const std::string_view note = setup_.is_parsed_text ? notes_of(input).text(row) : "";
+    const std::string_view encoded = setup_.is_parsed_text ? controls_of(input).text(row) : "";
     const std::uint64_t line = state_.count.lines + 1;
-    state_.count.lines += note.empty() ? 1 : count_line_ends(raw_of(input).text(row));
-    if (!note.empty() && !is_a_row(note)) return;
-    sent.ties[row] = state_.count.read++;
-    if (!note.empty() && static_cast<note_kind>(note[0]) == note_kind::rejected) {
-      return reject(input, row, line, note.substr(1), sent);
+    if (encoded.empty()) {
+      ++state_.count.lines;
+    } else if (!obey(decode_control(encoded), input, row, sent)) {
+      return;
     }
+    sent.ties[row] = state_.count.read++;
     if (const std::string fault = time_fault(input, row, time); fault.empty()) {
       state_.partitions.advance_to(time);
       advance_to(time);
@@ -256,18 +259,29 @@ class watermarker final : public stage {
     if (sent.strict_failure.empty()) sent.arrived.push_back(row);
   }
 
-  bool is_a_row(std::string_view note) {
-    const auto kind = static_cast<note_kind>(note[0]);
-    if (kind == note_kind::partition) {
-      state_.partitions.turn_to(std::stoul(std::string(note.substr(1))));
-    } else if (kind == note_kind::idle_partition) {
-      state_.partitions.set_idle(std::stoul(std::string(note.substr(1))));
-      advance_to(state_.count.highest);
-    } else if (kind == note_kind::idle && state_.count.highest != start_of_time &&
-               !state_.partitions.slowest()) {
-      advance_to(saturating_add(state_.count.highest, setup_.time.idle_step));
+  /// Says whether the row has values that are still to be judged.
+  bool obey(const control_record& control, const batch& input, row_index row, verdicts& sent) {
+    const std::string_view raw = raw_of(input).text(row);
+    const std::uint64_t line = state_.count.lines + 1;
+    state_.count.lines += setup_.is_binary && !raw.empty() ? 1 : count_line_ends(raw);
+    switch (control.kind) {
+      case control_kind::spans_lines: return true;
+      case control_kind::skipped: break;
+      case control_kind::rejected:
+        sent.ties[row] = state_.count.read++;
+        reject(input, row, line, control.reason, sent);
+        break;
+      case control_kind::idle_tick:
+        if (state_.count.highest == start_of_time || state_.partitions.slowest()) break;
+        advance_to(saturating_add(state_.count.highest, setup_.time.idle_step));
+        break;
+      case control_kind::split_turn: state_.partitions.turn_to(control.split); break;
+      case control_kind::split_idle:
+        state_.partitions.set_idle(control.split);
+        advance_to(state_.count.highest);
+        break;
     }
-    return kind == note_kind::rejected || kind == note_kind::spans_lines;
+    return false;
   }
 
   /// Why the row's time cannot be used; empty if it can.
@@ -303,6 +317,9 @@ class watermarker final : public stage {
   void reject(const batch& input, row_index row, std::uint64_t line, std::string_view reason,
               verdicts& sent) {
     std::string_view raw = setup_.is_parsed_text ? raw_of(input).text(row) : "";
+    const std::string digits =
+        setup_.is_binary ? absl::BytesToHexString({raw.data(), raw.size()}) : "";
+    if (setup_.is_binary) raw = digits;
     if (raw.ends_with('\n')) raw.remove_suffix(raw.ends_with("\r\n") ? 2 : 1);
     if (is_read(rejected_rows) || setup_.keep_rejected) {
       sent.rejected.add_row({state_.count.watermark, sent.ties[row]}, repaired(setup_.file), line,

@@ -23,7 +23,7 @@ struct time_rules {
   duration delay{0};
   /// A row further than this beyond the highest time so far is rejected.
   std::optional<duration> max_jump;
-  /// How far time moves on with each `idle` note.
+  /// How far time moves on with each idle tick.
   duration idle_step{0};
 };
 
@@ -41,6 +41,9 @@ struct ordering_setup {
   bool finite = true;
   /// If set, it is given the rejected rows, whether or not anything reads NAME.rejected.
   std::function<void(const batch&, const stage_context&)> keep_rejected;
+  /// Whether the parsed records are binary: each then counts as a line, and is shown in
+  /// hexadecimal.
+  bool is_binary = false;
 };
 
 schema rejected_schema();

@@ -1,25 +1,26 @@
-// JSON Lines and CSV. Both write a line as a fixed text before each cell and one after the last, so
-// they share one loop, and a *dialect* says how they differ.
+// Writes each row as a line: a fixed text before each cell, and one after the last. Formats of this
+// shape share the loop, and a *dialect* says how each of them writes NULL and text.
+#pragma once
 
-#include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
-#include <set>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
+#include "libcep/data/batch.hpp"
 #include "libcep/data/format_value.hpp"
-#include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/json_string.hpp"
-#include "libcep/formats/row_writer.hpp"
 
-namespace cep {
-namespace {
+namespace cep::line_writing {
 
 /// Sixteen bytes in a vector register, on any processor. Signed, so that non-ASCII is negative.
 using byte_vector = signed char __attribute__((vector_size(16)));
 
-char* write_bytes(char* out, std::string_view text) {
+inline char* write_bytes(char* out, std::string_view text) {
   if (!text.empty()) std::memcpy(out, text.data(), text.size());
   return out + text.size();
 }
@@ -39,88 +40,6 @@ std::size_t plain_length(const Dialect& dialect, std::string_view text) {
   }
   return length;
 }
-
-struct json_dialect {
-  static constexpr std::string_view null = "null";
-  /// Whether a timestamp, an interval or a double that is not finite goes in quotes.
-  static constexpr bool quotes_words = true;
-  static constexpr bool quotes_maps = false;
-  static constexpr std::size_t max_escape_bytes = 6;
-
-  template <class Bytes>
-  static auto special(Bytes bytes) {
-    return (bytes < ' ') | (bytes == '"') | (bytes == '\\');
-  }
-
-  /// `plain` promises that the text has no special byte.
-  char* write_text(char* out, std::string_view text, bool plain) const {
-    *out++ = '"';
-    while (!plain) {
-      const std::size_t length = plain_length(*this, text);
-      if (length == text.size()) break;
-      out = write_bytes(out, text.substr(0, length));
-      text.remove_prefix(length);
-      out = take_special(out, text);
-    }
-    out = write_bytes(out, text);
-    *out = '"';
-    return out + 1;
-  }
-
-  static char* take_special(char* out, std::string_view& text) {
-    const std::size_t length = character_length(text);
-    const std::string_view character = text.substr(0, std::max<std::size_t>(length, 1));
-    text.remove_prefix(character.size());
-    if (length == 0) return write_bytes(out, "\\ufffd");
-    if (length > 1) return write_bytes(out, character);
-    *out++ = '\\';
-    if (const auto known = std::string_view("\"\\\n\r\t").find(character[0]); known < 5) {
-      *out = "\"\\nrt"[known];
-      return out + 1;
-    }
-    out = write_bytes(out, character[0] < 16 ? "u000" : "u001");
-    *out = "0123456789abcdef"[character[0] % 16];
-    return out + 1;
-  }
-};
-
-struct csv_escapes {
-  static constexpr std::string_view null{};
-  static constexpr bool quotes_words = false;
-  static constexpr bool quotes_maps = true;
-  static constexpr std::size_t max_escape_bytes = 2;
-
-  csv_style style;
-
-  /// Other separators are quoted too: a reader that guesses the separator, as a spreadsheet does,
-  /// could otherwise start a cell in the middle of a text.
-  template <class Bytes>
-  static auto special(Bytes bytes) {
-    return (bytes == ',') | (bytes == '"') | (bytes == '\n') | (bytes == '\r') | (bytes == '\t') |
-           (bytes == ';');
-  }
-
-  char* write_text(char* out, std::string_view text, bool plain) const {
-    const bool guarded = style.guard_formulas && is_formula(text);
-    // Quotes tell the empty text from NULL, and keep spaces that a reader would trim.
-    if (!guarded && !text.empty() && text.front() != ' ' && text.back() != ' ' &&
-        (plain || plain_length(*this, text) == text.size())) {
-      return write_bytes(out, text);
-    }
-    out = write_bytes(out, guarded ? "\"'" : "\"");
-    for (const char character : text) {
-      if (character == '"') *out++ = '"';
-      *out++ = character;
-    }
-    *out = '"';
-    return out + 1;
-  }
-
-  static bool is_formula(std::string_view text) {
-    const std::size_t start = text.find_first_not_of(' ');
-    return start != std::string_view::npos && text.find_first_of("=+-@\t\r\n", start) == start;
-  }
-};
 
 template <class Dialect>
 std::string escaped(const Dialect& dialect, std::string_view text) {
@@ -271,36 +190,6 @@ class line_layout {
   buffer<char> scratch_;
 };
 
-/// Columns may share a name, as after a join, but a JSON reader would keep only one of them.
-std::vector<std::string> distinct_names(const schema& columns) {
-  std::vector<std::string> names = column_names(columns);
-  std::set<std::string> taken(names.begin(), names.end());
-  std::set<std::string> seen;
-  for (std::string& name : names) {
-    if (seen.insert(name).second) continue;
-    const std::string stem = name + "_";
-    for (int number = 2; !taken.insert(name).second; ++number) name = stem + std::to_string(number);
-  }
-  return names;
-}
-
-line_layout<json_dialect> json_layout(const schema& columns) {
-  std::vector<cell> cells;
-  for (const std::string& name : distinct_names(columns)) {
-    const std::string prefix = (cells.empty() ? "{" : ",") + escaped(json_dialect(), name) + ":";
-    cells.push_back({fixed_text(prefix), columns[cells.size()].type});
-  }
-  return {{}, std::move(cells), columns.empty() ? "{}\n" : "}\n"};
-}
-
-line_layout<csv_escapes> csv_layout(const schema& columns, csv_style style) {
-  std::vector<cell> cells;
-  for (const field& each : columns) {
-    cells.push_back({fixed_text(std::string(cells.empty() ? 0 : 1, style.separator)), each.type});
-  }
-  return {{style}, std::move(cells), "\n"};
-}
-
 template <class Dialect>
 void write_runs(std::vector<line_layout<Dialect>>& layouts, std::span<const batch> inputs,
                 std::span<const row_run> runs, buffer<char>& out) {
@@ -310,66 +199,4 @@ void write_runs(std::vector<line_layout<Dialect>>& layouts, std::span<const batc
   for (const row_run& run : runs) layouts[run.source].write(run.count, out);
 }
 
-class json_lines_writer final : public row_writer {
- public:
-  explicit json_lines_writer(const std::vector<schema>& inputs) {
-    for (const schema& columns : inputs) layouts_.push_back(json_layout(columns));
-  }
-
-  std::string form() const override { return "jsonl"; }
-
-  void write(std::span<const batch> inputs, std::span<const row_run> runs,
-             buffer<char>& out) override {
-    write_runs(layouts_, inputs, runs, out);
-  }
-
- private:
-  std::vector<line_layout<json_dialect>> layouts_;
-};
-
-class csv_writer final : public row_writer {
- public:
-  csv_writer(schema columns, csv_style style) : columns_(std::move(columns)), style_(style) {}
-
-  std::string form() const override { return "csv" + form_of(columns_); }
-
-  void begin(buffer<char>& out) override {
-    for (const field& each : columns_) {
-      if (&each != columns_.data()) out.push_back(style_.separator);
-      out.append(escaped(csv_escapes{style_}, each.name));
-    }
-    out.push_back('\n');
-  }
-
-  void write(std::span<const batch> inputs, std::span<const row_run> runs,
-             buffer<char>& out) override {
-    while (layouts_.size() < inputs.size()) layouts_.push_back(csv_layout(columns_, style_));
-    write_runs(layouts_, inputs, runs, out);
-  }
-
- private:
-  schema columns_;
-  csv_style style_;
-  std::vector<line_layout<csv_escapes>> layouts_;
-};
-
-}  // namespace
-
-std::string form_of(const schema& columns) {
-  std::string form;
-  for (const field& each : columns) form += escaped(json_dialect(), each.name);
-  return form;
-}
-
-std::string json_string(std::string_view text) { return escaped(json_dialect(), text); }
-
-std::unique_ptr<row_writer> make_json_lines_writer(const std::vector<schema>& inputs) {
-  return std::make_unique<json_lines_writer>(inputs);
-}
-
-std::unique_ptr<row_writer> make_csv_writer(const schema& columns, csv_style style) {
-  CEP_ASSERT(csv_escapes::special(style.separator) != 0);
-  return std::make_unique<csv_writer>(columns, style);
-}
-
-}  // namespace cep
+}  // namespace cep::line_writing

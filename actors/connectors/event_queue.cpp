@@ -1,4 +1,4 @@
-#include "actors/connectors/feed_queue.hpp"
+#include "actors/connectors/event_queue.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -6,25 +6,25 @@
 
 namespace cep {
 
-void feed_queue::add_bytes(std::uint64_t connection, std::string_view bytes, std::string offset) {
-  add({feed_event_kind::bytes, connection, std::string(bytes), {}, std::move(offset)}, true);
+void event_queue::add_bytes(std::uint64_t split, std::string_view bytes, std::string offset) {
+  add({feed_event_kind::bytes, split, std::string(bytes), {}, std::move(offset)}, true);
 }
 
-void feed_queue::add_message(std::string text, std::uint64_t partition, std::string offset) {
-  add({feed_event_kind::message, partition, std::move(text), {}, std::move(offset)}, true);
+void event_queue::add_message(std::string message, std::uint64_t split, std::string offset) {
+  add({feed_event_kind::message, split, std::move(message), {}, std::move(offset)}, true);
 }
 
-bool feed_queue::offer_message(std::string text) {
+bool event_queue::offer_message(std::string message) {
   if (const std::lock_guard lock(mutex_); !has_room()) return false;
-  add({feed_event_kind::message, 0, std::move(text)});
+  add({feed_event_kind::message, 0, std::move(message)});
   return true;
 }
 
-void feed_queue::count_drop() {
+void event_queue::count_drop() {
   if (drops_++ == 0) warn("messages come faster than the run takes them, so some are dropped");
 }
 
-void feed_queue::add(feed_event event, bool waits_for_room) {
+void event_queue::add(feed_event event, bool waits_for_room) {
   event.arrived = std::chrono::system_clock::now();
   std::unique_lock lock(mutex_);
   if (waits_for_room) changed_.wait(lock, [this] { return has_room(); });
@@ -37,33 +37,33 @@ void feed_queue::add(feed_event event, bool waits_for_room) {
   wake_();
 }
 
-void feed_queue::set_wake(std::function<void()> wake) {
+void event_queue::set_wake(std::function<void()> wake) {
   const std::lock_guard lock(mutex_);
   wake_ = std::move(wake);
 }
 
-void feed_queue::lift_limit() {
+void event_queue::lift_limit() {
   const std::lock_guard lock(mutex_);
   is_limited_ = false;
   changed_.notify_all();
 }
 
-void feed_queue::secure(feed_offsets offsets) {
+void event_queue::commit(feed_offsets offsets) {
   const std::lock_guard lock(mutex_);
-  secured_ = std::move(offsets);
+  committed_ = std::move(offsets);
 }
 
-feed_offsets feed_queue::take_secured() {
+feed_offsets event_queue::take_committed() {
   const std::lock_guard lock(mutex_);
-  return std::exchange(secured_, {});
+  return std::exchange(committed_, {});
 }
 
-bool feed_queue::wait_for_events(duration timeout) {
+bool event_queue::wait_for_events(duration timeout) {
   std::unique_lock lock(mutex_);
   return changed_.wait_for(lock, timeout, [this] { return !events_.empty(); });
 }
 
-void feed_queue::take(std::vector<feed_event>& into) {
+void event_queue::take(std::vector<feed_event>& into) {
   const std::lock_guard lock(mutex_);
   std::move(events_.begin(), events_.end(), std::back_inserter(into));
   events_.clear();

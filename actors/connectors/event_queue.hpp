@@ -6,62 +6,53 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "libcep/data/time.hpp"
+#include "cep/connector.hpp"
 
 namespace cep {
 
+/// Each stands for a call of the queue. The values are stored in checkpoints.
 enum class feed_event_kind : std::uint8_t {
-  /// The next bytes of a connection, cut anywhere.
   bytes,
-  /// A connection has ended. What follows its last line end was cut off.
   closed,
-  /// Whole records, the last of which needs no line end.
   message,
-  /// For the source's ordering: see note_kind.
-  note,
-  /// Nothing but its offset.
+  turn,
   offset,
   warning,
   /// The reader has ended. Any text says why the run fails.
   finished,
+  idle,
 };
 
 struct feed_event {
   feed_event_kind kind = feed_event_kind::bytes;
-  std::uint64_t connection = 0;
+  std::uint64_t split = 0;
   std::string text;
   timestamp arrived = start_of_time;
-  /// Unless it is empty: the reader's own note of where the connection goes on after this event.
+  /// Unless it is empty, where the split goes on after this event.
   std::string offset;
 };
 
-/// The latest of each connection, or partition.
-using feed_offsets = std::map<std::uint64_t, std::string>;
-
 /// Any thread may call any member.
-class feed_queue {
+class event_queue final : public feed_queue {
  public:
-  /// Each waits while the queue is full, which pushes back on the sender.
-  void add_bytes(std::uint64_t connection, std::string_view bytes, std::string offset = {});
-  void add_message(std::string text, std::uint64_t partition = 0, std::string offset = {});
-  /// For a sender that cannot be made to wait. False, with nothing added, if the queue is full.
-  bool offer_message(std::string text);
-  /// Counts a message that was lost, for the closing summary.
-  void count_drop();
-
-  void close_connection(std::uint64_t connection) { add({feed_event_kind::closed, connection}); }
-  void add_note(std::string note) { add({feed_event_kind::note, 0, std::move(note)}); }
-  void add_offset(std::uint64_t connection, std::string offset) {
-    add({.kind = feed_event_kind::offset, .connection = connection, .offset = std::move(offset)});
+  void add_bytes(std::uint64_t split, std::string_view bytes, std::string offset) override;
+  void add_message(std::string message, std::uint64_t split, std::string offset) override;
+  bool offer_message(std::string message) override;
+  void count_drop() override;
+  void close_split(std::uint64_t split) override { add({feed_event_kind::closed, split}); }
+  void warn(const std::string& line) override { add({feed_event_kind::warning, 0, line}); }
+  void add_offset(std::uint64_t split, std::string offset) override {
+    add({.kind = feed_event_kind::offset, .split = split, .offset = std::move(offset)});
   }
-  void warn(const std::string& line) { add({feed_event_kind::warning, 0, line}); }
+  feed_offsets take_committed() override;
+  void turn_to(std::uint64_t split) override { add({feed_event_kind::turn, split}); }
+  void set_idle(std::uint64_t split) override { add({feed_event_kind::idle, split}); }
+
   void finish(std::string failure) { add({feed_event_kind::finished, 0, std::move(failure)}); }
 
   /// Has this called whenever the queue ceases to be empty.
@@ -70,9 +61,7 @@ class feed_queue {
   void lift_limit();
 
   /// Tells the reader that a checkpoint holds everything before these.
-  void secure(feed_offsets offsets);
-  /// Empty if there is nothing new.
-  feed_offsets take_secured();
+  void commit(feed_offsets offsets);
 
   bool has_events() const { return has_events_; }
   /// False if the time ran out first.
@@ -90,7 +79,7 @@ class feed_queue {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<feed_event> events_;
-  feed_offsets secured_;
+  feed_offsets committed_;
   std::size_t bytes_ = 0;
   bool is_limited_ = true;
   std::function<void()> wake_;

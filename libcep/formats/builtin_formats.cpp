@@ -1,0 +1,10 @@
+#include "libcep/formats/builtin_formats.hpp"
+
+namespace cep {
+
+const format_list& builtin_formats() {
+  static const format_list formats = {jsonl_format(), csv_format(), table_format()};
+  return formats;
+}
+
+}  // namespace cep

@@ -1,0 +1,15 @@
+// The formats that every program on the engine starts with.
+#pragma once
+
+#include "libcep/flow/registry.hpp"
+
+namespace cep {
+
+const format_list& builtin_formats();
+
+/// Each is defined in the folder of its name.
+format_type csv_format();
+format_type jsonl_format();
+format_type table_format();
+
+}  // namespace cep

@@ -1,0 +1,118 @@
+#include "libcep/formats/chunk_assembler.hpp"
+
+#include <optional>
+#include <utility>
+
+#include "libcep/data/column_builder.hpp"
+#include "libcep/formats/inference.hpp"
+
+namespace cep {
+namespace {
+
+constexpr split_end cut_off{true, "the line was cut off before its end"};
+
+}  // namespace
+
+void chunk_assembler::add_bytes(std::uint64_t split_id, std::string_view bytes) {
+  open_split& from = splits_[split_id];
+  from.partial += bytes;
+  // A long line is not searched again for each of its pieces.
+  if (framer_.binary() == nullptr && !from.state.is_skipping && from.partial.size() <= limit_ &&
+      bytes.find('\n') == std::string_view::npos) {
+    return;
+  }
+  from.partial.erase(0, frame(from.state, from.partial, {}));
+}
+
+void chunk_assembler::add_message(std::string_view message) {
+  split alone;
+  frame(alone, message_as_records(message, framer_.binary(), scratch_), {true});
+}
+
+void chunk_assembler::add_control(const control_record& control) {
+  add_chunk({}, {0, &framer_.usual(), control});
+}
+
+void chunk_assembler::close(std::uint64_t split_id) {
+  auto ended = splits_.extract(split_id);
+  if (ended) frame(ended.mapped().state, ended.mapped().partial, cut_off);
+}
+
+void chunk_assembler::close_all() {
+  while (!splits_.empty()) close(splits_.begin()->first);
+}
+
+/// Says how many bytes it took.
+std::size_t chunk_assembler::frame(split& from, std::string_view bytes, split_end end) {
+  std::size_t taken = 0;
+  for (const piece& each : framer_.frame(from, bytes, end)) {
+    if (each.arranged != nullptr) add_chunk(bytes.substr(taken, each.size), each);
+    taken += each.size;
+  }
+  return taken;
+}
+
+void chunk_assembler::add_chunk(std::string_view text, const piece& cut) {
+  text_.append(text);
+  // The lines of the whole feed are counted by their ends.
+  if (framer_.binary() == nullptr && !text.empty() && !text.ends_with('\n')) text_.push_back('\n');
+  if (!cut.control && has_chunks() && chunks_.back().is_open &&
+      chunks_.back().arranged == cut.arranged && chunks_.back().time == now_) {
+    chunks_.back().end = text_.size();
+    chunks_.back().is_open = cut.is_open;
+  } else {
+    chunks_.push_back({text_.size(), cut.control ? encode_control(*cut.control) : "", cut.arranged,
+                       now_, cut.is_open});
+  }
+}
+
+batch chunk_assembler::take() {
+  if (!has_chunks()) return {};
+  buffer<std::uint32_t> offsets(1, 0);
+  buffer<timestamp> times;
+  column_builder controls(data_type::varchar);
+  column_builder layouts(data_type::varchar);
+  for (const chunk& each : chunks_) {
+    offsets.push_back(static_cast<std::uint32_t>(each.end));
+    times.push_back(each.time);
+    controls.append(each.control);
+    layouts.append(each.arranged->layout);
+  }
+  chunks_.clear();
+  return {
+      {{data_type::varchar, text_.share(), offsets.share()}, controls.finish(), layouts.finish()},
+      {times.share()}};
+}
+
+void chunk_assembler::save(encoder& out) const {
+  out.write(framer_.is_settled());
+  if (framer_.is_settled()) write_inferred_schema(out, framer_.inferred());
+  out.write_text(framer_.preamble());
+  out.write_count(splits_.size());
+  for (const auto& [id, each] : splits_) {
+    const arrangement* arranged = each.state.arranged;
+    out.write(id);
+    out.write_text(each.partial);
+    out.write(each.state.is_skipping);
+    out.write(arranged != nullptr);
+    out.write_text(arranged == nullptr || arranged == &framer_.usual() ? "" : arranged->header);
+  }
+}
+
+void chunk_assembler::load(decoder& in) {
+  const auto inferred = in.read<bool>() ? std::optional(read_inferred_schema(in)) : std::nullopt;
+  const std::string_view preamble = in.read_text();
+  if (inferred) settle(*inferred, preamble);
+  for (std::size_t left = in.read_count(); left > 0; --left) {
+    open_split& each = splits_[in.read<std::uint64_t>()];
+    each.partial = in.read_text();
+    each.state.is_skipping = in.read<bool>();
+    const bool has_rows = in.read<bool>();
+    const std::string_view header = in.read_text();
+    if (!has_rows) continue;
+    decoder::expect(framer_.is_settled());
+    each.state.arranged = header.empty() ? &framer_.usual() : framer_.arrangement_under(header);
+  }
+}
+
+}  // namespace cep

@@ -1,0 +1,23 @@
+#include "libcep/operators/sink/sink_format.hpp"
+
+#include "libcep/diagnostics/wording.hpp"
+#include "libcep/operators/sink/sink_stage.hpp"
+
+namespace cep {
+
+output_format choose_output_format(const format_list& formats, const stage_setup& sink,
+                                   std::string_view name, std::string_view path) {
+  if (sink.inputs.empty()) {
+    throw user_error("the sink " + in_quotes(sink.name) + " has no input", sink.values.where());
+  }
+  output_format chosen = find_output_format(formats, name, path);
+  check_output_settings(formats, chosen.format, sink.values);
+  if (chosen.traits().has_header) require_same_columns(sink.inputs, chosen.format.name);
+  chosen.request.values = sink.values;
+  for (const stage_input& input : sink.inputs) chosen.request.inputs.push_back(input.columns);
+  // A format refuses its settings when it makes a writer, and `cep check` makes no stage.
+  chosen.make_writer(false);
+  return chosen;
+}
+
+}  // namespace cep
