@@ -9,6 +9,7 @@
 #include "libcep/expr/builtin.hpp"
 #include "libcep/expr/evaluator.hpp"
 #include "libcep/expr/expression_node.hpp"
+#include "libcep/state/stable_hash.hpp"
 
 namespace cep {
 namespace {
@@ -18,6 +19,9 @@ constexpr std::size_t max_tree_size = 1'000'000;
 constexpr std::size_t max_tree_depth = 2'000;
 
 expression share(expression_node node) {
+  node.hash = node.kind == expression_kind::column
+                  ? stable_hash(node.kind, node.type, node.column_index)
+                  : stable_hash(node.kind, node.type, node.name, node.constant, node.arguments);
   return expression(std::make_shared<const expression_node>(std::move(node)));
 }
 
@@ -130,6 +134,7 @@ expression::expression() {
 expression_kind expression::kind() const { return node_->kind; }
 data_type expression::type() const { return node_->type; }
 bool expression::is_null_literal() const { return node_->null_literal; }
+std::uint64_t expression::hash() const { return node_->hash; }
 const std::string& expression::name() const { return node_->name; }
 const std::vector<expression>& expression::arguments() const { return node_->arguments; }
 
@@ -150,7 +155,9 @@ bool operator==(const expression& left, const expression& right) {
   const expression_node& one = left.node();
   const expression_node& other = right.node();
   if (&one == &other) return true;
-  if (one.kind != other.kind || one.type != other.type || one.size != other.size) return false;
+  if (one.hash != other.hash || one.kind != other.kind || one.type != other.type ||
+      one.size != other.size)
+    return false;
   if (one.kind == expression_kind::column) return one.column_index == other.column_index;
   return one.name == other.name && same_value(one.constant, other.constant) &&
          one.arguments == other.arguments;
@@ -240,6 +247,15 @@ void unify(std::span<expression> alternatives, std::string_view what, const loca
   if (widest == nullptr) return;
   const data_type type = widest->type();
   for (expression& each : alternatives) each = coerce(each, type, what, where);
+}
+
+std::uint64_t hash_over(const expression& tree, std::span<const std::uint64_t> columns) {
+  if (const auto index = tree.as_column()) return columns[*index];
+  if (tree.arguments().empty()) return tree.hash();
+  std::vector<std::uint64_t> arguments;
+  arguments.reserve(tree.arguments().size());
+  for (const expression& each : tree.arguments()) arguments.push_back(hash_over(each, columns));
+  return stable_hash(tree.kind(), tree.type(), tree.name(), arguments);
 }
 
 std::vector<expression> conjuncts(const expression& condition) {

@@ -60,6 +60,9 @@ class expression {
   const value* as_constant() const;
   bool is_call(std::string_view function_name) const;
 
+  /// A stable_hash of what == compares.
+  std::uint64_t hash() const;
+
   const expression_node& node() const { return *node_; }
 
   /// Compares structure. Columns are equal if their indexes and types are, whatever their names.
@@ -113,6 +116,9 @@ void unify(std::span<expression> alternatives, std::string_view what, const loca
 
 /// Canonical SQL text, with the columns' names.
 std::string to_string(const expression& shown);
+
+/// A stable_hash of the structure, in which column i counts as `columns[i]`.
+std::uint64_t hash_over(const expression& tree, std::span<const std::uint64_t> columns);
 
 /// The arguments of an AND, nothing for TRUE, or else the condition itself.
 std::vector<expression> conjuncts(const expression& condition);

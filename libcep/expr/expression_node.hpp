@@ -24,6 +24,7 @@ struct expression_node {
   /// Of the tree written out in full, although parts of it may be shared.
   std::size_t size = 1;
   std::size_t depth = 1;
+  std::uint64_t hash = 0;
 };
 
 /// Makes an expression of a node whose arguments have been checked. If they are all constants it is

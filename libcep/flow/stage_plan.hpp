@@ -113,6 +113,11 @@ struct stage_plan {
   bool may_pause = true;
 
   stage_identity identity;
+  /// If set, this does what saving the predecessor and loading the successor would, by moving the
+  /// state and not encoding it. The successor is newly made. The predecessor is the instance of the
+  /// same number, among as many, of a stage with the same stage_identity::state; it has no pending
+  /// work, and is fit only to be destroyed afterwards.
+  std::function<void(stage& successor, stage& predecessor)> inherit;
 };
 
 /// The stage_plan::take_over of a stage that simply carries on.

@@ -2,7 +2,13 @@
 
 #include <algorithm>
 
+#include "libcep/state/stable_hash.hpp"
+
 namespace cep {
+
+std::uint64_t hash_closing(const std::optional<closing_key>& key, const column_ids& ids) {
+  return key ? stable_hash(ids[key->column], key->lag) : 0;
+}
 
 timestamp closing_rule::due(const batch& rows, row_index row) const {
   if (!key_ || rows.column_at(key_->column).is_null(row)) return end_of_time;

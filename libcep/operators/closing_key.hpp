@@ -6,6 +6,7 @@
 #include <string>
 
 #include "libcep/data/batch.hpp"
+#include "libcep/operators/column_ids.hpp"
 
 namespace cep {
 
@@ -22,6 +23,9 @@ struct closing_key {
   /// for a window_end that was added to rows which keep their own, earlier times.
   duration lag{0};
 };
+
+/// The key as something to hash, with its id in place of its column.
+std::uint64_t hash_closing(const std::optional<closing_key>& key, const column_ids& ids);
 
 /// The times that follow from a closing key, or from having none.
 class closing_rule {

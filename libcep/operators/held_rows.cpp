@@ -67,18 +67,48 @@ std::string null_in_held_rows(const field& missing) {
          " is NULL in rows that were held from before the reload, when nothing read it";
 }
 
-held_row_loader::held_row_loader(schema input, const stage_context& context)
-    : input_(std::move(input)), reported_(input_.size()), warn_(context.warn) {
-  if (!context.wanted.empty()) wanted_ = context.wanted[0];
-  wanted_.resize(input_.size());
+held_row_loader::held_row_loader(schema input, column_ids ids, column_mask needed,
+                                 const stage_context& context)
+    : input_(std::move(input)),
+      ids_(std::move(ids)),
+      saved_ids_(ids_),
+      places_(find_ids(ids_, saved_ids_)),
+      read_(std::move(needed)),
+      reported_(input_.size()),
+      warn_(context.warn) {
+  if (context.wanted.empty()) return;
+  const column_mask& wanted = context.wanted[0];
+  for (std::size_t i = 0; i < std::min(read_.size(), wanted.size()); ++i) {
+    read_[i] = read_[i] || wanted[i];
+  }
+}
+
+bool held_row_loader::load_ids(decoder& entry) {
+  std::optional<column_ids> saved = read_ids(entry);
+  if (!saved) return false;
+  saved_ids_ = *std::move(saved);
+  places_ = find_ids(ids_, saved_ids_);
+  return true;
+}
+
+column held_row_loader::saved_column(const batch& rows, std::size_t index) const {
+  if (!places_[index]) return {};
+  const column& found = rows.columns()[*places_[index]];
+  if (found.present() || !read_[index]) return found;
+  // The same column under another alias may have been held.
+  for (std::size_t i = 0; i < saved_ids_.size(); ++i) {
+    if (saved_ids_[i] == ids_[index] && rows.columns()[i].present()) return rows.columns()[i];
+  }
+  return {};
 }
 
 batch held_row_loader::load(decoder& in) {
   const batch rows = read_batch(in);
-  decoder::expect(!rows.empty() && rows.columns().size() == input_.size());
-  std::vector<column> columns = rows.columns();
+  decoder::expect(!rows.empty() && rows.columns().size() == saved_ids_.size());
+  std::vector<column> columns(input_.size());
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].present() || !wanted_[i]) continue;
+    columns[i] = saved_column(rows, i);
+    if (columns[i].present() || !read_[i]) continue;
     column_builder nulls(input_[i].type);
     while (nulls.size() < rows.size()) nulls.append_null();
     columns[i] = nulls.finish();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "libcep/flow/stage_plan.hpp"
+#include "libcep/operators/column_ids.hpp"
 
 namespace cep {
 
@@ -43,17 +44,29 @@ std::vector<std::pair<partition_key, batch>> split_by_partition(const batch& row
 std::string null_in_held_rows(const field& missing);
 
 /// Reads the batches that a stage saved of its input, whose columns are the first of its output. A
-/// column that is wanted since a reload, and was not when the rows came, is NULL in them.
+/// column that is read since a reload, and was not when the rows came, is NULL in them.
 class held_row_loader {
  public:
-  held_row_loader(schema input, const stage_context& context);
+  /// `needed` flags the columns that the stage reads itself.
+  held_row_loader(schema input, column_ids ids, column_mask needed, const stage_context& context);
+
+  /// The ids go in a shared entry, so that an input with other columns can take the rows.
+  void save_ids(encoder& out) const { write_ids(out, ids_); }
+  /// False, with nothing read, if this is another entry.
+  bool load_ids(decoder& entry);
 
   batch load(decoder& in);
 
  private:
+  column saved_column(const batch& rows, std::size_t index) const;
+
   schema input_;
-  /// The wanted columns, and those of them that the user has been told are NULL.
-  column_mask wanted_;
+  column_ids ids_;
+  column_ids saved_ids_;
+  /// Where each column is in the saved rows.
+  std::vector<std::optional<std::size_t>> places_;
+  /// The columns that are read, and those of them that the user has been told are NULL.
+  column_mask read_;
   column_mask reported_;
   std::function<void(const std::string&)> warn_;
 };

@@ -8,6 +8,7 @@
 #include "libcep/operators/over_columns.hpp"
 #include "libcep/operators/plan_parts.hpp"
 #include "libcep/state/batch_encoding.hpp"
+#include "libcep/state/stable_hash.hpp"
 
 namespace cep {
 namespace {
@@ -19,21 +20,59 @@ bool waits_for_peers(const over_spec& spec) {
   });
 }
 
+std::uint64_t frame_id(const over_frame& frame) {
+  return std::visit(
+      [&](const auto& each) { return stable_hash("frame", frame.index(), each.preceding); }, frame);
+}
+
+/// That of the piece of state that serves the function. The aggregates of a frame share one.
+std::uint64_t piece_id(const over_function& function, const column_ids& input) {
+  if (const auto* lag = std::get_if<over_lag>(&function)) {
+    return stable_hash("lag", input[lag->argument], lag->offset);
+  }
+  const auto* aggregate = std::get_if<over_aggregate>(&function);
+  return aggregate != nullptr ? frame_id(aggregate->frame) : stable_hash("row_number");
+}
+
+/// The state of an OVER, and which functions each piece of it serves.
+struct over_pieces {
+  over_pieces(const over_spec& spec, const column_ids& input) {
+    for (std::size_t i = 0; i < spec.functions.size(); ++i) {
+      const std::uint64_t id = piece_id(spec.functions[i], input);
+      const auto known = std::ranges::find(ids, id);
+      if (known != ids.end() && std::holds_alternative<over_aggregate>(spec.functions[i])) {
+        places[static_cast<std::size_t>(known - ids.begin())].push_back(i);
+      } else {
+        ids.push_back(id);
+        places.push_back({i});
+      }
+    }
+  }
+
+  column_ids ids;
+  std::vector<std::vector<std::size_t>> places;
+};
+
+std::vector<aggregate_call> calls_at(const over_spec& spec, std::span<const std::size_t> places) {
+  std::vector<aggregate_call> calls;
+  for (const std::size_t place : places) {
+    if (const auto* each = std::get_if<over_aggregate>(&spec.functions[place]))
+      calls.push_back(each->call);
+  }
+  return calls;
+}
+
 class over_stage final : public flushing_stage {
  public:
-  over_stage(over_spec spec, const stage_context& context)
-      : spec_(std::move(spec)), keys_(spec_.input, spec_.partition), loader_(spec_.input, context) {
-    std::vector<over_frame> frames;
-    for (std::size_t i = 0; i < spec_.functions.size(); ++i) {
-      const over_function& function = spec_.functions[i];
-      if (const auto* lag = std::get_if<over_lag>(&function)) {
-        parts_.push_back({make_lag_column(*lag, spec_.input[lag->argument].type), {i}});
-      } else if (const auto* aggregate = std::get_if<over_aggregate>(&function)) {
-        if (std::count(frames.begin(), frames.end(), aggregate->frame) > 0) continue;
-        add_frame(frames.emplace_back(aggregate->frame));
-      } else {
-        parts_.push_back({make_row_number_column(), {i}});
-      }
+  over_stage(over_spec spec, const column_ids& ids, column_mask read, const stage_context& context)
+      : spec_(std::move(spec)),
+        keys_(spec_.input, spec_.partition),
+        loader_(spec_.input, ids, std::move(read), context) {
+    const over_pieces pieces(spec_, ids);
+    part_ids_ = pieces.ids;
+    for (const auto& places : pieces.places) {
+      saved_order_.push_back(
+          parts_.emplace_back(part{make_columns(places, ids), places}).columns.get());
     }
   }
 
@@ -55,8 +94,12 @@ class over_stage final : public flushing_stage {
 
   void on_end(timestamp /*last*/, emitter& out) override { on_time({end_of_time}, out); }
 
-  // An entry is a key's state, or else some waiting rows.
+  // After the ids, an entry is a key's state, or else some waiting rows.
   void save(state_writer& out) const override {
+    encoder& layout = out.shared();
+    loader_.save_ids(layout);
+    write_ids(layout, part_ids_);
+    for (const part& each : parts_) each.columns->save_ids(layout);
     const std::vector<key_id> ids = keys_.ids();
     const buffer<partition_key> digests = keys_.partitions(ids);
     for (std::size_t i = 0; i < ids.size(); ++i) {
@@ -73,11 +116,12 @@ class over_stage final : public flushing_stage {
   }
 
   void load(decoder& entry) override {
+    if (loader_.load_ids(entry)) return load_layout(entry);
     if (!entry.read<bool>()) return wait(loader_.load(entry));
     const key_id key = keys_.load(entry);
-    for (part& each : parts_) {
-      each.columns->grow(keys_.id_limit());
-      each.columns->load(key, entry);
+    for (over_columns* each : saved_order_) {
+      each->grow(keys_.id_limit());
+      each->load(key, entry);
     }
   }
 
@@ -94,16 +138,24 @@ class over_stage final : public flushing_stage {
     std::vector<std::size_t> places;
   };
 
-  void add_frame(const over_frame& frame) {
-    std::vector<aggregate_call> calls;
-    std::vector<std::size_t> places;
-    for (std::size_t i = 0; i < spec_.functions.size(); ++i) {
-      const auto* aggregate = std::get_if<over_aggregate>(&spec_.functions[i]);
-      if (aggregate == nullptr || aggregate->frame != frame) continue;
-      calls.push_back(aggregate->call);
-      places.push_back(i);
+  std::unique_ptr<over_columns> make_columns(std::span<const std::size_t> places,
+                                             const column_ids& ids) const {
+    const over_function& first = spec_.functions[places.front()];
+    if (const auto* lag = std::get_if<over_lag>(&first)) {
+      return make_lag_column(*lag, spec_.input[lag->argument].type);
     }
-    parts_.push_back({make_frame_columns(frame, calls), std::move(places)});
+    const auto* aggregate = std::get_if<over_aggregate>(&first);
+    if (aggregate == nullptr) return make_row_number_column();
+    return make_frame_columns(aggregate->frame, calls_at(spec_, places), ids);
+  }
+
+  void load_layout(decoder& entry) {
+    const column_ids saved = read_ids(entry).value_or(column_ids());
+    decoder::expect(std::ranges::is_permutation(saved, part_ids_));
+    saved_order_.clear();
+    for (const auto& place : find_ids(saved, part_ids_)) {
+      saved_order_.emplace_back(parts_[place.value()].columns.get())->load_ids(spec_.input, entry);
+    }
   }
 
   position held_frontier(position input) const override {
@@ -168,6 +220,9 @@ class over_stage final : public flushing_stage {
   key_table keys_;
   held_row_loader loader_;
   std::vector<part> parts_;
+  column_ids part_ids_;
+  /// The parts, as the entries that are loaded have them.
+  std::vector<over_columns*> saved_order_;
   bool waits_for_peers_ = waits_for_peers(spec_);
 
   /// Rows of one time.
@@ -213,9 +268,39 @@ function_outline outline(const over_row_number& function, const schema& /*input*
   return {{function.name, data_type::bigint}, "row_number()"};
 }
 
+stage_identity identify_over(const over_spec& spec, const column_ids& ids) {
+  over_pieces pieces(spec, ids);
+  stage_identity identity{stage_role::stateful};
+  column_mask held(ids.size(), waits_for_peers(spec));
+  for (std::size_t piece = 0; piece < pieces.ids.size(); ++piece) {
+    const auto* lag = std::get_if<over_lag>(&spec.functions[pieces.places[piece].front()]);
+    if (lag != nullptr && lag->offset > 0) held[lag->argument] = true;
+    const std::vector<aggregate_call> calls = calls_at(spec, pieces.places[piece]);
+    const column_ids call_ids = aggregate_ids(calls, ids);
+    for (std::size_t i = 0; i < calls.size(); ++i) {
+      identity.parts.push_back({state_part::kind::aggregate,
+                                stable_hash(pieces.ids[piece], call_ids[i]), calls[i].name});
+    }
+  }
+  add_held_columns(spec.input, ids, held, identity);
+  std::ranges::sort(pieces.ids);
+  identity.state = stable_hash("over", pick_ids(ids, spec.partition), pieces.ids);
+  return identity;
+}
+
 }  // namespace
 
-stage_plan plan_over(over_spec spec) {
+std::uint64_t over_function_id(const over_function& function, const column_ids& input) {
+  const std::uint64_t piece = piece_id(function, input);
+  if (const auto* aggregate = std::get_if<over_aggregate>(&function)) {
+    return stable_hash(piece, aggregate_id(aggregate->call, input));
+  }
+  const auto* lag = std::get_if<over_lag>(&function);
+  return lag != nullptr && lag->fallback ? stable_hash(piece, input[*lag->fallback]) : piece;
+}
+
+stage_plan plan_over(over_spec spec, column_ids ids) {
+  ids = or_source_ids(std::move(ids), spec.input);
   schema output = spec.input;
   column_mask read = mask_of(spec.input, spec.partition);
   std::string description = "over" + describe_keys(spec.input, spec.partition);
@@ -229,13 +314,14 @@ stage_plan plan_over(over_spec spec) {
     description += std::exchange(separator, ", ") + added.description;
   }
   stage_plan plan = keyed_plan(std::move(output), tie_source::inherited, spec.partition);
-  pass_columns_on(plan, std::move(read));
+  pass_columns_on(plan, read);
   plan.description = std::move(description);
   plan.definition =
       plan.description + types + (waits_for_peers(spec) ? describe_types(spec.input) : "");
   plan.cost = 5 + 15 * static_cast<double>(spec.functions.size());
-  plan.make = [spec = std::move(spec)](const stage_context& context) {
-    return std::make_unique<over_stage>(spec, context);
+  plan.identity = identify_over(spec, ids);
+  plan.make = [spec = std::move(spec), ids, read](const stage_context& context) {
+    return std::make_unique<over_stage>(spec, ids, read, context);
   };
   return plan;
 }

@@ -10,6 +10,7 @@
 
 #include "libcep/flow/stage_plan.hpp"
 #include "libcep/operators/aggregate/catalog.hpp"
+#include "libcep/operators/column_ids.hpp"
 
 namespace cep {
 
@@ -52,6 +53,9 @@ struct over_row_number {
 
 using over_function = std::variant<over_aggregate, over_lag, over_row_number>;
 
+/// By the function, its frame and the ids of its arguments.
+std::uint64_t over_function_id(const over_function& function, const column_ids& input);
+
 struct over_spec {
   schema input;
   std::vector<std::size_t> partition;
@@ -64,6 +68,6 @@ struct over_spec {
 ///
 /// plan_sort gives all rows one time. After it, ROWS frames follow any ORDER BY, and an unbounded
 /// RANGE frame is the whole partition.
-stage_plan plan_over(over_spec spec);
+stage_plan plan_over(over_spec spec, column_ids ids = {});
 
 }  // namespace cep

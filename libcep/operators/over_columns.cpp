@@ -23,7 +23,10 @@ void for_each_time(const batch& rows, Use use) {
 /// The aggregates over one frame.
 class frame_columns : public over_columns {
  public:
-  explicit frame_columns(const std::vector<aggregate_call>& calls) : states_(calls) {}
+  explicit frame_columns(aggregate_set states) : states_(std::move(states)) {}
+
+  void save_ids(encoder& out) const final { states_.save_ids(out); }
+  void load_ids(const schema& input, decoder& in) final { states_.load_ids(input, in); }
 
   std::vector<column> compute(const batch& rows, std::span<const key_id> ids) final {
     note_steps(rows, ids);
@@ -41,8 +44,8 @@ class frame_columns : public over_columns {
 /// UNBOUNDED PRECEDING: one state for each partition.
 class growing_frame final : public frame_columns {
  public:
-  growing_frame(const std::vector<aggregate_call>& calls, bool includes_peers)
-      : frame_columns(calls), includes_peers_(includes_peers) {}
+  growing_frame(aggregate_set states, bool includes_peers)
+      : frame_columns(std::move(states)), includes_peers_(includes_peers) {}
 
   void grow(std::size_t id_limit) override { slots_.resize(id_limit, no_slot); }
   void save(key_id key, encoder& out) const override { states_.save(slots_[key], out); }
@@ -73,8 +76,8 @@ class growing_frame final : public frame_columns {
 
 class sliding_frame : public frame_columns {
  public:
-  explicit sliding_frame(const std::vector<aggregate_call>& calls)
-      : frame_columns(calls), panes_(states_) {}
+  explicit sliding_frame(aggregate_set states)
+      : frame_columns(std::move(states)), panes_(states_) {}
 
   void grow(std::size_t id_limit) override { queues_.resize(id_limit); }
   bool is_idle(key_id key) const final { return queues_[key].empty(); }
@@ -100,8 +103,8 @@ class sliding_frame : public frame_columns {
 /// ROWS n PRECEDING: each row is a pane.
 class sliding_rows final : public sliding_frame {
  public:
-  sliding_rows(const std::vector<aggregate_call>& calls, std::int64_t preceding)
-      : sliding_frame(calls), preceding_(preceding) {}
+  sliding_rows(aggregate_set states, std::int64_t preceding)
+      : sliding_frame(std::move(states)), preceding_(preceding) {}
 
  private:
   void note_steps(const batch& /*rows*/, std::span<const key_id> ids) override {
@@ -122,8 +125,8 @@ class sliding_rows final : public sliding_frame {
 /// RANGE d PRECEDING: a partition's rows of one time are a pane.
 class sliding_range final : public sliding_frame {
  public:
-  sliding_range(const std::vector<aggregate_call>& calls, duration preceding)
-      : sliding_frame(calls), preceding_(preceding) {}
+  sliding_range(aggregate_set states, duration preceding)
+      : sliding_frame(std::move(states)), preceding_(preceding) {}
 
   void grow(std::size_t id_limit) override {
     sliding_frame::grow(id_limit);
@@ -268,16 +271,18 @@ class row_number_column final : public over_columns {
 }  // namespace
 
 std::unique_ptr<over_columns> make_frame_columns(const over_frame& frame,
-                                                 const std::vector<aggregate_call>& calls) {
+                                                 const std::vector<aggregate_call>& calls,
+                                                 const column_ids& input) {
+  aggregate_set states(calls, aggregate_ids(calls, input));
   const auto* rows = std::get_if<rows_frame>(&frame);
   const auto* range = std::get_if<range_frame>(&frame);
   if (rows != nullptr && rows->preceding) {
-    return std::make_unique<sliding_rows>(calls, *rows->preceding);
+    return std::make_unique<sliding_rows>(std::move(states), *rows->preceding);
   }
   if (range != nullptr && range->preceding) {
-    return std::make_unique<sliding_range>(calls, *range->preceding);
+    return std::make_unique<sliding_range>(std::move(states), *range->preceding);
   }
-  return std::make_unique<growing_frame>(calls, range != nullptr);
+  return std::make_unique<growing_frame>(std::move(states), range != nullptr);
 }
 
 std::unique_ptr<over_columns> make_lag_column(const over_lag& lag, data_type type) {

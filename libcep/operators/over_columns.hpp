@@ -26,13 +26,17 @@ class over_columns {
   virtual void expire(timestamp /*now*/, std::vector<key_id>& /*emptied*/) {}
   virtual bool is_idle(key_id /*key*/) const { return false; }
 
+  /// See aggregate_set::save_ids.
+  virtual void save_ids(encoder& /*out*/) const {}
+  virtual void load_ids(const schema& /*input*/, decoder& /*in*/) {}
   virtual void save(key_id key, encoder& out) const = 0;
   virtual void load(key_id key, decoder& in) = 0;
   virtual std::size_t memory_bytes() const = 0;
 };
 
 std::unique_ptr<over_columns> make_frame_columns(const over_frame& frame,
-                                                 const std::vector<aggregate_call>& calls);
+                                                 const std::vector<aggregate_call>& calls,
+                                                 const column_ids& input);
 std::unique_ptr<over_columns> make_lag_column(const over_lag& lag, data_type type);
 std::unique_ptr<over_columns> make_row_number_column();
 

@@ -7,6 +7,7 @@
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/expr/evaluator.hpp"
 #include "libcep/operators/plan_parts.hpp"
+#include "libcep/state/stable_hash.hpp"
 
 namespace cep {
 namespace {
@@ -62,6 +63,15 @@ class picking_union_stage final : public interleaved_stage {
   std::vector<projector> pickers_;
 };
 
+class rowtime_stage final : public stage {
+ public:
+  void on_batch(std::size_t /*input*/, const batch& rows, emitter& out) override {
+    std::vector<column> columns = rows.columns();
+    columns.emplace_back(data_type::timestamp, rows.order().times);
+    out.emit(0, rows.with_columns(std::move(columns)));
+  }
+};
+
 std::optional<time_attribute> in_both(const std::optional<time_attribute>& left,
                                       const std::optional<time_attribute>& right) {
   if (!left || !right || left->unit != right->unit) return std::nullopt;
@@ -78,6 +88,7 @@ stage_plan plan_limit(const schema& input, std::optional<std::uint64_t> count,
                      (offset > 0 ? " offset " + std::to_string(offset) : "");
   plan.definition = plan.description;
   plan.cost = 0;
+  plan.identity = {.role = stage_role::stateful, .state = stable_hash("limit", count, offset)};
   const std::uint64_t end = offset + std::min(count.value_or(UINT64_MAX), UINT64_MAX - offset);
   plan.make = [offset, end](const stage_context&) {
     return std::make_unique<limit_stage>(offset, end);
@@ -97,6 +108,7 @@ stage_plan plan_union_all(const std::vector<schema>& inputs) {
   stage_plan plan = keyed_plan(output, tie_source::none, {});
   pass_columns_on(plan, column_mask(output.size()));
   plan.description = "union all";
+  plan.identity.role = stage_role::union_all;
   plan.make = [](const stage_context&) { return std::make_unique<union_stage>(); };
   return plan;
 }
@@ -125,6 +137,18 @@ stage_plan plan_union_of(std::vector<union_branch> branches) {
   plan.make = [shared](const stage_context& context) {
     return std::make_unique<picking_union_stage>(*shared, context.wanted[0]);
   };
+  return plan;
+}
+
+stage_plan plan_rowtime(const schema& input) {
+  schema output = input;
+  output.push_back({"rowtime", data_type::timestamp, time_attribute{}});
+  stage_plan plan{.outputs = {{"rows", std::move(output), tie_source::inherited}},
+                  .make = [](const stage_context&) { return std::make_unique<rowtime_stage>(); },
+                  .description = "append rowtime",
+                  .cost = 0.1,
+                  .identity = {stage_role::stateless}};
+  pass_columns_on(plan, column_mask(input.size()));
   return plan;
 }
 

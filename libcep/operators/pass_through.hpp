@@ -1,4 +1,4 @@
-// The operators that pass rows on unchanged: LIMIT and UNION ALL.
+// The operators that pass rows on unchanged: LIMIT, UNION ALL and rowtime.
 #pragma once
 
 #include <cstdint>
@@ -28,5 +28,8 @@ struct union_branch {
 
 /// The same, with no stage before it for a branch that only picks and labels columns.
 stage_plan plan_union_of(std::vector<union_branch> branches);
+
+/// Appends the rows' event time as a column, `rowtime`.
+stage_plan plan_rowtime(const schema& input);
 
 }  // namespace cep

@@ -17,6 +17,12 @@ stage_plan keyed_plan(schema output, tie_source ties, const std::vector<std::siz
 /// it passes on as its first.
 void pass_columns_on(stage_plan& plan, column_mask needed);
 
+/// The stage_plan::inherit of a stage that has such a function.
+template <class Stage>
+void inherit_as(stage& successor, stage& predecessor) {
+  dynamic_cast<Stage&>(successor).inherit(dynamic_cast<Stage&>(predecessor));
+}
+
 /// For a stage_plan::definition: "; a BIGINT; b VARCHAR". A stage that holds whole rows depends on
 /// all of its input's columns.
 std::string describe_types(const schema& input, std::span<const std::size_t> columns);

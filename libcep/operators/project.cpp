@@ -104,6 +104,7 @@ stage_plan plan_project(project_spec spec) {
             return columns_read(*shared, wanted);
           },
       .description = describe(*shared),
+      .identity = {stage_role::stateless},
   };
 }
 

@@ -10,6 +10,7 @@
 #include "libcep/operators/plan_parts.hpp"
 #include "libcep/operators/sort.hpp"
 #include "libcep/state/batch_encoding.hpp"
+#include "libcep/state/stable_hash.hpp"
 
 namespace cep {
 namespace {
@@ -26,13 +27,14 @@ batch in_order_of_time(const batch& rows) {
 
 class resort_stage final : public flushing_stage {
  public:
-  resort_stage(const schema& input, std::size_t time_column, const stage_context& context)
+  resort_stage(const schema& input, std::size_t time_column, column_ids ids,
+               const stage_context& context)
       : time_column_(time_column),
         time_(input[time_column].time.value()),
         complaint_("a row has no time in " + in_quotes(input[time_column].name)),
         strict_(context.options.strict),
         warn_(context.warn),
-        loader_(input, context) {}
+        loader_(input, std::move(ids), mask_of(input, {&time_column, 1}), context) {}
 
   void on_batch(std::size_t /*input*/, const batch& rows, emitter& out) override {
     hold({next_number_++, in_order_of_time(retimed(rows.compact()))});
@@ -45,6 +47,7 @@ class resort_stage final : public flushing_stage {
 
   void save(state_writer& out) const override {
     encoder& entry = out.shared();
+    loader_.save_ids(entry);
     entry.write(rejected_);
     entry.write(next_number_);
     for (const auto& [time, held] : runs_) {
@@ -53,6 +56,7 @@ class resort_stage final : public flushing_stage {
     }
   }
   void load(decoder& entry) override {
+    loader_.load_ids(entry);
     rejected_ = entry.read<std::uint64_t>();
     next_number_ = entry.read<std::uint64_t>();
     while (!entry.at_end()) hold({entry.read<std::uint64_t>(), loader_.load(entry)});
@@ -130,7 +134,8 @@ class resort_stage final : public flushing_stage {
 
 }  // namespace
 
-stage_plan plan_resort(const schema& input, std::size_t time_column) {
+stage_plan plan_resort(const schema& input, std::size_t time_column, column_ids ids) {
+  ids = or_source_ids(std::move(ids), input);
   const time_attribute time = input[time_column].time.value();
   schema output = without_times(input);
   output[time_column].time = time_attribute{time.unit};
@@ -139,8 +144,11 @@ stage_plan plan_resort(const schema& input, std::size_t time_column) {
   plan.description = "sort by " + input[time_column].name + " within " + to_string(time.lag);
   plan.definition = plan.description + describe_types(input);
   plan.cost = 5;
-  plan.make = [input, time_column](const stage_context& context) {
-    return std::make_unique<resort_stage>(input, time_column, context);
+  plan.identity = {.role = stage_role::stateful,
+                   .state = stable_hash("resort", ids[time_column], time.unit, time.lag)};
+  add_held_columns(input, ids, column_mask(ids.size(), true), plan.identity);
+  plan.make = [input, time_column, ids](const stage_context& context) {
+    return std::make_unique<resort_stage>(input, time_column, ids, context);
   };
   return plan;
 }

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "libcep/operators/held_rows.hpp"
 #include "libcep/operators/plan_parts.hpp"
 #include "libcep/state/batch_encoding.hpp"
+#include "libcep/state/stable_hash.hpp"
 
 namespace cep {
 namespace {
@@ -24,13 +26,19 @@ struct ranking {
   column partition_keys;
 };
 
+column_mask ranking_columns(const top_n_spec& spec) {
+  column_mask needed = mask_of(spec.input, spec.partition);
+  for (const sort_key& key : spec.order) needed[key.column] = true;
+  return needed;
+}
+
 class sort_stage final : public flushing_stage {
  public:
-  sort_stage(top_n_spec spec, bool gives_rank, const stage_context& context)
+  sort_stage(top_n_spec spec, bool gives_rank, column_ids ids, const stage_context& context)
       : spec_(std::move(spec)),
         gives_rank_(gives_rank),
         rule_(spec_.closing),
-        loader_(spec_.input, context) {
+        loader_(spec_.input, std::move(ids), ranking_columns(spec_), context) {
     if (spec_.closing) order_.push_back({spec_.closing->column});
     for (const std::size_t key : spec_.partition) order_.push_back({key});
     order_.insert(order_.end(), spec_.order.begin(), spec_.order.end());
@@ -46,6 +54,7 @@ class sort_stage final : public flushing_stage {
   void on_end(timestamp /*last*/, emitter& out) override { close(end_of_time, out); }
 
   void save(state_writer& out) const override {
+    loader_.save_ids(out.shared());
     for (const auto& entry : groups_) {
       const batch rows = concatenate(entry.second.parts);
       for (const auto& [key, part] : split_by_partition(rows, spec_.partition)) {
@@ -53,7 +62,9 @@ class sort_stage final : public flushing_stage {
       }
     }
   }
-  void load(decoder& entry) override { hold(loader_.load(entry)); }
+  void load(decoder& entry) override {
+    if (!loader_.load_ids(entry)) hold(loader_.load(entry));
+  }
   std::size_t state_bytes() const override { return bytes_; }
 
  private:
@@ -154,23 +165,27 @@ class sort_stage final : public flushing_stage {
   std::size_t bytes_ = 0;
 };
 
-stage_plan plan_ranking(top_n_spec spec, schema output, std::string description) {
+stage_plan plan_ranking(top_n_spec spec, schema output, std::string description, column_ids ids) {
+  ids = or_source_ids(std::move(ids), spec.input);
   const bool gives_rank = output.size() > spec.input.size();
   stage_plan plan = keyed_plan(std::move(output), tie_source::own, spec.partition);
-  column_mask needed = mask_of(spec.input, spec.partition);
   const char* separator = " in order of ";
   for (const sort_key& key : spec.order) {
-    needed[key.column] = true;
     description += std::exchange(separator, ", ") + spec.input[key.column].name +
                    (key.descending ? " desc" : "") + (key.nulls_first ? " nulls first" : "");
   }
   if (spec.max_rank) description += ", up to " + std::to_string(*spec.max_rank) + ",";
-  pass_columns_on(plan, std::move(needed));
+  pass_columns_on(plan, ranking_columns(spec));
   plan.description = description + closing_rule(spec.closing).describe(spec.input);
   plan.definition = plan.description + describe_types(spec.input);
   plan.cost = 10;
-  plan.make = [spec = std::move(spec), gives_rank](const stage_context& context) {
-    return std::make_unique<sort_stage>(spec, gives_rank, context);
+  plan.identity = {.role = stage_role::stateful,
+                   .state = stable_hash("sort", gives_rank, spec.kind,
+                                        pick_ids(ids, spec.partition), hash_order(spec.order, ids),
+                                        spec.max_rank, hash_closing(spec.closing, ids))};
+  add_held_columns(spec.input, ids, column_mask(ids.size(), true), plan.identity);
+  plan.make = [spec = std::move(spec), gives_rank, ids](const stage_context& context) {
+    return std::make_unique<sort_stage>(spec, gives_rank, ids, context);
   };
   return plan;
 }
@@ -182,20 +197,28 @@ std::string name_of(rank_kind kind) {
 
 }  // namespace
 
-stage_plan plan_sort(const schema& input, std::vector<sort_key> order,
-                     std::optional<std::uint64_t> keep) {
-  return plan_ranking({.input = input, .order = std::move(order), .max_rank = keep},
-                      without_times(input), "sort");
+std::uint64_t hash_order(std::span<const sort_key> order, const column_ids& ids) {
+  std::vector<std::tuple<std::uint64_t, bool, bool>> keys;
+  keys.reserve(order.size());
+  for (const sort_key& key : order)
+    keys.emplace_back(ids[key.column], key.descending, key.nulls_first);
+  return stable_hash(keys);
 }
 
-stage_plan plan_top_n(top_n_spec spec) {
+stage_plan plan_sort(const schema& input, std::vector<sort_key> order,
+                     std::optional<std::uint64_t> keep, column_ids ids) {
+  return plan_ranking({.input = input, .order = std::move(order), .max_rank = keep},
+                      without_times(input), "sort", std::move(ids));
+}
+
+stage_plan plan_top_n(top_n_spec spec, column_ids ids) {
   const bool keeps_times = spec.closing && spec.closing->lag == duration(0);
   schema output = keeps_times ? spec.input : without_times(spec.input);
   if (spec.closing)
     output[spec.closing->column].time = closing_rule(spec.closing).result_attribute();
   output.push_back({spec.name, data_type::bigint});
   std::string description = name_of(spec.kind) + describe_keys(spec.input, spec.partition);
-  return plan_ranking(std::move(spec), std::move(output), std::move(description));
+  return plan_ranking(std::move(spec), std::move(output), std::move(description), std::move(ids));
 }
 
 }  // namespace cep

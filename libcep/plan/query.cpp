@@ -1,143 +1,22 @@
 #include "libcep/plan/query.hpp"
 
-#include <algorithm>
-#include <set>
-#include <utility>
-
-#include "libcep/diagnostics/wording.hpp"
-#include "libcep/operators/pass_through.hpp"
-#include "libcep/operators/project.hpp"
-#include "libcep/plan/binder.hpp"
-#include "libcep/plan/lowering.hpp"
-#include "libcep/plan/projection.hpp"
-#include "libcep/plan/scan.hpp"
+#include "libcep/plan/lower/lowering.hpp"
+#include "libcep/plan/lower/plan_text.hpp"
+#include "libcep/plan/rewrite/rewrite.hpp"
 
 namespace cep {
-namespace {
-
-/// A plan, and the name that the graph is to know its rows by.
-struct named_result {
-  sql::identifier name;
-  node_ptr node;
-};
-
-/// Sharing rows out costs about as much as a cheap aggregate does, and parsing needs threads too.
-std::uint32_t instances_for(const query_setup& setup) {
-  if (setup.instances > 0) return setup.instances;
-  constexpr std::size_t most = 8;
-  return static_cast<std::uint32_t>(std::min((setup.options.threads + 1) / 2, most));
-}
-
-/// A JSON object cannot hold a name twice, so the second `amount` becomes `amount_2`.
-node_ptr with_unique_names(const node_ptr& node, const location& where) {
-  std::vector<std::string> names = column_names(node->columns());
-  std::set<std::string> taken(names.begin(), names.end());
-  if (taken.size() == names.size()) return node;
-  std::map<std::string, std::size_t> uses;
-  for (std::string& name : names) {
-    std::size_t& use = uses[name];
-    if (++use == 1) continue;
-    while (!taken.insert(name + "_" + std::to_string(use)).second) ++use;
-    name += "_" + std::to_string(use);
-  }
-  return make_projection({node, all_columns(*node)}, names, where);
-}
-
-void warn_of_unread(const sql::script& script, const query_setup& setup) {
-  const read_counts reads(script);
-  for (const sql::statement& each : script.statements) {
-    const auto* table = std::get_if<sql::create_table>(&each);
-    if (table == nullptr || reads.of(table->name.text) > 0 ||
-        reads.of(table->name.text + ".late") + reads.of(table->name.text + ".rejected") > 0) {
-      continue;
-    }
-    setup.warn({"nothing reads the table " + in_quotes(table->name.text), table->name.where});
-  }
-}
-
-/// Those with INTO, and then the last under the query's own name.
-std::vector<named_result> bind_script(graph& stages, const sql::script& script,
-                                      const query_setup& setup) {
-  binder statements(stages, setup, script);
-  std::vector<named_result> results;
-  const sql::query_statement* last = nullptr;
-  node_ptr last_node;
-  for (const sql::statement& each : script.statements) {
-    if (const auto* table = std::get_if<sql::create_table>(&each)) {
-      statements.declare(*table);
-    } else if (const auto* view = std::get_if<sql::view>(&each)) {
-      statements.declare(*view);
-    } else {
-      if (last != nullptr && !last->into) {
-        setup.warn({"only a script's last result is given out, and this one is not", last->where,
-                    "name it with INTO or CREATE VIEW, or join the two with UNION ALL"});
-      }
-      last = &std::get<sql::query_statement>(each);
-      last_node = with_unique_names(statements.bind_query(last->body), last->where);
-      if (!last->into) continue;
-      last_node = statements.declare_result(*last->into, last_node);
-      if (!same_name(last->into->text, setup.name)) results.push_back({*last->into, last_node});
-    }
-  }
-  if (last == nullptr) throw user_error("there is no SELECT, and so no result", script.where);
-  results.push_back({{setup.name, script.where}, last_node});
-  return results;
-}
-
-/// The rejected rows of all the stages that have been added.
-stream_id add_rejected(lowering& target) {
-  const schema columns = plan_filter({}, make_constant(true)).outputs[1].columns;
-  const std::vector<stream_id> parts = target.rejected();
-  if (parts.empty()) {
-    return target.stream_of(make_literal_rows(columns, {}), reading_order::as_arrived);
-  }
-  if (parts.size() == 1) return parts.front();
-  return target.add_stage("rejects", parts,
-                          plan_union_all(std::vector<schema>(parts.size(), columns)));
-}
-
-named_stream lower_both_orders(lowering& target, const node_ptr& node) {
-  const row_facts& facts = node->facts();
-  named_stream stream{target.stream_of(node, reading_order::by_time), facts.timed, facts.finite};
-  if (facts.timed && facts.has_arrival_order) {
-    stream.arrival_order = target.stream_of(node, reading_order::as_arrived);
-  }
-  return stream;
-}
-
-}  // namespace
 
 planned_query add_query(graph& stages, const sql::script& script, const query_setup& setup) {
-  query_setup complete = setup;
-  complete.options.threads = std::max<std::size_t>(setup.options.threads, 1);
-  if (!complete.warn) complete.warn = [](const diagnostic& /*unheard*/) {};
-  const std::vector<named_result> results = bind_script(stages, script, complete);
-  warn_of_unread(script, complete);
+  logical_plan plan;
+  plan.name_streams_of(stages);
+  bind_script(plan, script, setup);
+  rewrite(plan);
+  lowering target(stages, setup.warn);
+  for (const plan_part& part : plan.parts) target.add(part);
 
-  // What a sink reads comes first, so that its stages have the plain names and their rejected rows
-  // are not offered twice.
-  lowering target(stages, setup.name, instances_for(complete));
-  for (const named_result& each : results) target.stream_of(each.node, reading_order::as_arrived);
-  const node_ptr& last = results.back().node;
-  stages.name_stream(setup.name + ".rejected", {add_rejected(target), false, last->facts().finite});
-
-  planned_query planned;
-  std::set<node_ptr> explained;
-  for (const auto& [name, node] : results) {
-    if (stages.find_stream(name.text) != nullptr) {
-      throw user_error("there already is a stream " + in_quotes(name.text), name.where);
-    }
-    stages.name_stream(name.text, lower_both_orders(target, node));
-    if (!explained.insert(node).second) continue;
-    if (results.size() > 1) planned.plan += printable(name.text) + ":\n";
-    planned.plan += explain(node, reading_order::as_arrived);
-  }
-  if (setup.instances > 1 && !target.has_keyed_stage()) {
-    complete.warn({"no step of this query has keys, so each runs as one instance", script.where});
-  }
-  planned.result = {target.stream_of(last, reading_order::as_arrived),
-                    last->facts().timed && !last->facts().has_arrival_order, last->facts().finite};
-  return planned;
+  const named_stream& rows = *stages.find_stream(setup.name);
+  return {{rows.arrival_order.value_or(rows.id), rows.timed && !rows.arrival_order, rows.finite},
+          plan_text(plan.parts.back())};
 }
 
 }  // namespace cep

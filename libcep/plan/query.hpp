@@ -1,7 +1,6 @@
-// Adds a SQL script to a graph: the way in for `cep query`, topologies and the library.
-//
-//     const sql::script script = sql::parse(text);
-//     const planned_query planned = add_query(stages, script, {.name = "sprints"});
+// The way into the planner. A topology binds all its queries into one logical plan (bind/),
+// rewrites that (rewrite/), and lowers it to a graph (lower/). add_query does all three for one
+// script.
 #pragma once
 
 #include <cstdint>
@@ -16,10 +15,11 @@
 namespace cep {
 
 struct catalog;
+class logical_plan;
 
-/// What ties a script to the rest of a graph. Each name is listed once, where it is first written.
+/// What ties a script to the rest of a plan. Each name is listed once, where it is first written.
 struct script_names {
-  /// The streams that it reads and does not define. They must be in the graph before it is added.
+  /// The streams that it reads and does not define. They must be in the plan before it is bound.
   std::vector<sql::identifier> reads;
   /// Its CREATE TABLEs. Each that it reads becomes a source of that name.
   std::vector<sql::identifier> tables;
@@ -39,14 +39,19 @@ struct query_setup {
   engine_options options;
   /// Of each keyed stage. 0 chooses by `options.threads`.
   std::uint32_t instances = 0;
-  /// What relative paths in CREATE TABLE start from; empty for the working folder.
-  std::string folder;
+  /// Gives the file that a path in CREATE TABLE names. If unset, paths are taken as written.
+  std::function<std::string(std::string path, const location& where)> resolve_path;
   /// May add to or override a table's settings, after those of its CREATE TABLE are in place.
   std::function<void(const std::string& table, settings& values)> adjust_table;
   /// See stage_setup.
   bool will_run = true;
   std::function<void(const diagnostic&)> warn;
 };
+
+/// Checks the script, and adds a part for each of its tables that it reads and then one for itself.
+/// Rows whose expressions fail go to NAME.rejected. Throws user_error, after which the plan may
+/// hold some of the tables.
+void bind_script(logical_plan& plan, const sql::script& script, const query_setup& setup);
 
 struct planned_query {
   /// The script's last result, which the graph also knows by the query's name.
@@ -55,8 +60,7 @@ struct planned_query {
   std::string plan;
 };
 
-/// Checks the script and adds its stages. Rows whose expressions fail go to NAME.rejected. Throws
-/// user_error, after which the graph may hold some of the script's stages.
+/// Adds the stages of a script that reads the graph's streams. Throws user_error.
 planned_query add_query(graph& stages, const sql::script& script, const query_setup& setup);
 
 }  // namespace cep

@@ -1,13 +1,19 @@
 #include "libcep/topology/compile.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <tuple>
 #include <utility>
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/placement/default_placement.hpp"
+#include "libcep/plan/lower/lowering.hpp"
+#include "libcep/plan/lower/plan_text.hpp"
 #include "libcep/plan/query.hpp"
+#include "libcep/plan/rewrite/rewrite.hpp"
+#include "libcep/state/stable_hash.hpp"
+#include "libcep/topology/document_file.hpp"
 #include "libcep/topology/file_claims.hpp"
 #include "libcep/topology/named_threads.hpp"
 #include "libcep/topology/part_order.hpp"
@@ -50,6 +56,30 @@ std::string definition_of(const std::string& type, const std::vector<stage_input
   return text + "\n" + plan.definition;
 }
 
+std::uint64_t hash_setting(const setting_spec& spec, const settings& values) {
+  switch (spec.type) {
+    case setting_type::boolean: return stable_hash(values.get<bool>(spec.name));
+    case setting_type::integer: return stable_hash(values.get<std::int64_t>(spec.name));
+    case setting_type::real: return stable_hash(values.get<double>(spec.name));
+    case setting_type::duration: return stable_hash(values.get<duration>(spec.name));
+    case setting_type::text_list:
+      return stable_hash(values.get<std::vector<std::string>>(spec.name));
+    case setting_type::text:
+    case setting_type::path: break;
+  }
+  return stable_hash(values.get<std::string>(spec.name));
+}
+
+/// The stage_identity::logic of a registered type. A setting that has no value does not count, so
+/// a type can gain one.
+std::uint64_t logic_of(const stage_type& type, const settings& values, const stage_plan& plan) {
+  std::map<std::string_view, std::uint64_t> given;
+  for (const setting_spec& spec : type.accepts) {
+    if (values.has(spec.name)) given.emplace(spec.name, hash_setting(spec, values));
+  }
+  return stable_hash("registered", type.name, given, plan.keys, plan.definition);
+}
+
 class compiler {
  public:
   compiler(const topology& written, const registry& types, const compile_options& options)
@@ -64,7 +94,9 @@ class compiler {
     found_ = read_parts(written_, types_, engine_, problems_);
     const part_order order = order_parts(found_.parts, written_.lost_names, problems_);
     claim_inputs_by_name();
-    for (const std::size_t index : order.sequence) plan(found_.parts[index], order.reads[index]);
+    for (const std::size_t index : order.sequence) bind(index, order);
+    rewrite(plan_);
+    lower(order);
     claim_planned_files();
 
     wiring actors(std::move(graph_));
@@ -131,18 +163,48 @@ class compiler {
     return "the table " + in_quotes(name);
   }
 
-  void plan(topology_part& part, const std::vector<std::size_t>& reads) {
-    for (const std::size_t input : reads) part.sound = part.sound && found_.parts[input].sound;
+  bool has_sound_inputs(std::size_t index, const part_order& order) const {
+    return std::ranges::all_of(order.reads[index],
+                               [&](std::size_t input) { return found_.parts[input].sound; });
+  }
+
+  void bind(std::size_t index, const part_order& order) {
+    topology_part& part = found_.parts[index];
+    part.sound = part.sound && has_sound_inputs(index, order);
     if (!part.sound) return;
     attempt(part, [&] {
       switch (part.kind) {
-        case part_kind::source: plan_source(part); break;
-        case part_kind::query: plan_query(part); break;
+        case part_kind::source: bind_source(part); break;
+        case part_kind::query: bind_query(part); break;
         case part_kind::stage:
-        case part_kind::sink: plan_stage(part); break;
+        case part_kind::sink: bind_stage(part); break;
       }
     });
-    makers_.resize(graph_.stages().size(), &part);
+    binders_.resize(plan_.parts.size(), index);
+  }
+
+  /// What is sound is lowered even beside mistakes, since the stages may show more of them.
+  void lower(const part_order& order) {
+    lowering target(graph_, [this](const diagnostic& warning) { warn(warning); });
+    std::set<std::size_t> failed;
+    for (std::size_t i = 0; i < plan_.parts.size(); ++i) {
+      const plan_part& planned = plan_.parts[i];
+      topology_part& part = found_.parts[binders_[i]];
+      bool added = false;
+      if (has_sound_inputs(binders_[i], order) && !failed.contains(binders_[i])) {
+        attempt(part, [&] {
+          target.add(planned);
+          added = true;
+        });
+      }
+      makers_.resize(graph_.stages().size(), &part);
+      if (!added) {
+        part.sound = false;
+        failed.insert(binders_[i]);
+      } else if (part.kind == part_kind::query && planned.name == part.name) {
+        plans_.push_back({part.name, plan_text(planned)});
+      }
+    }
   }
 
   stage_setup setup_for(const topology_part& part) {
@@ -153,49 +215,44 @@ class compiler {
             .warn = [this](const diagnostic& warning) { warn(warning); }};
   }
 
-  void plan_source(topology_part& part) {
+  void bind_source(topology_part& part) {
     // Mistakes that are already known must not wait for a pipe to speak.
     if (!problems_.empty() && part.values.has("path") &&
         part.values.get<std::string>("path") == "-") {
       part.sound = false;
       return;
     }
-    part.source->add(setup_for(part), graph_);
+    graph stages;
+    part.source->add(setup_for(part), stages);
+    plan_.add_source(part.name, std::move(stages));
   }
 
-  void plan_stage(const topology_part& part) {
-    const std::vector<named_stream> streams = find_streams(part);
+  void bind_stage(const topology_part& part) {
     stage_setup setup = setup_for(part);
-    graph_stage added{.name = part.name};
-    for (std::size_t i = 0; i < streams.size(); ++i) {
-      added.inputs.push_back(streams[i].id);
-      setup.inputs.push_back({part.inputs[i].text, part.inputs[i].where,
-                              graph_.columns(streams[i].id), streams[i].timed});
+    std::vector<node_ptr> scans;
+    for (const plan_stream* stream : find_streams(part)) {
+      const placed_text& input = part.inputs[scans.size()];
+      setup.inputs.push_back({input.text, input.where, stream->columns, stream->facts.timed});
+      scans.push_back(make_scan(*stream, input.text));
     }
-    added.plan = part.stage->plan(setup);
+    registered_op added{.plan = part.stage->plan(setup), .is_sink = part.kind == part_kind::sink};
     apply_partitioning(part, setup.inputs, added.plan);
-    if (part.kind == part_kind::stage) {
+    added.plan.identity.logic = logic_of(*part.stage, part.values, added.plan);
+    if (!added.is_sink) {
       added.plan.definition = definition_of(part.stage->name, setup.inputs, added.plan);
     }
     if (added.plan.spread != distribution::single) {
       added.instances = part.instances.value_or(static_cast<std::uint32_t>(engine_.threads));
     }
-    name_outputs(graph_.add(std::move(added)), streams);
+    plan_.add_registered(part.name, std::move(added), std::move(scans));
   }
 
-  std::vector<named_stream> find_streams(const topology_part& part) const {
-    std::vector<named_stream> streams;
+  std::vector<const plan_stream*> find_streams(const topology_part& part) const {
+    std::vector<const plan_stream*> streams;
     problem_list unknown;
     for (const placed_text& input : part.inputs) {
-      if (const named_stream* stream = graph_.find_stream(input.text)) {
-        streams.push_back(*stream);
-        // A query that needs no time drops no row, and its sink gets them all.
-        if (part.kind == part_kind::sink && is_query_result(input.text)) {
-          streams.back().id = stream->arrival_order.value_or(stream->id);
-        }
-        continue;
-      }
-      std::vector<std::string> siblings = graph_.stream_names();
+      if (streams.emplace_back(plan_.find_stream(input.text)) != nullptr) continue;
+      std::vector<std::string> siblings = plan_.stream_names();
       std::erase_if(siblings, [&](const std::string& name) {
         return !same_name(owner_name(name), owner_name(input.text));
       });
@@ -206,40 +263,22 @@ class compiler {
     return streams;
   }
 
-  bool is_query_result(const std::string& name) const {
-    return std::any_of(found_.parts.begin(), found_.parts.end(), [&](const topology_part& part) {
-      return part.kind == part_kind::query &&
-             (same_name(part.name, name) || lists_name(part.results, name));
-    });
-  }
-
-  void name_outputs(stage_id id, const std::vector<named_stream>& inputs) {
-    const graph_stage& added = graph_.at(id);
-    named_stream stream{.id = {id, 0}};
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      stream.timed = stream.timed && (inputs[i].timed || is_broadcast(added.plan, i));
-      stream.finite = stream.finite && inputs[i].finite;
-    }
-    if (!added.plan.outputs.empty()) graph_.name_stream(added.name, stream);
-    for (const output_plan& output : added.plan.outputs) {
-      graph_.name_stream(added.name + "." + output.name, stream);
-      ++stream.id.output;
-    }
-  }
-
-  void plan_query(const topology_part& part) {
+  void bind_query(const topology_part& part) {
     const query_setup setup{
         .name = part.name,
         .types = &types_,
         .functions = options_.functions,
         .options = engine_,
         .instances = part.instances.value_or(0),
-        .folder = part.folder,
+        .resolve_path =
+            [&part](std::string path, const location& where) {
+              return resolve_path(std::move(path), part.folder, where);
+            },
         .adjust_table = [this](const std::string& name,
                                settings& values) { adjust_table(name, values); },
         .will_run = options_.will_run,
         .warn = [this](const diagnostic& warning) { warn(warning); }};
-    plans_.push_back({part.name, add_query(graph_, *part.script, setup).plan});
+    bind_script(plan_, *part.script, setup);
   }
 
   void adjust_table(const std::string& name, settings& values) {
@@ -304,6 +343,9 @@ class compiler {
   engine_options engine_;
   topology_parts found_;
   file_claims files_;
+  logical_plan plan_;
+  /// For each part of the plan, the index of the topology's part that added it.
+  std::vector<std::size_t> binders_;
   graph graph_;
   /// For each stage of the graph, the part that added it.
   std::vector<topology_part*> makers_;

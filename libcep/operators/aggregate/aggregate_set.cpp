@@ -1,10 +1,12 @@
 #include "libcep/operators/aggregate/aggregate_set.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/operators/plan_parts.hpp"
+#include "libcep/state/stable_hash.hpp"
 
 namespace cep {
 namespace {
@@ -64,7 +66,8 @@ std::string state_name(const aggregate_call& call, const schema& input) {
 
 }  // namespace
 
-aggregate_set::aggregate_set(const std::vector<aggregate_call>& calls) {
+aggregate_set::aggregate_set(const std::vector<aggregate_call>& calls, column_ids ids)
+    : ids_(std::move(ids)) {
   for (const aggregate_call& call : calls) {
     members_.push_back({call, call.function.make(), column_builder(call.function.result)});
   }
@@ -163,21 +166,51 @@ slot_id aggregate_set::load(decoder& in, std::uint32_t panes) {
   return slot;
 }
 
-void aggregate_set::save_names(const schema& input, encoder& out) const {
-  out.write_count(members_.size());
-  for (const member& aggregate : members_) out.write_text(state_name(aggregate.call, input));
+void aggregate_set::load_ids(const schema& input, decoder& in) {
+  const std::optional<column_ids> saved = read_ids(in);
+  match_saved(saved ? *saved : read_named(input, in));
 }
 
-void aggregate_set::load_names(const schema& input, decoder& in) {
-  not_loaded_ = std::exchange(loaded_, {});
-  for (std::size_t left = in.read_count(); left > 0; --left) {
-    const std::string_view name = in.read_text();
-    const auto found =
-        std::find_if(not_loaded_.begin(), not_loaded_.end(),
-                     [&](const member* each) { return state_name(each->call, input) == name; });
-    loaded_.push_back(found == not_loaded_.end() ? nullptr : *found);
-    if (found != not_loaded_.end()) not_loaded_.erase(found);
+/// Format 1 lists aggregates by their text. One that this set lacks is given the id 0.
+column_ids aggregate_set::read_named(const schema& input, decoder& in) const {
+  std::multimap<std::string, std::uint64_t, std::less<>> unclaimed;
+  for (std::size_t i = 0; i < members_.size(); ++i) {
+    unclaimed.emplace(state_name(members_[i].call, input), ids_[i]);
   }
+  return read_list(in, [&](decoder& names) -> std::uint64_t {
+    const auto [first, end] = unclaimed.equal_range(names.read_text());
+    return first == end ? 0 : unclaimed.extract(first).mapped();
+  });
+}
+
+void aggregate_set::match_saved(const column_ids& saved) {
+  loaded_.assign(saved.size(), nullptr);
+  not_loaded_.clear();
+  const auto places = find_ids(ids_, saved);
+  for (std::size_t i = 0; i < members_.size(); ++i) {
+    (places[i] ? loaded_[*places[i]] : not_loaded_.emplace_back()) = &members_[i];
+  }
+}
+
+void aggregate_set::inherit(aggregate_set& previous) {
+  CEP_ASSERT(slot_limit_ == 0 && previous.steps_.empty());
+  match_saved(previous.ids_);
+  for (std::size_t i = 0; i < loaded_.size(); ++i) {
+    if (loaded_[i] == nullptr) continue;
+    std::swap(loaded_[i]->states, previous.members_[i].states);
+    std::swap(loaded_[i]->missed, previous.members_[i].missed);
+  }
+  slot_limit_ = previous.slot_limit_;
+  free_ = std::move(previous.free_);
+  grow();
+  for (member* aggregate : not_loaded_) {
+    aggregate->missed = missed_rows(slot_limit_);
+    for (const slot_id slot : free_) aggregate->missed.set(slot, 0);
+  }
+}
+
+void aggregate_set::set_inherited_panes(slot_id slot, std::uint32_t panes) {
+  for (member* aggregate : not_loaded_) aggregate->missed.set(slot, panes);
 }
 
 std::size_t aggregate_set::memory_bytes() const {
@@ -186,6 +219,19 @@ std::size_t aggregate_set::memory_bytes() const {
     bytes += aggregate.states->memory_bytes(slot_limit_ - free_.size());
   }
   return bytes;
+}
+
+std::uint64_t aggregate_id(const aggregate_call& call, const column_ids& input) {
+  return stable_hash("aggregate", call.function.description, call.function.result,
+                     pick_ids(input, call.arguments), call.filter ? input[*call.filter] : 0);
+}
+
+column_ids aggregate_ids(const std::vector<aggregate_call>& calls, const column_ids& input) {
+  distinct_ids distinct;
+  column_ids ids;
+  ids.reserve(calls.size());
+  for (const aggregate_call& call : calls) ids.push_back(distinct.claim(aggregate_id(call, input)));
+  return ids;
 }
 
 void mark_read(const aggregate_call& call, column_mask& read) {

@@ -11,13 +11,15 @@
 #include "libcep/operators/aggregate/aggregate_states.hpp"
 #include "libcep/operators/aggregate/catalog.hpp"
 #include "libcep/operators/aggregate/missed_rows.hpp"
+#include "libcep/operators/column_ids.hpp"
 
 namespace cep {
 
 /// Steps are only noted as they are asked for. Each aggregate then takes them all in one go.
 class aggregate_set {
  public:
-  explicit aggregate_set(const std::vector<aggregate_call>& calls);
+  /// `ids` has one for each call, all different, if the slots are to be loaded by another set.
+  explicit aggregate_set(const std::vector<aggregate_call>& calls, column_ids ids = {});
 
   /// An empty slot.
   slot_id allocate() {
@@ -48,10 +50,16 @@ class aggregate_set {
   /// The slot covers so many panes.
   slot_id load(decoder& in, std::uint32_t panes = 1);
 
-  /// Names the aggregates, so that a set with others can load the slots too. Of a slot that was
+  /// Lists the aggregates, so that a set with others can load the slots too. Of a slot that was
   /// saved without some aggregate, that aggregate's result is NULL.
-  void save_names(const schema& input, encoder& out) const;
-  void load_names(const schema& input, decoder& in);
+  void save_ids(encoder& out) const { write_ids(out, ids_); }
+  void load_ids(const schema& input, decoder& in);
+
+  /// Takes all the slots of another set, under the same numbers, as if each were saved and loaded
+  /// as one pane. This set has none yet, and the other is of no more use.
+  void inherit(aggregate_set& previous);
+  /// Says that an inherited slot covers so many panes.
+  void set_inherited_panes(slot_id slot, std::uint32_t panes);
 
   std::size_t memory_bytes() const;
 
@@ -66,8 +74,11 @@ class aggregate_set {
   void add(member& aggregate, const batch& rows, std::span<const slot_id> slots);
   void run(member& aggregate, const batch& rows);
   void grow();
+  void match_saved(const column_ids& saved);
+  column_ids read_named(const schema& input, decoder& in) const;
 
   std::vector<member> members_;
+  column_ids ids_;
   /// For each aggregate of the slots that are loaded, its member, or null; and the other members.
   std::vector<member*> loaded_;
   std::vector<member*> not_loaded_;
@@ -81,6 +92,11 @@ class aggregate_set {
   buffer<slot_id> kept_slots_;
   buffer<aggregate_step> kept_steps_;
 };
+
+/// By its function and the ids of its arguments and filter, and not by what it is taken over.
+std::uint64_t aggregate_id(const aggregate_call& call, const column_ids& input);
+/// The same for each call, all different.
+column_ids aggregate_ids(const std::vector<aggregate_call>& calls, const column_ids& input);
 
 /// Marks the columns that the call reads.
 void mark_read(const aggregate_call& call, column_mask& read);

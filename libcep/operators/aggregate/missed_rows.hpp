@@ -13,6 +13,10 @@ namespace cep {
 
 class missed_rows {
  public:
+  missed_rows() = default;
+  /// The first so many slots have each missed one pane.
+  explicit missed_rows(std::size_t slots) : panes_(slots, 1), slots_affected_(slots) {}
+
   /// How many of the panes that the slot covers have missed rows.
   std::uint32_t panes_in(slot_id slot) const { return slot < panes_.size() ? panes_[slot] : 0; }
   void set(slot_id slot, std::uint32_t panes);

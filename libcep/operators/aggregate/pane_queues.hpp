@@ -63,6 +63,8 @@ class pane_queues {
 
   void save(const pane_queue& queue, encoder& out) const;
   pane_queue load(decoder& in);
+  /// Takes on a queue whose slots the aggregate_set has inherited.
+  void inherit(const pane_queue& queue);
 
   std::size_t memory_bytes() const { return pane_count_ * 2 * sizeof(pane); }
 

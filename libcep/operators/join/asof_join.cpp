@@ -13,8 +13,8 @@ constexpr std::size_t tolerated_rows = 4096;
 
 class asof_join final : public join_stage {
  public:
-  asof_join(const join_spec& given, const stage_context& context)
-      : join_stage(given, context),
+  asof_join(const join_spec& given, const per_side<column_ids>& ids, const stage_context& context)
+      : join_stage(given, ids, context),
         rule_(std::get<latest_before>(given.timing)),
         keys_(given.inputs[right_side], given.keys[right_side]) {}
 
@@ -142,8 +142,9 @@ class asof_join final : public join_stage {
 
 }  // namespace
 
-std::unique_ptr<stage> make_asof_join(const join_spec& spec, const stage_context& context) {
-  return std::make_unique<asof_join>(spec, context);
+std::unique_ptr<stage> make_asof_join(const join_spec& spec, const per_side<column_ids>& ids,
+                                      const stage_context& context) {
+  return std::make_unique<asof_join>(spec, ids, context);
 }
 
 }  // namespace cep

@@ -42,8 +42,9 @@ waiting_rule rule_of(const join_spec& spec, join_side side) {
 template <class Index>
 class interval_join final : public join_stage {
  public:
-  interval_join(const join_spec& given, const stage_context& context)
-      : join_stage(given, context),
+  interval_join(const join_spec& given, const per_side<column_ids>& ids,
+                const stage_context& context)
+      : join_stage(given, ids, context),
         index_(spec(), stores()),
         one_pair_decides_(!shows_right_side(given.kind) && !given.condition) {
     for (const join_side side : both_sides) {
@@ -239,11 +240,12 @@ class interval_join final : public join_stage {
 
 }  // namespace
 
-std::unique_ptr<stage> make_interval_join(const join_spec& spec, const stage_context& context) {
+std::unique_ptr<stage> make_interval_join(const join_spec& spec, const per_side<column_ids>& ids,
+                                          const stage_context& context) {
   if (spec.index == join_index::per_column) {
-    return std::make_unique<interval_join<column_index>>(spec, context);
+    return std::make_unique<interval_join<column_index>>(spec, ids, context);
   }
-  return std::make_unique<interval_join<combined_index>>(spec, context);
+  return std::make_unique<interval_join<combined_index>>(spec, ids, context);
 }
 
 }  // namespace cep

@@ -9,6 +9,7 @@
 
 #include "libcep/operators/join/join_stage.hpp"
 #include "libcep/operators/plan_parts.hpp"
+#include "libcep/state/stable_hash.hpp"
 
 namespace cep {
 namespace {
@@ -89,6 +90,27 @@ std::string describe_index(const join_spec& spec) {
   return spec.alternatives.empty() ? "per_column, intersected" : "per_column, united";
 }
 
+/// Whether the side's rows wait for the other's.
+bool is_held(const join_spec& spec, join_side side) {
+  if (const auto* interval = std::get_if<time_interval>(&spec.timing)) {
+    return (side == left_side ? interval->highest : -interval->lowest) >= duration::zero();
+  }
+  return side == first_input(spec);
+}
+
+stage_identity identify_join(const join_spec& spec, const per_side<column_ids>& ids) {
+  const bool looks_up = std::holds_alternative<table_lookup>(spec.timing);
+  stage_identity identity{.role = looks_up ? stage_role::table_join : stage_role::join,
+                          .state = hash_join_rule(spec, ids)};
+  const column_mask all(joined_columns(spec).size(), true);
+  for (const join_side side : both_sides) {
+    if (!is_held(spec, side)) continue;
+    add_held_columns(spec.inputs[side], joined_ids(spec, side, ids[side]),
+                     stored_columns(spec, side, all), identity);
+  }
+  return identity;
+}
+
 class table_load final : public stage {
  public:
   void on_batch(std::size_t /*input*/, const batch& rows, emitter& out) override {
@@ -105,7 +127,35 @@ join_side first_input(const join_spec& spec) {
   return std::holds_alternative<latest_before>(spec.timing) ? right_side : left_side;
 }
 
-stage_plan plan_join(join_spec spec) {
+std::uint64_t hash_join_rule(const join_spec& spec, const per_side<column_ids>& ids) {
+  std::uint64_t timing = 0;
+  if (const auto* interval = std::get_if<time_interval>(&spec.timing)) {
+    timing = stable_hash("interval", interval->lowest, interval->highest);
+  } else if (const auto* asof = std::get_if<latest_before>(&spec.timing)) {
+    const auto exact = [&](join_side side) {
+      return asof->picoseconds ? ids[side][(*asof->picoseconds)[side]] : 0;
+    };
+    timing = stable_hash("asof", asof->strict, exact(left_side), exact(right_side));
+  } else {
+    timing = stable_hash("look-up", first_input(spec));
+  }
+  return stable_hash("join", spec.kind, timing, pick_ids(ids[left_side], spec.keys[left_side]),
+                     pick_ids(ids[right_side], spec.keys[right_side]), spec.common_keys,
+                     spec.alternatives);
+}
+
+column_ids joined_ids(const join_spec& spec, join_side side, column_ids ids) {
+  const auto* lookup = std::get_if<table_lookup>(&spec.timing);
+  if (lookup != nullptr && lookup->table != side) return ids;
+  for (std::uint64_t& id : ids) {
+    id = lookup != nullptr ? stable_hash("table", id) : stable_hash("side", side, id);
+  }
+  return ids;
+}
+
+stage_plan plan_join(join_spec spec, per_side<column_ids> ids) {
+  for (const join_side side : both_sides)
+    ids[side] = or_source_ids(std::move(ids[side]), spec.inputs[side]);
   CEP_ASSERT(spec.alternatives.empty() || spec.index == join_index::per_column);
   const per_side<join_side> sides = {first_input(spec), opposite(first_input(spec))};
   // It is keyed even with no keys, for the sake of ties that tell the two inputs' rows apart.
@@ -116,8 +166,7 @@ stage_plan plan_join(join_spec spec) {
                   .cost = std::holds_alternative<time_interval>(spec.timing) ? 55.0 : 30.0,
                   .definition = describe_rule(spec)};
   if (std::holds_alternative<table_lookup>(spec.timing)) plan.definition.insert(0, table_join_mark);
-  plan.identity.role =
-      std::holds_alternative<table_lookup>(spec.timing) ? stage_role::table_join : stage_role::join;
+  plan.identity = identify_join(spec, ids);
   for (const join_side side : sides) {
     plan.keys.push_back(spec.keys[side]);
     plan.keys.back().resize(spec.common_keys);
@@ -129,10 +178,10 @@ stage_plan plan_join(join_spec spec) {
   plan.reads = [shared, sides](std::size_t input, const std::vector<column_mask>& wanted) {
     return stored_columns(*shared, sides[input], wanted.front());
   };
-  plan.make = [shared](const stage_context& context) {
+  plan.make = [shared, ids](const stage_context& context) {
     return std::holds_alternative<latest_before>(shared->timing)
-               ? make_asof_join(*shared, context)
-               : make_interval_join(*shared, context);
+               ? make_asof_join(*shared, ids, context)
+               : make_interval_join(*shared, ids, context);
   };
   return plan;
 }
@@ -143,6 +192,7 @@ stage_plan plan_table_load(const schema& columns) {
   plan.make = [](const stage_context&) { return std::make_unique<table_load>(); };
   plan.description = "load as a table";
   plan.cost = 0;
+  plan.identity.role = stage_role::stateless;
   return plan;
 }
 

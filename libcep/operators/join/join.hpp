@@ -11,6 +11,7 @@
 
 #include "libcep/expr/expression.hpp"
 #include "libcep/flow/stage_plan.hpp"
+#include "libcep/operators/column_ids.hpp"
 
 namespace cep {
 
@@ -82,8 +83,15 @@ struct join_spec {
 /// The side that is the stage's first input, and so comes first among rows of equal time.
 join_side first_input(const join_spec& spec);
 
-/// Output 1, "rejected", has the pairs whose condition failed.
-stage_plan plan_join(join_spec spec);
+/// A hash of the kind, the timing and the keys, with `ids` in place of columns.
+std::uint64_t hash_join_rule(const join_spec& spec, const per_side<column_ids>& ids);
+
+/// The ids that a side's columns have after the join. The stream of a look-up keeps its own.
+column_ids joined_ids(const join_spec& spec, join_side side, column_ids ids);
+
+/// Output 1, "rejected", has the pairs whose condition failed. The identity leaves the condition
+/// out, for the planner to add.
+stage_plan plan_join(join_spec spec, per_side<column_ids> ids = {});
 
 /// Moves a table's rows to the start of time, so that a join gets them before any of its stream.
 stage_plan plan_table_load(const schema& columns);

@@ -10,7 +10,7 @@ namespace cep {
 namespace {
 
 /// What an entry of the saved state holds.
-enum class join_entry : std::uint8_t { left_row, right_row, layout, rejected };
+enum class join_entry : std::uint8_t { left_row, right_row, named_layout, rejected, layout };
 
 }  // namespace
 
@@ -27,8 +27,10 @@ column_mask stored_columns(const join_spec& spec, join_side side, const column_m
   return stored;
 }
 
-join_stage::join_stage(join_spec spec, const stage_context& context)
+join_stage::join_stage(join_spec spec, const per_side<column_ids>& ids,
+                       const stage_context& context)
     : spec_(std::move(spec)),
+      ids_(ids),
       first_(first_input(spec_)),
       instance_(context.instance),
       instances_(context.instances),
@@ -140,10 +142,11 @@ void join_stage::save(state_writer& out) const {
   const_cast<join_stage*>(this)->settle();
   encoder& layout = out.shared();
   layout.write(join_entry::layout);
-  for (const event_store& events : stores_) {
+  for (const join_side side : both_sides) {
+    const event_store& events = stores_[side];
     layout.write_count(events.stored().size());
     for (const std::size_t index : events.stored()) {
-      layout.write_text(events.fields()[index].name);
+      layout.write(ids_[side][index]);
       layout.write(events.fields()[index].type);
     }
   }
@@ -180,14 +183,9 @@ void join_stage::load(decoder& entry) {
     const auto holds = entry.read<join_entry>();
     if (holds == join_entry::rejected) {
       rejected_.load(entry);
-    } else if (holds == join_entry::layout) {
-      for (loaded_rows& rows : loaded_) {
-        for (std::size_t left = entry.read_count(); left > 0; --left) {
-          rows.fields.push_back({std::string(entry.read_text()), entry.read<data_type>()});
-          decoder::expect(rows.fields.back().type <= data_type::map);
-          rows.columns.emplace_back(rows.fields.back().type);
-        }
-      }
+    } else if (holds == join_entry::layout || holds == join_entry::named_layout) {
+      for (const join_side side : both_sides)
+        load_layout(side, holds == join_entry::named_layout, entry);
     } else {
       loaded_rows& rows = loaded_[holds == join_entry::left_row ? left_side : right_side];
       rows.places.push_back(entry.read<position>());
@@ -197,12 +195,36 @@ void join_stage::load(decoder& entry) {
   }
 }
 
+/// Format 1 has names for ids. Of several stored columns of one name, each is taken once, and a
+/// saved column that is not stored any more is given the id 0.
+void join_stage::load_layout(join_side side, bool by_name, decoder& entry) {
+  const schema& fields = spec_.inputs[side];
+  std::vector<std::size_t> unclaimed = stores_[side].stored();
+  const auto id_of = [&](std::string_view name, data_type type) -> std::uint64_t {
+    const auto found = std::ranges::find_if(unclaimed, [&](std::size_t index) {
+      return fields[index].name == name && fields[index].type == type;
+    });
+    if (found == unclaimed.end()) return 0;
+    const std::size_t index = *found;
+    unclaimed.erase(found);
+    return ids_[side][index];
+  };
+  for (std::size_t left = entry.read_count(); left > 0; --left) {
+    const std::string_view name = by_name ? entry.read_text() : std::string_view();
+    const std::uint64_t id = by_name ? 0 : entry.read<std::uint64_t>();
+    const auto type = entry.read<data_type>();
+    decoder::expect(type <= data_type::map);
+    loaded_[side].ids.push_back(by_name ? id_of(name, type) : id);
+    loaded_[side].columns.emplace_back(type);
+  }
+}
+
 void join_stage::readmit_loaded() {
   has_loaded_ = false;
   for (const join_side side : both_sides) readmit_side(side, std::exchange(loaded_[side], {}));
 }
 
-/// Columns are found by name, since a reload may have changed which are stored. One that was not
+/// Columns are found by id, since a reload may have changed which are stored. One that was not
 /// stored before is NULL in the rows that were.
 void join_stage::readmit_side(join_side side, loaded_rows loaded) {
   if (loaded.places.empty()) return;
@@ -213,18 +235,16 @@ void join_stage::readmit_side(join_side side, loaded_rows loaded) {
   });
   event_store& events = stores_[side];
   std::vector<column> columns(events.fields().size());
+  std::vector<column> saved;
+  saved.reserve(loaded.columns.size());
+  for (column_builder& values : loaded.columns) saved.push_back(values.finish());
+  const auto places = find_ids(ids_[side], loaded.ids);
   for (const std::size_t index : events.stored()) {
     const field& needed = events.fields()[index];
-    // Of several columns of one name, each is taken once.
-    const auto saved =
-        std::find_if(loaded.columns.begin(), loaded.columns.end(), [&](auto& values) {
-          const field& had =
-              loaded.fields[static_cast<std::size_t>(&values - loaded.columns.data())];
-          return had.name == needed.name && had.type == needed.type && values.size() > 0;
-        });
     column_builder values(needed.type);
-    if (saved != loaded.columns.end()) {
-      values.append_rows(saved->finish(), order);
+    if (places[index]) {
+      decoder::expect(saved[*places[index]].type() == needed.type);
+      values.append_rows(saved[*places[index]], order);
     } else {
       warn_(null_in_held_rows(needed));
     }

@@ -18,8 +18,10 @@ namespace cep {
 /// The columns of one side that a join stores, given those that are wanted of its output.
 column_mask stored_columns(const join_spec& spec, join_side side, const column_mask& wanted);
 
-std::unique_ptr<stage> make_interval_join(const join_spec& spec, const stage_context& context);
-std::unique_ptr<stage> make_asof_join(const join_spec& spec, const stage_context& context);
+std::unique_ptr<stage> make_interval_join(const join_spec& spec, const per_side<column_ids>& ids,
+                                          const stage_context& context);
+std::unique_ptr<stage> make_asof_join(const join_spec& spec, const per_side<column_ids>& ids,
+                                      const stage_context& context);
 
 class join_stage : public interleaved_stage {
  public:
@@ -28,7 +30,7 @@ class join_stage : public interleaved_stage {
   stage_report report() const final { return rejected_.report(); }
 
  protected:
-  join_stage(join_spec spec, const stage_context& context);
+  join_stage(join_spec spec, const per_side<column_ids>& ids, const stage_context& context);
 
   const join_spec& spec() const { return spec_; }
   event_store& store(join_side side) { return stores_[side]; }
@@ -70,7 +72,7 @@ class join_stage : public interleaved_stage {
 
   /// One side's rows as they are loaded, in no order.
   struct loaded_rows {
-    schema fields;
+    column_ids ids;
     std::vector<column_builder> columns;
     buffer<position> places;
     buffer<std::uint8_t> flags;
@@ -97,10 +99,12 @@ class join_stage : public interleaved_stage {
   void decide_noted();
   void save_side(join_side side, state_writer& out) const;
   buffer<partition_key> partition_keys_of(join_side side, const batch& rows) const;
+  void load_layout(join_side side, bool by_name, decoder& entry);
   void readmit_loaded();
   void readmit_side(join_side side, loaded_rows loaded);
 
   join_spec spec_;
+  per_side<column_ids> ids_;
   join_side first_;
   std::uint32_t instance_;
   std::uint32_t instances_;

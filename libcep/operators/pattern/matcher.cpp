@@ -27,9 +27,9 @@ std::uint32_t inherited_length(const row_header& follower, const row_header& lea
 
 }  // namespace
 
-ending ending_of(const finding& found) {
-  if (found.kind == finding::form::timeout) return ending::unfinished;
-  return found.kind == finding::form::match_at_end ? ending::accepted_at_end : ending::accepted;
+ending ending_of(const decision& found) {
+  if (found.kind == decision::form::timeout) return ending::unfinished;
+  return found.kind == decision::form::match_at_end ? ending::accepted_at_end : ending::accepted;
 }
 
 matcher::matcher(const pattern_spec& spec, automaton& states, const engine_options& options)
@@ -216,7 +216,7 @@ void matcher::follow_leaders(row_store& rows, row_number start) {
 }
 
 inline void matcher::conclude(partition& part, const outcome& result) {
-  using enum finding::form;
+  using enum decision::form;
   const row_number start = part.front++;
   if (result.length == no_match) {
     if (spec_.show_timeouts && result.open) add(timeout, start, distance(start, part.cursor));
@@ -227,14 +227,14 @@ inline void matcher::conclude(partition& part, const outcome& result) {
   }
   if (independent_ && !result.open) return;
   const row_number end = start + result.length;
-  const finding& found = add(ended_ && end == part.visible ? match_at_end : match, start,
-                             result.length, ++part.matches);
+  const decision& found = add(ended_ && end == part.visible ? match_at_end : match, start,
+                              result.length, ++part.matches);
   part.covered = std::max(part.covered, end);
   if (result.length == 0 || spec_.skip == skip_rule::to_next_row) return;
   part.front = spec_.skip == skip_rule::past_last_row ? end : skip_target(part, found);
 }
 
-row_number matcher::skip_target(partition& part, const finding& match) {
+row_number matcher::skip_target(partition& part, const decision& match) {
   labels_.resize(match.length);
   states_.label({&part.rows, match.start}, labels_, ending_of(match));
   std::optional<std::size_t> target;
@@ -259,14 +259,14 @@ void matcher::report_closed(partition& part) {
   closed_.clear();
   std::ranges::sort(starts_);
   for (const row_number start : starts_) {
-    add(finding::form::match, start, outcome_of(part, start).length);
+    add(decision::form::match, start, outcome_of(part, start).length);
   }
 }
 
-inline const finding& matcher::add(finding::form kind, row_number start, std::uint32_t length,
-                                   std::int64_t number) {
-  inferred.push_back({place_, start, number, length, key_, kind});
-  return inferred.back();
+inline const decision& matcher::add(decision::form kind, row_number start, std::uint32_t length,
+                                    std::int64_t number) {
+  decisions.push_back({place_, start, number, length, key_, kind});
+  return decisions.back();
 }
 
 void matcher::save(const partition& part, encoder& out) const {

@@ -40,7 +40,7 @@ struct partition : progress {
 };
 
 /// Something to output.
-struct finding {
+struct decision {
   enum class form : std::uint8_t { match, match_at_end, timeout, unmatched_row, fault };
 
   position place;
@@ -55,7 +55,7 @@ class matcher {
  public:
   matcher(const pattern_spec& spec, automaton& states, const engine_options& options);
 
-  /// These are given to the inferred schema that follow.
+  /// These are given to the decisions that follow.
   void attribute_to(key_id key, position place) {
     key_ = key;
     place_ = place;
@@ -75,7 +75,7 @@ class matcher {
   void load(partition& part, decoder& in);
 
   /// In the order in which they became final.
-  std::vector<finding> inferred;
+  std::vector<decision> decisions;
 
  private:
   struct outcome {
@@ -96,10 +96,10 @@ class matcher {
   outcome outcome_of(partition& part, row_number start);
   void follow_leaders(row_store& rows, row_number start);
   void conclude(partition& part, const outcome& result);
-  row_number skip_target(partition& part, const finding& match);
+  row_number skip_target(partition& part, const decision& match);
   void report_closed(partition& part);
-  const finding& add(finding::form kind, row_number start, std::uint32_t length,
-                     std::int64_t number = 0);
+  const decision& add(decision::form kind, row_number start, std::uint32_t length,
+                      std::int64_t number = 0);
 
   const pattern_spec& spec_;
   automaton& states_;
@@ -119,6 +119,6 @@ class matcher {
 };
 
 /// How automaton::label is to read a match or a timeout.
-ending ending_of(const finding& found);
+ending ending_of(const decision& found);
 
 }  // namespace cep::recognition

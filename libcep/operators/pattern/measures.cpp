@@ -62,7 +62,7 @@ std::size_t measures::size() const {
   return rows;
 }
 
-void measures::label(const finding& found, row_store& rows) {
+void measures::label(const decision& found, row_store& rows) {
   labels_.resize(found.length);
   if (found.length > 0) states_.label({&rows, found.start}, labels_, ending_of(found));
   const instruction* steps = states_.steps().data();
@@ -78,7 +78,7 @@ void measures::label(const finding& found, row_store& rows) {
   }
 }
 
-void measures::add(const finding& found, row_store& rows) {
+void measures::add(const decision& found, row_store& rows) {
   if (found.length == 0 && spec_.rows == match_output::omit_empty) return;
   label(found, rows);
   if (spec_.rows == match_output::one_row || found.length == 0) {
@@ -100,7 +100,7 @@ inline std::size_t measures::count_seen(std::size_t mapping, bool final, std::ui
   return static_cast<std::size_t>(std::ranges::lower_bound(places, seen) - places.begin());
 }
 
-inline void measures::note_row(located_rows& out, const finding& found, row_store& rows,
+inline void measures::note_row(located_rows& out, const decision& found, row_store& rows,
                                std::int64_t place) const {
   out.rows.push_back(rows.shifted(found.start, place));
   const auto index = static_cast<std::size_t>(place);
@@ -108,7 +108,7 @@ inline void measures::note_row(located_rows& out, const finding& found, row_stor
                                                  : no_variable);
 }
 
-void measures::add_result(const finding& found, row_store& rows, std::uint32_t seen) {
+void measures::add_result(const decision& found, row_store& rows, std::uint32_t seen) {
   constexpr std::int64_t nowhere = INT64_MIN;
   for (locator& each : locators_) {
     const navigation& way = each.way;
@@ -145,10 +145,11 @@ column measures::describe_results(const match_term& term,
                                   std::span<const row_index> results) const {
   column_builder facts(term.type);
   for (const row_index result : results) {
-    const finding& found = *results_[result].found;
+    const decision& found = *results_[result].found;
     if (term.kind == term_form::match_time) {
       facts.append(found.place.time);
-    } else if (found.kind == finding::form::timeout || found.kind == finding::form::unmatched_row) {
+    } else if (found.kind == decision::form::timeout ||
+               found.kind == decision::form::unmatched_row) {
       facts.append_null();
     } else {
       term.kind == term_form::is_match ? facts.append(true) : facts.append(found.number);

@@ -14,7 +14,7 @@ class measures {
   measures(const pattern_spec& spec, automaton& states, const key_table& keys);
 
   /// The store must not change until finish.
-  void add(const finding& found, row_store& rows);
+  void add(const decision& found, row_store& rows);
   /// The rows that have been noted: those to output, and those to aggregate.
   std::size_t size() const;
   batch finish(rejected_rows& rejected);
@@ -52,17 +52,18 @@ class measures {
 
   /// What a result is of.
   struct result_source {
-    const finding* found;
+    const decision* found;
     row_ref own_row;
   };
 
   std::size_t mapping_for(const variable_set& variables);
   void add_term(std::size_t index);
-  void label(const finding& found, row_store& rows);
+  void label(const decision& found, row_store& rows);
   /// For a result that sees the first `seen` rows of the match.
-  void add_result(const finding& found, row_store& rows, std::uint32_t seen);
+  void add_result(const decision& found, row_store& rows, std::uint32_t seen);
   std::size_t count_seen(std::size_t mapping, bool final, std::uint32_t seen) const;
-  void note_row(located_rows& out, const finding& found, row_store& rows, std::int64_t place) const;
+  void note_row(located_rows& out, const decision& found, row_store& rows,
+                std::int64_t place) const;
 
   column read(const match_term& term, const located_rows& found) const;
   column describe_results(const match_term& term, std::span<const row_index> results) const;

@@ -5,10 +5,12 @@
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/operators/aggregate/aggregate_set.hpp"
 #include "libcep/operators/pattern/pattern_stage.hpp"
 #include "libcep/operators/pattern/row_store.hpp"
 #include "libcep/operators/plan_parts.hpp"
 #include "libcep/operators/rejected_rows.hpp"
+#include "libcep/state/stable_hash.hpp"
 
 namespace cep::recognition {
 namespace {
@@ -91,7 +93,7 @@ std::string describe_variables(const variable_set& variables) {
   return flags;
 }
 
-/// All that saved state depends on. The measures count only by what they need to have kept.
+/// What `identify` hashes, in words.
 std::string define(const compiled_pattern& pattern) {
   const pattern_spec& spec = pattern.spec;
   std::string text =
@@ -113,6 +115,33 @@ std::string define(const compiled_pattern& pattern) {
   return text;
 }
 
+std::uint64_t hash_steps(const row_pattern& pattern) {
+  std::vector<std::uint64_t> parts;
+  parts.reserve(pattern.parts.size());
+  for (const row_pattern& part : pattern.parts) parts.push_back(hash_steps(part));
+  return stable_hash(pattern.kind, pattern.variable, parts, pattern.least, pattern.most,
+                     pattern.reluctant);
+}
+
+std::uint64_t hash_way(const navigation& way) {
+  return stable_hash(way.variables, way.from_first, way.skipped, way.shift, way.final);
+}
+
+/// The measures count only by what they need to have kept.
+stage_identity identify(const compiled_pattern& pattern, const column_ids& ids) {
+  const pattern_spec& spec = pattern.spec;
+  column_ids stored = pattern.stored_ids;
+  std::ranges::sort(stored);
+  stage_identity identity{
+      .role = stage_role::stateful,
+      .state =
+          stable_hash(hash_matching(spec, ids), stored, spec.rows == match_output::with_unmatched,
+                      spec.uses(term_form::match_number), pattern.look_behind, spec.look_ahead())};
+  add_held_columns(spec.input, ids, mask_of(spec.input, row_format::stored_columns(spec)),
+                   identity);
+  return identity;
+}
+
 }  // namespace
 
 bool navigation::is_current() const {
@@ -129,7 +158,41 @@ std::size_t pattern_spec::look_ahead() const {
   return static_cast<std::size_t>(furthest);
 }
 
-stage_plan plan_pattern(pattern_spec spec, const engine_options& options) {
+column_ids term_ids(const pattern_spec& spec, const column_ids& ids) {
+  column_ids terms;
+  terms.reserve(spec.terms.size());
+  for (const match_term& term : spec.terms) {
+    std::uint64_t subject = 0;
+    if (term.kind == term_form::column || term.kind == term_form::own_column) {
+      subject = ids[term.column];
+    } else if (term.kind == term_form::key) {
+      subject = ids[spec.partition[term.column]];
+    } else if (term.kind == term_form::aggregate) {
+      // The operands read terms that were added before this one.
+      column_ids operands;
+      for (const expression& each : term.operands) operands.push_back(hash_over(each, terms));
+      subject = aggregate_id(term.call, operands);
+    }
+    const bool passes_on = term.kind == term_form::own_column || term.kind == term_form::key;
+    terms.push_back(passes_on ? subject
+                              : stable_hash("term", term.kind, hash_way(term.way), subject));
+  }
+  return terms;
+}
+
+std::uint64_t hash_matching(const pattern_spec& spec, const column_ids& ids) {
+  const column_ids terms = term_ids(spec, ids);
+  std::vector<std::uint64_t> meanings;
+  meanings.reserve(spec.conditions.size());
+  for (const expression& each : spec.conditions) meanings.push_back(hash_over(each, terms));
+  // The terms' places count too, since a partial match remembers their values in that order.
+  return stable_hash("match", hash_steps(spec.pattern), spec.conditions, meanings,
+                     pick_ids(ids, spec.partition), spec.within, spec.skip,
+                     hash_way(spec.skip_target));
+}
+
+stage_plan plan_pattern(pattern_spec spec, const engine_options& options, column_ids ids) {
+  ids = or_source_ids(std::move(ids), spec.input);
   program steps = compile(spec, options.max_pattern_size);
   const std::size_t behind = look_behind(spec, steps);
   const bool outlives =
@@ -144,9 +207,11 @@ stage_plan plan_pattern(pattern_spec spec, const engine_options& options) {
   plan.reads = [read](std::size_t, const std::vector<column_mask>&) { return read; };
   plan.description = printable(describe(spec) + describe_columns(spec), 400);
   plan.cost = 70;
+  column_ids stored = pick_ids(ids, row_format::stored_columns(spec));
   const auto pattern = std::make_shared<const compiled_pattern>(
-      compiled_pattern{std::move(spec), std::move(steps), behind, outlives});
+      compiled_pattern{std::move(spec), std::move(steps), behind, outlives, std::move(stored)});
   plan.definition = define(*pattern);
+  plan.identity = identify(*pattern, ids);
   plan.make = [pattern](const stage_context& context) {
     return make_pattern_stage(pattern, context);
   };

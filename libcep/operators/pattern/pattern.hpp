@@ -15,6 +15,7 @@
 #include "libcep/expr/expression.hpp"
 #include "libcep/flow/stage_plan.hpp"
 #include "libcep/operators/aggregate/catalog.hpp"
+#include "libcep/operators/column_ids.hpp"
 #include "libcep/operators/pattern/pattern_kind.hpp"
 
 namespace cep::recognition {
@@ -112,9 +113,16 @@ struct pattern_spec {
   std::size_t look_ahead() const;
 };
 
+/// A hash of the pattern, DEFINE, the keys and the rules of matching, with `ids` in place of the
+/// input's columns and with no regard to the variables' names.
+std::uint64_t hash_matching(const pattern_spec& spec, const column_ids& ids);
+
+/// The same for each term.
+column_ids term_ids(const pattern_spec& spec, const column_ids& ids);
+
 /// A result's event time is when it became final: that of the row that decided it, its deadline,
 /// or the last that the input had. The second output has the rows whose expressions failed. Throws
 /// user_error if the pattern is over max_pattern_size.
-stage_plan plan_pattern(pattern_spec spec, const engine_options& options);
+stage_plan plan_pattern(pattern_spec spec, const engine_options& options, column_ids ids = {});
 
 }  // namespace cep::recognition

@@ -73,32 +73,33 @@ class pattern_stage final : public stage {
   }
 
   pending_work pending() const override {
-    return matcher_.inferred.empty() ? pending_work::none : pending_work::ready;
+    return matcher_.decisions.empty() ? pending_work::none : pending_work::ready;
   }
 
   void resume(emitter& out) override {
-    std::vector<finding>& inferred = matcher_.inferred;
-    const auto is_fault = [&] { return inferred[sent_].kind == finding::form::fault; };
-    for (; sent_ < inferred.size() && is_fault(); faults_.pop_front()) {
-      rejected_.add(inferred[sent_++].place, faults_.front().reason, faults_.front().raw);
+    std::vector<decision>& decisions = matcher_.decisions;
+    const auto is_fault = [&] { return decisions[sent_].kind == decision::form::fault; };
+    for (; sent_ < decisions.size() && is_fault(); faults_.pop_front()) {
+      rejected_.add(decisions[sent_++].place, faults_.front().reason, faults_.front().raw);
     }
     const std::size_t budget = std::max<std::size_t>(out.budget(), 1);
-    for (; sent_ < inferred.size() && !is_fault() && measures_.size() < budget; ++sent_) {
-      measures_.add(inferred[sent_], parts_[inferred[sent_].key].rows);
+    for (; sent_ < decisions.size() && !is_fault() && measures_.size() < budget; ++sent_) {
+      measures_.add(decisions[sent_], parts_[decisions[sent_].key].rows);
     }
     out.emit(0, measures_.finish(rejected_));
     rejected_.flush(out);
-    if (sent_ < inferred.size()) return;
-    inferred.clear();
+    if (sent_ < decisions.size()) return;
+    decisions.clear();
     sent_ = 0;
     tidy();
   }
 
   position frontier(std::size_t /*output*/, position input) const override {
-    return matcher_.inferred.empty() ? input : std::min(input, matcher_.inferred[sent_].place);
+    return matcher_.decisions.empty() ? input : std::min(input, matcher_.decisions[sent_].place);
   }
 
   void save(state_writer& out) const override {
+    write_ids(out.shared(), pattern_->stored_ids);
     const std::vector<key_id> ids = keys_.ids();
     const buffer<partition_key> owners = keys_.partitions(ids);
     for (std::size_t i = 0; i < ids.size(); ++i) {
@@ -115,6 +116,8 @@ class pattern_stage final : public stage {
   }
 
   void load(decoder& entry) override {
+    if (const auto saved = read_ids(entry))
+      return states_.format().expect_columns(pattern_->stored_ids, *saved);
     if (entry.read<entry_kind>() == entry_kind::rejected_count) return rejected_.load(entry);
     const key_id id = keys_.load(entry);
     parts_.resize(keys_.id_limit());
@@ -205,7 +208,7 @@ class pattern_stage final : public stage {
   void note_faults(position place) {
     std::vector<condition_fault>& faults = states_.defined().faults;
     for (condition_fault& fault : faults) {
-      matcher_.inferred.push_back({.place = place, .kind = finding::form::fault});
+      matcher_.decisions.push_back({.place = place, .kind = decision::form::fault});
       faults_.push_back(std::move(fault));
     }
     faults.clear();
@@ -296,7 +299,7 @@ class pattern_stage final : public stage {
 
   std::vector<row_place> places_;
   std::vector<key_id> touched_;
-  /// How many of the matcher's inferred schema have gone out.
+  /// How many of the matcher's decisions have gone out.
   std::size_t sent_ = 0;
   std::deque<condition_fault> faults_;
 };

@@ -14,6 +14,8 @@ struct compiled_pattern {
   std::size_t look_behind = 0;
   /// Whether a partition must be remembered even when it has nothing undecided.
   bool outlives_matches = false;
+  /// Those of row_format::stored_columns.
+  column_ids stored_ids;
 };
 
 std::unique_ptr<stage> make_pattern_stage(std::shared_ptr<const compiled_pattern> pattern,

@@ -195,6 +195,22 @@ void row_format::save(const row_store& rows, encoder& out) const {
   out.write_array<char>(rows.text_);
 }
 
+void row_format::expect_columns(const column_ids& own, const column_ids& saved) {
+  decoder::expect(std::ranges::is_permutation(own, saved));
+  if (own == saved) return;
+  for (const auto& place : find_ids(own, saved)) saved_slots_.push_back(slots_[place.value()]);
+}
+
+void row_format::rearrange(row_ref row) const {
+  std::string copy(row.record, record_bytes_);
+  const row_ref saved{copy.data()};
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    std::memcpy(row.record + slots_[i].offset, saved.record + saved_slots_[i].offset, word_bytes);
+    saved.flag(saved_slots_[i].null_flag) ? row.set_flag(slots_[i].null_flag)
+                                          : row.clear_flag(slots_[i].null_flag);
+  }
+}
+
 void row_format::load(row_store& rows, decoder& in) const {
   rows.record_bytes_ = record_bytes_;
   rows.first_ = in.read<row_number>();
@@ -202,6 +218,8 @@ void row_format::load(row_store& rows, decoder& in) const {
   rows.text_.append(in.read_text());
   decoder::expect(rows.records_.size() % record_bytes_ == 0);
   rows.end_ = rows.first_ + rows.records_.size() / record_bytes_;
+  if (saved_slots_.empty()) return;
+  for (row_number row = rows.first_; row < rows.end_; ++row) rearrange(rows.at(row));
 }
 
 void append_cell(column_builder& out, cell_view item) {

@@ -58,6 +58,10 @@ struct row_ref {
     flag_byte(index) |= static_cast<unsigned char>(1U << index % 8);
   }
 
+  void clear_flag(std::size_t index) const {
+    flag_byte(index) &= static_cast<unsigned char>(~(1U << index % 8));
+  }
+
  private:
   unsigned char& flag_byte(std::size_t index) const {
     return reinterpret_cast<unsigned char*>(record)[offsetof(row_header, flags) + index / 8];
@@ -103,7 +107,7 @@ class row_format {
  public:
   row_format(const pattern_spec& spec, std::size_t tests);
 
-  /// The input columns that are stored, by name, so that saved rows suit an input in any order.
+  /// The input columns that are stored, in order of name, as format 1 has them.
   static std::vector<std::size_t> stored_columns(const pattern_spec& spec);
 
   /// Appends each of the batch's rows to its store, and fills in the rest of its place.
@@ -121,6 +125,9 @@ class row_format {
   std::string describe(row_ref row) const;
 
   void save(const row_store& rows, encoder& out) const;
+  /// Given the ids of the stored columns, here and in the rows that will be loaded, which may have
+  /// them in another order.
+  void expect_columns(const column_ids& own, const column_ids& saved);
   void load(row_store& rows, decoder& in) const;
 
  private:
@@ -133,9 +140,13 @@ class row_format {
 
   void store(const slot& place, const batch& rows, std::span<const row_place> places) const;
 
+  void rearrange(row_ref row) const;
+
   const pattern_spec& spec_;
   std::vector<slot> slots_;
   std::vector<std::size_t> slot_of_column_;
+  /// For each slot, the one that has its column in loaded rows; empty if that is the same.
+  std::vector<slot> saved_slots_;
   std::size_t position_offset_ = 0;
   std::size_t record_bytes_ = 0;
   /// Those of the batch that is being appended.

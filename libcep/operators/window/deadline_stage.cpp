@@ -123,6 +123,13 @@ class deadline_stage : public grouping_stage {
     open_group(states_.load(in), {key, span.start, span.end});
   }
 
+  void inherit_keys(grouping_stage& previous) final {
+    auto& old = static_cast<deadline_stage&>(previous);
+    latest_ = std::move(old.latest_);
+    groups_ = std::move(old.groups_);
+    timers_ = std::move(old.timers_);
+  }
+
   std::size_t own_bytes() const final {
     return timers_.size() * (sizeof(timer) + sizeof(group) + sizeof(slot_id));
   }

@@ -142,6 +142,19 @@ class grid_stage final : public grouping_stage {
     open_pane(key, states_.load(in));
   }
 
+  void inherit_keys(grouping_stage& previous) override {
+    auto& old = static_cast<grid_stage&>(previous);
+    window_ = old.window_;
+    if (!old.opened_.empty()) begin_pane(old.pane_time_);
+    open_ = std::move(old.open_);
+    queues_ = std::move(old.queues_);
+    is_active_ = std::move(old.is_active_);
+    active_ = std::move(old.active_);
+    is_sorted_ = old.is_sorted_;
+    opened_ = std::move(old.opened_);
+    for (const pane_queue& queue : queues_) panes_.inherit(queue);
+  }
+
   std::size_t own_bytes() const override {
     return panes_.memory_bytes() +
            active_.size() * (2 * sizeof(key_id) + (grid_.slides() ? sizeof(pane_queue) : 0));

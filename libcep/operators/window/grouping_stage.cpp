@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <numeric>
+#include <typeinfo>
 #include <utility>
 
 #include "libcep/data/row_key.hpp"
@@ -21,7 +22,7 @@ auto part_of_each(const buffer<Row>& rows, Part part) {
 
 grouping_stage::grouping_stage(const grouping& spec)
     : keys_(spec.input, spec.keys),
-      states_(spec.aggregates),
+      states_(spec.aggregates, spec.aggregate_ids),
       input_(spec.input),
       key_columns_(spec.keys),
       result_keys_(spec.keys.size()),
@@ -120,16 +121,23 @@ position grouping_stage::frontier(std::size_t /*output*/, position input) const 
 }
 
 void grouping_stage::save(state_writer& out) const {
-  states_.save_names(input_, out.shared());
+  states_.save_ids(out.shared());
   keys_.save_each(out, [&](key_id key, encoder& entry) { save_key(key, entry); });
 }
 
 void grouping_stage::load(decoder& entry) {
-  if (!std::exchange(has_loaded_names_, true)) return states_.load_names(input_, entry);
+  if (!std::exchange(has_loaded_ids_, true)) return states_.load_ids(input_, entry);
   const key_id key = keys_.load(entry);
   decoder::expect(!keys_.added().empty());
   grow(keys_.id_limit());
   load_key(key, entry);
+}
+
+void grouping_stage::inherit(grouping_stage& previous) {
+  CEP_ASSERT(typeid(previous) == typeid(*this) && previous.pending() == pending_work::none);
+  std::swap(keys_, previous.keys_);
+  states_.inherit(previous.states_);
+  inherit_keys(previous);
 }
 
 std::size_t grouping_stage::state_bytes() const {

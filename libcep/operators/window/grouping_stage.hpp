@@ -18,6 +18,7 @@ struct grouping {
   schema input;
   std::vector<std::size_t> keys;
   std::vector<aggregate_call> aggregates;
+  column_ids aggregate_ids;
   /// How far window_time is before window_end. Without it, results have no window columns.
   std::optional<duration> window_tick;
   /// If not, the window columns are NULL.
@@ -35,6 +36,8 @@ class grouping_stage : public stage {
   void save(state_writer& out) const final;
   void load(decoder& entry) final;
   std::size_t state_bytes() const final;
+  /// See stage_plan::inherit.
+  void inherit(grouping_stage& previous);
 
  protected:
   explicit grouping_stage(const grouping& spec);
@@ -66,6 +69,9 @@ class grouping_stage : public stage {
   virtual bool is_idle(key_id key) const = 0;
   virtual void save_key(key_id key, encoder& out) const = 0;
   virtual void load_key(key_id key, decoder& in) = 0;
+  /// Takes from a stage of the same class what load_key would give for all keys, whose ids and
+  /// slots stay as they were.
+  virtual void inherit_keys(grouping_stage& previous) = 0;
   /// The memory that is not in keys_ or states_.
   virtual std::size_t own_bytes() const = 0;
 
@@ -92,7 +98,7 @@ class grouping_stage : public stage {
   timestamp time_ = start_of_time;
   buffer<result_row> results_;
   std::vector<key_id> retired_;
-  bool has_loaded_names_ = false;
+  bool has_loaded_ids_ = false;
 };
 
 std::unique_ptr<stage> make_grid_stage(const grouping& spec, const window_grid& grid);

@@ -124,6 +124,11 @@ class row_window_stage final : public grouping_stage {
     state.open = states_.load(in);
   }
 
+  void inherit_keys(grouping_stage& previous) override {
+    by_key_ = std::move(static_cast<row_window_stage&>(previous).by_key_);
+    for (const key_state& state : by_key_) panes_.inherit(state.queue);
+  }
+
   std::size_t own_bytes() const override {
     return panes_.memory_bytes() + keys_.size() * sizeof(key_state);
   }

@@ -12,6 +12,7 @@
 #include "libcep/flow/stage_plan.hpp"
 #include "libcep/operators/aggregate/catalog.hpp"
 #include "libcep/operators/closing_key.hpp"
+#include "libcep/operators/column_ids.hpp"
 
 namespace cep {
 
@@ -53,6 +54,8 @@ struct row_window {
 using window_shape =
     std::variant<hop_window, cumulate_window, zoned_window, session_window, row_window>;
 
+std::uint64_t hash_shape(const window_shape& shape);
+
 struct window_spec {
   schema input;
   window_shape shape;
@@ -72,7 +75,7 @@ struct window_spec {
 /// A row window's start is its first row's time, and its end and window_time are its last row's. It
 /// is emitted with the row that fills it, or else at end_of_input, so no column serves as time.
 stage_plan plan_window_aggregate(const window_spec& window, std::vector<aggregate_call> aggregates,
-                                 const engine_options& options);
+                                 const engine_options& options, column_ids ids = {});
 
 /// Each input row once for each window that holds it, with window_start, window_end and window_time
 /// appended.
@@ -81,7 +84,8 @@ stage_plan plan_window_aggregate(const window_spec& window, std::vector<aggregat
 /// times and time attributes; window_start gets one too. Rows of a session go out when it closes,
 /// with the event time window_end, and only window_end and window_time serve as time. Rows of a row
 /// window go out when its aggregate would, and no column serves as time.
-stage_plan plan_window_columns(const window_spec& window, const engine_options& options);
+stage_plan plan_window_columns(const window_spec& window, const engine_options& options,
+                               column_ids ids = {});
 
 struct group_spec {
   schema input;
@@ -95,9 +99,9 @@ struct group_spec {
 /// time are ordered by key. With no keys there is exactly one row, even for an empty input. The
 /// closing key serves as time; if it is the event time (a lag of 0), other keys that did so still
 /// do.
-stage_plan plan_group_by(group_spec spec);
+stage_plan plan_group_by(group_spec spec, column_ids ids = {});
 
 /// SELECT DISTINCT: passes on, at once, the first row of each combination of the key columns.
-stage_plan plan_distinct(const schema& input, std::vector<std::size_t> keys);
+stage_plan plan_distinct(const schema& input, std::vector<std::size_t> keys, column_ids ids = {});
 
 }  // namespace cep

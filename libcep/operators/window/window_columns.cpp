@@ -5,7 +5,8 @@
 #include "libcep/operators/aggregate/state_array.hpp"
 #include "libcep/operators/held_rows.hpp"
 #include "libcep/operators/plan_parts.hpp"
-#include "libcep/operators/window/window_grid.hpp"
+#include "libcep/operators/window/grouping_stage.hpp"
+#include "libcep/state/stable_hash.hpp"
 
 namespace cep {
 namespace {
@@ -179,6 +180,9 @@ class collecting_stage final : public stage {
   }
   void save(state_writer& out) const override { windows_->save(out); }
   void load(decoder& entry) override { windows_->load(entry); }
+  void inherit(collecting_stage& previous) {
+    inherit_as<grouping_stage>(*windows_, *previous.windows_);
+  }
   std::size_t state_bytes() const override { return windows_->state_bytes(); }
 
  private:
@@ -194,16 +198,25 @@ stage_plan plan_grid_columns(const window_spec& window, const window_grid& grid)
   output.insert(output.end(), bounds.begin(), bounds.end());
   stage_plan plan = keyed_plan(std::move(output), tie_source::inherited, {});
   pass_columns_on(plan, column_mask(window.input.size()));
+  plan.identity.role = stage_role::stateless;
   plan.make = [grid](const stage_context&) { return std::make_unique<grid_columns_stage>(grid); };
   return plan;
 }
 
-stage_plan plan_collected_columns(const window_spec& window, const engine_options& options) {
+stage_plan plan_collected_columns(const window_spec& window, const engine_options& options,
+                                  const column_ids& ids) {
   window_spec packed = window;
   packed.input.push_back({"rows", data_type::varchar});
+  column_ids packed_ids = ids;
+  packed_ids.push_back(stable_hash("packed", ids));
   const aggregate_call collect{
       "rows", aggregate_of<concatenation>(data_type::varchar), {window.input.size()}};
-  stage_plan plan = plan_window_aggregate(packed, {collect}, options);
+  stage_plan plan = plan_window_aggregate(packed, {collect}, options, std::move(packed_ids));
+  // Rows are packed by the places of their columns, so the state depends on all of those.
+  plan.identity = {.role = stage_role::stateful,
+                   .state = stable_hash("rows of", plan.identity.state, ids)};
+  add_held_columns(window.input, ids, column_mask(ids.size(), true), plan.identity);
+  plan.inherit = inherit_as<collecting_stage>;
 
   schema& output = plan.outputs[0].columns;
   const schema bounds(output.end() - 4, output.end() - 1);
@@ -221,10 +234,12 @@ stage_plan plan_collected_columns(const window_spec& window, const engine_option
 
 }  // namespace
 
-stage_plan plan_window_columns(const window_spec& window, const engine_options& options) {
+stage_plan plan_window_columns(const window_spec& window, const engine_options& options,
+                               column_ids ids) {
+  ids = or_source_ids(std::move(ids), window.input);
   const std::optional<window_grid> grid = window_grid::of(window, options);
   stage_plan plan =
-      grid ? plan_grid_columns(window, *grid) : plan_collected_columns(window, options);
+      grid ? plan_grid_columns(window, *grid) : plan_collected_columns(window, options, ids);
   plan.description = "each row with its " + describe(window);
   if (!grid) plan.definition = plan.description + describe_types(window.input);
   plan.cost = grid ? 5 : 50;

@@ -1,0 +1,32 @@
+// The passes that turn the plan as it was bound into the one that runs. Each is in a file of its
+// own, sees all of a topology's parts, and takes time in proportion to the number of nodes.
+#pragma once
+
+#include <functional>
+
+#include "libcep/plan/logical/logical_plan.hpp"
+
+namespace cep {
+
+/// Runs every pass. The plan can then be lowered.
+void rewrite(logical_plan& plan);
+
+/// Has top N drop the rows whose rank a filter above it would refuse, so that they take no memory.
+void limit_ranks(logical_plan& plan);
+
+/// Has a union do the work of branches that only pick and label columns, which saves their stages.
+void merge_union_picks(logical_plan& plan);
+
+/// Has each scan read by time only if a step above it needs that, since doing so leaves late rows
+/// out. A node that is read in both orders becomes two. It sets plan_result::by_time, and so is
+/// last.
+void choose_reading_orders(logical_plan& plan);
+
+/// Offers each node once, after its inputs have been replaced, and puts the answer in its place.
+/// That must have the same columns. Nodes that were shared stay so.
+void replace_nodes(logical_plan& plan, const std::function<node_ptr(const node_ptr&)>& replace);
+
+/// The same step over other inputs with the same columns.
+node_ptr with_inputs(const node_ptr& node, std::vector<node_ptr> inputs);
+
+}  // namespace cep
