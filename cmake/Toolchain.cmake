@@ -57,10 +57,11 @@ endfunction()
 #
 # With CEP_UNITY, a folder's files are compiled a few at a time, which halves the time of a build
 # and of clang-tidy; names that are local to a file must then be unique in its folder. ALONE names
-# the files that cannot share. CMake's own unity files hold absolute paths, which would keep ccache
-# from serving another checkout.
+# the files that cannot share. TOGETHER names folders that are compiled as one file each, with their
+# subfolders, since their headers take longer than their code. CMake's own unity files hold absolute
+# paths, which would keep ccache from serving another checkout.
 function(cep_sources variable folder)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "EXCEPT" "ALONE")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "EXCEPT" "ALONE;TOGETHER")
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
        "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp")
   if(arg_EXCEPT)
@@ -80,10 +81,17 @@ function(cep_sources variable folder)
       continue()
     endif()
     cmake_path(GET file PARENT_PATH parent)
+    set(files_in_unit 6)
+    foreach(whole IN LISTS arg_TOGETHER)
+      if(file MATCHES "^${whole}/")
+        set(parent "${whole}")
+        list(LENGTH files files_in_unit)
+      endif()
+    endforeach()
     string(MAKE_C_IDENTIFIER "${prefix}/${parent}" group)
     list(LENGTH members_of_${group} count)
     list(APPEND members_of_${group} "${file}")
-    math(EXPR part "${count} / 6")
+    math(EXPR part "${count} / ${files_in_unit}")
     list(APPEND units ${group}_${part})
     string(APPEND text_of_${group}_${part} "#include \"${prefix}/${file}\"\n")
   endforeach()
