@@ -55,6 +55,11 @@ void generation::member::fail(const std::string& reason, bool is_fault) {
 }
 
 void generation::member::on_finished(saved_actor state) {
+  // A sink that a reload has removed has no other way to make the run fail.
+  if (const std::string& failure = state.own.report.failure;
+      owner.services_.on_finished && !failure.empty()) {
+    owner.services_.listener.on_failure(owner.actors_.at(id).name + ": " + failure, false);
+  }
   owner.announce([&] { --owner.unfinished_; });
   if (owner.services_.on_finished) return owner.services_.on_finished();
   owner.services_.listener.on_finished(owner.plan_.id, id, std::move(state));
@@ -83,6 +88,7 @@ void generation::load(std::vector<stage_kit> kits, const snapshot& saved) {
   for (member* each : own_) {
     stage_kit& kit = kits.at(index_of(each->id));
     each->line = kit.line;
+    each->seat.size.emplace(actors_.at(each->id).name);
     each->seat.open_packet = std::bind_front(&member::open_packet, each);
     each->seat.logic = std::make_unique<runner>(actors_, each->id, plan_.graph.options, *each,
                                                 std::move(kit.made), saved);

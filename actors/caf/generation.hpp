@@ -72,6 +72,7 @@ class generation {
     void on_emitted(std::size_t output, const batch& rows) override;
     void on_saved(barrier_id barrier, saved_actor state) override;
     void on_failed(const std::string& reason) override;
+    std::string explain(const std::exception& thrown) const override { return reason_of(thrown); }
     void on_finished(saved_actor state) override;
     void fail(const std::string& reason, bool is_fault);
     std::optional<flow_message> open_packet(actor_id from, std::uint64_t number,

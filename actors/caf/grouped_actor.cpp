@@ -2,6 +2,8 @@
 
 #include <caf/logger.hpp>
 
+#include "actors/coordinator/memory_watch.hpp"
+
 namespace cep {
 namespace {
 
@@ -44,7 +46,7 @@ void grouped_actor::report(const std::exception_ptr& thrown) const {
   try {
     std::rethrow_exception(thrown);
   } catch (const std::exception& failure) {
-    on_fault_(failure.what());
+    on_fault_(reason_of(failure));
   } catch (...) {
     on_fault_("internal error: an unknown exception");
   }

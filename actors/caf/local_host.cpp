@@ -104,6 +104,10 @@ class this_machine final : public local_host {
   }
 
   void give(order given) override {
+    if (given.kind != order_kind::inject_barrier) {
+      const std::lock_guard lock(leaving_mutex_);
+      for (const auto& each : leaving_) each->give(given);
+    }
     const std::shared_lock lock(current_mutex_);
     if (current_) current_->give(given);
   }

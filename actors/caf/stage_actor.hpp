@@ -10,6 +10,7 @@
 #include <caf/allowed_unsafe_message_type.hpp>
 
 #include "actors/caf/grouped_actor.hpp"
+#include "actors/coordinator/memory_watch.hpp"
 #include "libcep/flow/runner.hpp"
 
 namespace cep {
@@ -21,6 +22,7 @@ struct actor_seat {
   /// While the actor's thread runs, that thread alone uses these.
   std::unique_ptr<runner> logic;
   duration busy{0};
+  std::optional<size_gauge> size;
   /// Opens what an actor on another host has sent; nothing if it is to be dropped.
   std::function<std::optional<flow_message>(actor_id from, std::uint64_t number, std::string_view)>
       open_packet;

@@ -8,7 +8,6 @@
 
 #include "actors/cluster/greeting.hpp"
 #include "actors/cluster/remote_host.hpp"
-#include "actors/coordinator/node_loss.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/topology/serialised_topology.hpp"
 
@@ -107,9 +106,12 @@ void cluster::refuse_changes(const cluster_plan& plan) {
 
 void cluster::gather(const cluster_plan& plan) {
   refuse_changes(plan);
+  std::set<std::string> all;
+  for (const node_plan& node : plan.nodes) all.insert(node.name);
   std::string problems;
-  for (const auto& [node, reason] : await_nodes(
-           *this, plan, warn_, [&](const auto&, duration waited) { return waited >= plan.wait; })) {
+  for (const auto& [node, reason] :
+       await_nodes(*this, plan, all, warn_,
+                   [&](const auto&, duration waited) { return waited >= plan.wait; })) {
     problems += fmt::format("cannot reach {}: {}\n  ", describe(node), reason);
   }
   if (problems.empty()) return;

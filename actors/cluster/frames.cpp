@@ -3,15 +3,11 @@
 #include <utility>
 #include <vector>
 
-#include "libcep/diagnostics/wording.hpp"
 #include "libcep/flow/snapshot_encoding.hpp"
-#include "libcep/state/diagnostic_encoding.hpp"
 #include "libcep/state/encoding.hpp"
 
 namespace cep {
 namespace {
-
-enum class thrown_kind : std::uint8_t { mistake, lost_link, failure };
 
 void write_thread(encoder& out, const thread_plan& thread) {
   out.write_text(thread.name);
@@ -131,31 +127,6 @@ host_status read_host_status(decoder& in) {
     status.actors.emplace(actor, read_actor_status(in));
   }
   return status;
-}
-
-void write_thrown(encoder& out, const std::exception& thrown) {
-  if (const auto* mistake = dynamic_cast<const user_error*>(&thrown)) {
-    out.write(thrown_kind::mistake);
-    place_encoder places(out);
-    write_list(out, mistake->problems(), [&](encoder&, const auto& each) { places.write(each); });
-    return;
-  }
-  const bool is_link = dynamic_cast<const link_error*>(&thrown) != nullptr;
-  out.write(is_link ? thrown_kind::lost_link : thrown_kind::failure);
-  out.write_text(thrown.what());
-}
-
-void rethrow_from(const std::string& node, decoder& in) {
-  const std::string place = "on the node " + in_quotes(node) + ": ";
-  const auto kind = in.read<thrown_kind>();
-  if (kind == thrown_kind::lost_link) throw link_error(read_string(in));
-  if (kind != thrown_kind::mistake) throw run_error(place + read_string(in));
-  place_decoder places(in);
-  std::vector<diagnostic> problems =
-      read_list(in, [&](decoder&) { return places.read_diagnostic(); });
-  decoder::expect(!problems.empty());
-  for (diagnostic& each : problems) each.message.insert(0, place);
-  throw user_error(std::move(problems));
 }
 
 }  // namespace cep

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <exception>
 #include <string>
 
 #include "actors/coordinator/host.hpp"
@@ -56,9 +55,5 @@ reload_plan read_changes(decoder& in);
 
 void write_host_status(encoder& out, const host_status& status);
 host_status read_host_status(decoder& in);
-
-void write_thrown(encoder& out, const std::exception& thrown);
-/// Throws a user_error, link_error or run_error as the node did, saying on which node it was.
-[[noreturn]] void rethrow_from(const std::string& node, decoder& in);
 
 }  // namespace cep

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "actors/cluster/thrown_encoding.hpp"
+#include "actors/coordinator/memory_watch.hpp"
 #include "actors/coordinator/node_pool.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/flow/snapshot_encoding.hpp"
@@ -14,7 +16,7 @@
 namespace cep {
 namespace {
 
-/// Taps share a link with the run's rows, and must not hold them up.
+/// Taps share a link with the run's rows, and must not delay them.
 constexpr std::uint64_t max_unshown_tap_bytes = std::uint64_t{4} << 20U;
 
 }  // namespace
@@ -77,7 +79,7 @@ void node_session::on_frame(host_id from, std::string frame) {
     requests_.push_back(
         std::async(std::launch::async, &node_session::answer, this, std::move(frame)));
   } catch (const std::exception& problem) {
-    on_failure(std::string("cannot follow the coordinator: ") + problem.what(), true);
+    on_failure("cannot follow the coordinator: " + reason_of(problem), true);
   }
 }
 

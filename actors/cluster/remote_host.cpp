@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "actors/coordinator/node_loss.hpp"
+#include "actors/cluster/thrown_encoding.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/flow/snapshot_encoding.hpp"
 #include "libcep/state/batch_encoding.hpp"
@@ -45,7 +45,7 @@ std::string remote_host::call(node_frame kind, const body_writer& write,
   frame->erase(0, frame_head_bytes);
   if (is_done) return *std::move(frame);
   decoder in(*frame);
-  rethrow_from(node_.name, in);
+  rethrow_from(in, "on the node " + in_quotes(node_.name) + ": ");
 }
 
 void remote_host::notify(node_frame kind, const body_writer& write) {

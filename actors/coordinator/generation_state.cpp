@@ -21,14 +21,16 @@ generation_state::generation_state(generation_id id, deployment graph)
 
 void generation_state::note_saved(actor_id actor, saved_actor state) {
   said& by = said_.at(index_of(actor));
-  if (!by.at_barrier && !by.at_end) --silent_;
+  CEP_ASSERT(!by.at_barrier && !by.at_end);
+  --silent_;
   by.at_barrier = std::move(state);
 }
 
 void generation_state::note_finished(actor_id actor, saved_actor state) {
   said& by = said_.at(index_of(actor));
-  if (!by.at_barrier && !by.at_end) --silent_;
-  if (!by.at_end) --unfinished_;
+  CEP_ASSERT(!by.at_end);
+  if (!by.at_barrier) --silent_;
+  --unfinished_;
   by.at_end = std::move(state);
 }
 
@@ -57,13 +59,6 @@ std::set<std::string> generation_state::finished_stages() const {
     if (!said_[i].at_end) finished.erase(actors().stage_of(static_cast<actor_id>(i)).name);
   }
   return finished;
-}
-
-std::vector<actor_status> generation_state::status() const {
-  std::vector<actor_status> all = status_;
-  const duration age = std::chrono::steady_clock::now() - born_;
-  for (actor_status& each : all) each.age = age;
-  return all;
 }
 
 void generation_state::add_reports(run_result& whole) const {

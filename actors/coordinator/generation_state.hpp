@@ -1,13 +1,12 @@
-// The coordinator's record of one generation: its graph, and what each of its actors has said. It
-// is a plain value, which the run's mutex guards.
+// The coordinator's record of one generation: its graph, and what each of its actors has said.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "actors/coordinator/host.hpp"
@@ -23,6 +22,9 @@ class generation_state {
   const deployment& graph() const { return graph_; }
   const wiring& actors() const { return *graph_.actors; }
 
+  /// The same stages, where they are to run after a recovery. What the actors said is kept.
+  void relocate(deployment graph) { graph_ = std::move(graph); }
+
   void note_saved(actor_id actor, saved_actor state);
   void note_finished(actor_id actor, saved_actor state);
   /// That of another generation is ignored.
@@ -36,8 +38,8 @@ class generation_state {
 
   /// The stages all of whose instances have finished.
   std::set<std::string> finished_stages() const;
-  /// As last answered, with the age that the generation has now.
-  std::vector<actor_status> status() const;
+  /// As last answered.
+  const std::vector<actor_status>& status() const { return status_; }
   /// Adds each actor's last report.
   void add_reports(run_result& whole) const;
 
@@ -49,7 +51,6 @@ class generation_state {
 
   generation_id id_;
   deployment graph_;
-  std::chrono::steady_clock::time_point born_ = std::chrono::steady_clock::now();
   std::vector<said> said_;
   std::vector<actor_status> status_;
   std::size_t unfinished_;

@@ -8,12 +8,14 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/flow/actor_status.hpp"
 #include "libcep/migration/reload_plan.hpp"
+#include "libcep/topology/cluster_plan.hpp"
 
 namespace cep {
 
@@ -29,6 +31,15 @@ class link_error : public run_error {
   using run_error::run_error;
 };
 
+/// The words for the loss of one node, which are preferred to those for a link between two.
+std::string loss_of(const std::string& node);
+bool names_a_node(std::string_view loss);
+
+/// The nodes that threads are on.
+std::set<std::string> nodes_in(const placement& threads);
+
+struct source_notes;
+
 /// A graph and where it runs.
 struct deployment {
   std::shared_ptr<const wiring> actors;
@@ -36,6 +47,10 @@ struct deployment {
   engine_options options;
   /// From encode_serialised_topology, if any node needs it.
   std::string serialised_topology;
+  cluster_plan cluster;
+  /// Both are set if the run takes checkpoints.
+  std::optional<duration> checkpoint_every;
+  std::shared_ptr<const source_notes> sources;
 };
 
 struct generation_plan {

@@ -19,14 +19,6 @@ std::optional<std::string> host_set::name_of(host_id id) const {
   return std::nullopt;
 }
 
-std::set<std::string> host_set::nodes() const {
-  std::set<std::string> names;
-  for (const auto& each : hosts_) {
-    if (!each.first.empty()) names.insert(each.first);
-  }
-  return names;
-}
-
 host_set host_set::with_only(const std::set<std::string>& names) const {
   host_set fewer = *this;
   std::erase_if(fewer.hosts_, [&](const auto& each) {
@@ -41,9 +33,13 @@ void host_set::prepare(generation_plan plan) const {
     for (const auto& each : hosts_) each.second->prepare(plan);
     for (const auto& each : hosts_) each.second->make_sinks();
   } catch (...) {
-    for (const auto& each : hosts_) each.second->abandon();
+    abandon();
     throw;
   }
+}
+
+void host_set::abandon() const {
+  for (const auto& each : hosts_) each.second->abandon();
 }
 
 void host_set::stop_at_barrier(const reload_plan& changes) const {
@@ -81,9 +77,12 @@ std::optional<double> host_set::progress() const {
   return total == 0 ? std::nullopt : std::optional(std::min(done / total, 1.0));
 }
 
-bool host_set::is_closing_sinks() const {
-  return std::any_of(hosts_.begin(), hosts_.end(),
-                     [](const auto& each) { return each.second->is_closing_sinks(); });
+std::set<std::string> host_set::closing_sinks() const {
+  std::set<std::string> names;
+  for (const auto& [name, each] : hosts_) {
+    if (each->is_closing_sinks()) names.insert(name);
+  }
+  return names;
 }
 
 }  // namespace cep

@@ -19,12 +19,12 @@ class host_set {
 
   /// Its thread_plan::node, if the host is one of these.
   std::optional<std::string> name_of(host_id id) const;
-  std::set<std::string> nodes() const;
   /// Without the nodes that are not among `names`, unless they are still closing sinks.
   host_set with_only(const std::set<std::string>& names) const;
 
   /// Makes every stage on every host. If that throws, none is left.
   void prepare(generation_plan plan) const;
+  void abandon() const;
   void stop_at_barrier(const reload_plan& changes) const;
   void load(const reload_plan& changes, const snapshot& saved) const;
   void start() const;
@@ -33,7 +33,8 @@ class host_set {
   std::vector<host_status> status() const;
   /// See run::progress.
   std::optional<double> progress() const;
-  bool is_closing_sinks() const;
+  /// The names of those for which host::is_closing_sinks.
+  std::set<std::string> closing_sinks() const;
 
  private:
   std::map<std::string, std::shared_ptr<host>> hosts_;

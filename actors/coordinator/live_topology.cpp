@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "actors/coordinator/checkpoints/checkpointer.hpp"
+#include "actors/coordinator/checkpoints/checkpoint_store.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/topology/document_file.hpp"
 
@@ -44,8 +44,6 @@ live_topology::live_topology(reader read, const registry& types, compile_options
       options_(std::move(options)),
       warn_(std::move(warn)),
       cluster_(std::make_shared<cluster>(std::move(nodes), warn_)) {
-  std::promise<void> constructed;
-  constructed_ = constructed.get_future();
   auto [compiled, on_nodes] = compile_latest();
   sources_.commit();
   written_ = compiled_;
@@ -60,34 +58,24 @@ live_topology::live_topology(reader read, const registry& types, compile_options
     }
     resumed_ = std::move(found->report);
   }
+  const checkpoint_setup checkpoints = checkpoints_for(compiled);
   run_ = std::make_unique<run>(std::move(compiled.actors), compiled.threads, compiled.options,
-                               warn_, from, std::move(on_nodes));
-  if (checkpoints_) checkpoints_->start(*run_, sources_);
-  constructed.set_value();
+                               warn_, std::move(from), std::move(on_nodes), checkpoints);
 }
 
-live_topology::~live_topology() {
-  if (!checkpoints_) return;
-  checkpoints_->suspend();
-  run_->wait();
+bool live_topology::is_saved() const {
+  return (resumed_ && resumed_->had_finished) || run_->is_saved();
 }
 
-void live_topology::stop() { checkpoints_ ? checkpoints_->suspend() : run_->stop(); }
-
-run_result live_topology::wait() {
-  run_result result = run_->wait();
-  if (auto failure = checkpoints_ ? checkpoints_->finish() : std::nullopt) {
-    result.failures.push_back(*std::move(failure));
-  }
-  return result;
+checkpoint_setup live_topology::checkpoints_for(const compiled_topology& compiled) const {
+  if (!checkpoints_ || (resumed_ && resumed_->had_finished)) return {};
+  return {checkpoints_, compiled.checkpoints.value().every, note_sources(sources_)};
 }
-
-bool live_topology::is_saved() const { return checkpoints_ && checkpoints_->is_up_to_date(); }
 
 void live_topology::open_checkpoints(const topology& written) {
   std::vector<diagnostic> reported_by_compile;
   if (auto chosen = read_checkpoint_settings(written.checkpoints, reported_by_compile)) {
-    checkpoints_ = std::make_unique<checkpointer>(*std::move(chosen), warn_);
+    checkpoints_ = std::make_shared<checkpoint_store>(*std::move(chosen), warn_);
   }
 }
 
@@ -122,14 +110,10 @@ reload_report live_topology::switch_to_latest(reload_mode mode) {
   compiled_topology& compiled = latest.compiled;
   require_same_folder(compiled.checkpoints);
   if (mode == reload_mode::dry_run) return run_->preview_reload(compiled.actors, compiled.threads);
-  reload_report report;
-  const auto apply = [&] {
-    report = run_->reload(std::move(compiled.actors), compiled.threads, compiled.options,
-                          std::move(latest.nodes));
-    sources_.commit();
-  };
-  compiled.checkpoints ? checkpoints_->around_reload(compiled.checkpoints->every, sources_, apply)
-                       : apply();
+  const checkpoint_setup checkpoints = checkpoints_for(compiled);
+  reload_report report = run_->reload(std::move(compiled.actors), compiled.threads,
+                                      compiled.options, std::move(latest.nodes), checkpoints);
+  sources_.commit();
   const std::lock_guard lock(files_mutex_);
   files_ = compiled_files_;
   written_ = compiled_;
@@ -151,11 +135,6 @@ std::optional<reload_outcome> live_topology::last_reload() const {
   return last_reload_;
 }
 
-starting_point live_topology::go_back(const wiring& actors, const placement& threads) {
-  constructed_.get();
-  return checkpoints_->go_back(actors, threads);
-}
-
 cluster_compile live_topology::compile_latest() {
   try {
     const topology written = read_();
@@ -168,7 +147,6 @@ cluster_compile live_topology::compile_latest() {
     const auto need =
         checkpoints_ && checkpoints_->recalls_the_end() ? node_need::none : node_need::all;
     cluster_compile whole = cluster_->compile(written, types_, sources_, options_, recall, need);
-    if (checkpoints_) whole.nodes.go_back = std::bind_front(&live_topology::go_back, this);
     for (const graph_stage& each : whole.compiled.actors.stages().stages()) {
       if (each.inputs.empty()) continue;
       paths.insert(paths.end(), each.plan.files_read.begin(), each.plan.files_read.end());

@@ -3,7 +3,6 @@
 
 #include <chrono>
 #include <functional>
-#include <future>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -14,8 +13,6 @@
 #include "actors/coordinator/checkpoints/resume_report.hpp"
 
 namespace cep {
-
-class checkpointer;
 
 enum class reload_mode : std::uint8_t { apply, dry_run };
 
@@ -37,7 +34,6 @@ class live_topology {
   live_topology(reader read, const registry& types, compile_options options,
                 run::warning_handler warn = {}, cluster_options nodes = {});
 
-  ~live_topology();
   live_topology(const live_topology&) = delete;
   live_topology& operator=(const live_topology&) = delete;
 
@@ -47,12 +43,9 @@ class live_topology {
   const std::optional<resume_report>& resumed() const { return resumed_; }
   bool takes_checkpoints() const { return checkpoints_ != nullptr; }
 
-  /// As run::stop; but a run that takes checkpoints takes a last one, and closes no window. That
-  /// takes ten seconds at most.
-  void stop();
-  /// As run::wait, and then records the end in the checkpoints. It is called once, and not during
-  /// stop.
-  run_result wait();
+  /// See run::shut_down.
+  void stop() { run_->shut_down(); }
+  run_result wait() { return run_->wait(); }
   /// After wait: whether the last checkpoint holds all that the run has done.
   bool is_saved() const;
 
@@ -72,7 +65,7 @@ class live_topology {
  private:
   reload_report switch_to_latest(reload_mode mode);
   cluster_compile compile_latest();
-  starting_point go_back(const wiring& actors, const placement& threads);
+  checkpoint_setup checkpoints_for(const compiled_topology& compiled) const;
   void open_checkpoints(const topology& written);
   void require_same_folder(const std::optional<checkpoint_settings>& next) const;
   void note_files(const std::vector<std::string>& paths);
@@ -82,8 +75,6 @@ class live_topology {
   compile_options options_;
   run::warning_handler warn_;
   std::shared_ptr<cluster> cluster_;
-  /// A node may be lost, and the run have to go back, while the constructor is still at work.
-  std::shared_future<void> constructed_;
 
   std::mutex reloading_;
   source_memory sources_;
@@ -97,9 +88,8 @@ class live_topology {
   std::optional<reload_outcome> last_reload_;
 
   std::optional<resume_report> resumed_;
+  std::shared_ptr<checkpoint_store> checkpoints_;
   std::unique_ptr<run> run_;
-  /// After the run, which it uses.
-  std::unique_ptr<checkpointer> checkpoints_;
 };
 
 }  // namespace cep

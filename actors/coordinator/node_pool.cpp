@@ -17,6 +17,7 @@ constexpr std::chrono::milliseconds shortest_pause(2);
 constexpr std::chrono::milliseconds longest_pause(250);
 /// Nodes that are started together with the run are not worth a warning.
 constexpr std::chrono::seconds silent_wait(1);
+constexpr std::string_view node_loss_start = "lost the node ";
 
 bool touches_the_outside(const wiring& actors, actor_id id) {
   const graph_stage& of = actors.stage_of(id);
@@ -26,13 +27,15 @@ bool touches_the_outside(const wiring& actors, actor_id id) {
 }  // namespace
 
 std::vector<missing_node> await_nodes(
-    node_pool& nodes, const cluster_plan& plan, const std::function<void(const std::string&)>& warn,
+    node_pool& nodes, const cluster_plan& plan, const std::set<std::string>& needed,
+    const std::function<void(const std::string&)>& warn,
     const std::function<bool(const std::vector<missing_node>&, duration waited)>& gives_up) {
   const auto start = std::chrono::steady_clock::now();
   std::set<std::string> warned_of;
   for (auto pause = shortest_pause;; pause = std::min(2 * pause, longest_pause)) {
     std::vector<missing_node> missing;
     for (const node_plan& node : plan.nodes) {
+      if (!needed.contains(node.name)) continue;
       if (auto reason = nodes.admit(plan, node)) missing.push_back({node, *std::move(reason)});
     }
     const duration waited = std::chrono::steady_clock::now() - start;
@@ -48,6 +51,12 @@ std::vector<missing_node> await_nodes(
 std::string describe(const node_plan& node) {
   return fmt::format("the node {} at {}", in_quotes(node.name), node.address.text());
 }
+
+std::string loss_of(const std::string& node) {
+  return std::string(node_loss_start) + in_quotes(node);
+}
+
+bool names_a_node(std::string_view loss) { return loss.starts_with(node_loss_start); }
 
 std::set<std::string> nodes_in(const placement& threads) {
   std::set<std::string> names;

@@ -46,17 +46,15 @@ struct missing_node {
   std::string reason;
 };
 
-/// Keeps trying until all the plan's nodes are admitted, or `gives_up` says so for those that are
-/// missing after that long, and gives those. It warns of each that is not there at once.
+/// Keeps trying until the `needed` nodes of the plan are admitted, or `gives_up` says so for those
+/// that are missing after that long, and gives those. It warns of each that is not there at once.
 std::vector<missing_node> await_nodes(
-    node_pool& nodes, const cluster_plan& plan, const std::function<void(const std::string&)>& warn,
+    node_pool& nodes, const cluster_plan& plan, const std::set<std::string>& needed,
+    const std::function<void(const std::string&)>& warn,
     const std::function<bool(const std::vector<missing_node>&, duration waited)>& gives_up);
 
 /// "the node 'second' at second.example:7400".
 std::string describe(const node_plan& node);
-
-/// The nodes that threads are on.
-std::set<std::string> nodes_in(const placement& threads);
 
 /// The placement with the missing nodes' threads shared among the other hosts, unpinned. Nothing if
 /// one of them holds a source or a sink, whose file or socket is on that node.

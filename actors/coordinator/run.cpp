@@ -5,15 +5,21 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
-#include "actors/coordinator/coordinator.hpp"
+#include "actors/coordinator/driver.hpp"
+#include "libcep/diagnostics/wording.hpp"
 
 namespace cep {
 namespace {
 
 deployment deploy(wiring actors, const placement& threads, const engine_options& options,
-                  const node_setup& nodes) {
-  return {std::make_shared<const wiring>(std::move(actors)), threads, options,
-          nodes.serialised_topology};
+                  node_setup& nodes, const checkpoint_setup& checkpoints) {
+  return {std::make_shared<const wiring>(std::move(actors)),
+          threads,
+          options,
+          std::move(nodes.serialised_topology),
+          std::move(nodes.plan),
+          checkpoints.store ? std::optional(checkpoints.every) : std::nullopt,
+          checkpoints.sources};
 }
 
 }  // namespace
@@ -29,48 +35,63 @@ void log_warning(const std::string& line) {
 }
 
 run::run(wiring actors, const placement& threads, const engine_options& options,
-         warning_handler warn, const starting_point& from, node_setup nodes)
-    : state_(std::make_unique<coordinator>(std::move(warn))) {
-  deployment graph = deploy(std::move(actors), threads, options, nodes);
-  state_->start(std::move(graph), from, std::move(nodes));
+         warning_handler warn, starting_point from, node_setup nodes,
+         const checkpoint_setup& checkpoints)
+    : driver_(std::make_unique<driver>(std::move(warn), checkpoints.store)) {
+  driver_->start(deploy(std::move(actors), threads, options, nodes, checkpoints), std::move(from),
+                 nodes.nodes);
 }
 
 run::~run() {
-  stop();
-  state_->wait_for(std::nullopt);
+  driver_->read(std::mem_fn(&coordinator::takes_checkpoints)) ? shut_down() : stop();
+  driver_->wait_for(std::nullopt);
 }
 
-void run::stop() { state_->stop(); }
+void run::stop() { driver_->tell(events::stop{}); }
 
-void run::halt() { state_->halt(); }
+void run::halt() { driver_->tell(events::halt{}); }
 
-std::optional<saved_run> run::save(save_mode mode) { return state_->save(mode); }
+void run::shut_down() { driver_->tell(events::shut_down{}); }
 
-bool run::wait_for(std::chrono::milliseconds timeout) { return state_->wait_for(timeout); }
+bool run::wait_for(std::chrono::milliseconds timeout) { return driver_->wait_for(timeout); }
 
 run_result run::wait() {
-  state_->wait_for(std::nullopt);
-  return state_->result();
+  driver_->wait_for(std::nullopt);
+  return driver_->read(std::mem_fn(&coordinator::result));
 }
 
+bool run::is_saved() const { return driver_->read(std::mem_fn(&coordinator::is_saved)); }
+
 reload_report run::reload(wiring actors, const placement& threads, const engine_options& options,
-                          node_setup nodes) {
-  deployment graph = deploy(std::move(actors), threads, options, nodes);
-  return state_->reload(std::move(graph), std::move(nodes));
+                          node_setup nodes, const checkpoint_setup& checkpoints) {
+  return driver_->reload(deploy(std::move(actors), threads, options, nodes, checkpoints),
+                         nodes.nodes);
 }
 
 reload_report run::preview_reload(const wiring& actors, const placement& threads) const {
-  return state_->plan(actors, threads);
+  deployment next{std::make_shared<const wiring>(actors), threads};
+  return driver_->read([&](const coordinator& machine) {
+    next.options = machine.generation().graph().options;
+    return machine.preview(next);
+  });
 }
 
-std::shared_ptr<const wiring> run::actors() const { return state_->actors(); }
+std::shared_ptr<const wiring> run::actors() const {
+  return driver_->read(
+      [](const coordinator& machine) { return machine.generation().graph().actors; });
+}
 
-std::optional<double> run::progress() const { return state_->progress(); }
+std::optional<double> run::progress() const { return driver_->progress(); }
 
-run_status run::status() const { return state_->status(); }
+run_status run::status() const { return driver_->status(); }
 
 tap_handle run::tap(const std::string& stream_name, tap_handler handler) {
-  return state_->tap(stream_name, std::move(handler));
+  const auto now = actors();
+  if (now->stages().find_stream(stream_name) == nullptr) {
+    throw user_error("there is no stream " + in_quotes(stream_name), {},
+                     suggest(stream_name, now->stages().stream_names()));
+  }
+  return driver_->tap(stream_name, std::move(handler));
 }
 
 }  // namespace cep

@@ -11,6 +11,7 @@
 
 #include "actors/coordinator/cores.hpp"
 #include "actors/coordinator/node_pool.hpp"
+#include "actors/coordinator/protocol.hpp"
 #include "actors/coordinator/taps.hpp"
 #include "libcep/flow/actor_status.hpp"
 #include "libcep/flow/placement.hpp"
@@ -20,7 +21,8 @@
 
 namespace cep {
 
-class coordinator;
+class checkpoint_store;
+class driver;
 
 /// Where warnings go by default.
 void log_warning(const std::string& line);
@@ -35,38 +37,21 @@ struct run_status {
   std::optional<std::string> loss;
 };
 
-/// What a run takes over from an earlier one.
-struct starting_point {
-  /// As carry_over gives it.
-  snapshot saved;
-  /// Files that a sink with no saved state is to add to.
-  std::set<std::string> files_written;
-  /// The counts of the stages that are gone.
-  run_result departed;
-};
-
-/// A run as it was at one barrier.
-struct saved_run {
-  std::shared_ptr<const wiring> actors;
-  placement threads;
-  snapshot saved;
-  run_result departed;
-  /// See state_writer::before_commit.
-  std::vector<std::function<void()>> to_settle;
-};
-
 /// What a graph needs if it places threads on nodes, which must have been admitted.
 struct node_setup {
   /// The same one for all the graphs of a run.
   std::shared_ptr<node_pool> nodes;
   cluster_plan plan;
   std::string serialised_topology;
-  /// Where to go on from when a node has been lost. Without it, the run fails then.
-  std::function<starting_point(const wiring&, const placement&)> go_back;
 };
 
-/// After the `last` barrier the sources give no more rows, and the run waits for halt().
-enum class save_mode : std::uint8_t { go_on, last };
+/// What a graph needs to take checkpoints. Without them, a run that loses a node fails.
+struct checkpoint_setup {
+  /// The same one for all the graphs of a run.
+  std::shared_ptr<checkpoint_store> store;
+  duration every{0};
+  std::shared_ptr<const source_notes> sources;
+};
 
 /// Any thread may call any member.
 class run {
@@ -76,8 +61,9 @@ class run {
   /// Makes every stage, sinks last, and starts the threads. Throws user_error if a stage cannot be
   /// made. `warn` is called from any thread; by default warnings go to spdlog.
   run(wiring actors, const placement& threads, const engine_options& options,
-      warning_handler warn = {}, const starting_point& from = {}, node_setup nodes = {});
-  /// Stops the run, and waits for it.
+      warning_handler warn = {}, starting_point from = {}, node_setup nodes = {},
+      const checkpoint_setup& checkpoints = {});
+  /// Shuts down a run that takes checkpoints, stops any other, and waits for it.
   ~run();
 
   run(const run&) = delete;
@@ -89,18 +75,21 @@ class run {
   /// Ends the run short, as a failure does: no window is closed.
   void halt();
 
-  /// Sends a barrier through, in turn with reloads; after the end, gives the final state. Nothing
-  /// once the run has failed, or has been stopped or halted, nor while a node is lost.
-  std::optional<saved_run> save(save_mode mode = save_mode::go_on);
+  /// As stop; but a run that takes checkpoints takes a last one, and closes no window. Either way
+  /// it ends within ten seconds: sinks that have not delivered their rows by then fail it.
+  void shut_down();
 
   /// Whether the run ended within that time.
   bool wait_for(std::chrono::milliseconds timeout);
   run_result wait();
+  /// After the end: whether the last checkpoint holds all that the run has done.
+  bool is_saved() const;
 
   /// Switches to another graph at a barrier, and returns when rows flow through it. If it throws
   /// user_error, nothing has changed. It throws run_error if the run has ended or fails meanwhile.
+  /// With checkpoints, it then waits up to two seconds for one of the new graph.
   reload_report reload(wiring actors, const placement& threads, const engine_options& options,
-                       node_setup nodes = {});
+                       node_setup nodes = {}, const checkpoint_setup& checkpoints = {});
   /// What reload would do, and throw, as far as that is known without making a stage.
   reload_report preview_reload(const wiring& actors, const placement& threads) const;
 
@@ -114,7 +103,7 @@ class run {
   [[nodiscard]] tap_handle tap(const std::string& stream_name, tap_handler handler);
 
  private:
-  std::unique_ptr<coordinator> state_;
+  std::unique_ptr<driver> driver_;
 };
 
 }  // namespace cep

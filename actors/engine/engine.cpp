@@ -65,6 +65,7 @@ class engine::state {
 
   ~state() {
     stop();
+    if (!live_) close_streams();
     if (!live_ || reported_) return;
     for (const std::string& failure : wait().failures) warn_("the run failed: " + failure);
   }
@@ -83,7 +84,7 @@ class engine::state {
 
   void add_stream(const std::string& name, pushed_source source) {
     source.type.name = pushed_type + std::to_string(queues_.size());
-    add_typed_table(written().sources, name, source.type.name, {});
+    add_typed_table(written().sources, name, source.type.name, {{stream_shape_key, source.shape}});
     types_.add_source(std::move(source.type));
     const std::lock_guard lock(mutex_);
     queues_.push_back(std::move(source.queue));
@@ -109,9 +110,14 @@ class engine::state {
                                     .defaults = options_};
       auto started = std::make_unique<live_topology>([this] { return prepare_compile(); },
                                                      compiled_types_, options, warn_);
+      if (const auto& resumed = started->resumed();
+          resumed && (resumed->had_finished || resumed->has_changes())) {
+        warn_(describe(*resumed));
+      }
       const std::lock_guard lock(mutex_);
       live_ = std::move(started);
-      if (stopping_) live_->running().stop();
+      if (live_->resumed()) take_up(*live_->resumed());
+      if (stopping_) stop_running();
     } catch (...) {
       close_streams();
       throw;
@@ -139,10 +145,15 @@ class engine::state {
   }
 
   void stop() {
-    close_streams();
     const std::lock_guard lock(mutex_);
     stopping_ = true;
-    if (live_) live_->running().stop();
+    if (live_) stop_running();
+  }
+
+  std::uint64_t checkpointed_rows(const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    if (const push_queue* queue = find_queue(name)) return queue->checkpointed_rows();
+    throw user_error("there is no pushed stream " + in_quotes(name));
   }
 
   run_result finish() {
@@ -158,11 +169,44 @@ class engine::state {
 
   run_result wait() {
     const std::lock_guard lock(waiting_);
-    if (!reported_) reported_ = live().running().wait();
+    if (reported_) return *reported_;
+    reported_ = live().wait();
+    // A stream that has ended has no stage left to hear of the last checkpoint.
+    const std::lock_guard streams(mutex_);
+    for (const owner_report& each : reported_->reports) {
+      push_queue* queue = live_->is_saved() ? find_queue(each.name) : nullptr;
+      if (queue != nullptr) queue->note_checkpoint(each.report.rows_read);
+    }
     return *reported_;
   }
 
  private:
+  // The next three are called with the mutex held.
+
+  /// A name comes twice if a reload that added it was refused.
+  push_queue* find_queue(const std::string& name) const {
+    const auto found = std::find_if(queues_.rbegin(), queues_.rend(),
+                                    [&](const auto& each) { return each->name() == name; });
+    return found == queues_.rend() ? nullptr : found->get();
+  }
+
+  void take_up(const resume_report& resumed) {
+    for (const auto& [source, rows] : resumed.resumed_at) {
+      push_queue* queue = find_queue(source);
+      if (queue == nullptr) continue;
+      queue->note_checkpoint(std::max(rows, queue->checkpointed_rows()));
+      // It had been closed before the checkpoint.
+      if (!queue->has_had_consumer()) queue->close();
+    }
+  }
+
+  /// A stream that was closed before a last checkpoint would end there, and close its windows.
+  void stop_running() {
+    if (live_->takes_checkpoints()) return live_->stop();
+    for (const auto& queue : queues_) queue->close();
+    live_->running().stop();
+  }
+
   void refuse_if_started() const {
     if (settled_) throw user_error("the engine has already started");
   }
@@ -170,10 +214,6 @@ class engine::state {
   /// Subscriptions' types are made anew for each compile, so that those that are gone leave
   /// nothing.
   const topology& prepare_compile() {
-    if (const topology_table& table = written_.checkpoints; !table.entries.empty()) {
-      throw user_error("an embedded engine takes no checkpoints", table.where,
-                       "leave out [checkpoints], or run the topology with `cep run`");
-    }
     compiled_types_ = types_;
     for (const auto& each : callbacks_) {
       const auto plan = [callback = each.second](const stage_setup& setup) {
@@ -308,6 +348,9 @@ void engine::on_warning(std::function<void(const std::string&)> handler) {
 
 void engine::start() { state_->start(); }
 reload_report engine::reload() { return state_->reload(); }
+std::uint64_t engine::checkpointed_rows(const std::string& stream) const {
+  return state_->checkpointed_rows(stream);
+}
 void engine::stop() { state_->stop(); }
 run_result engine::wait() { return state_->wait(); }
 run_result engine::finish() { return state_->finish(); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -17,6 +18,7 @@ class push_queue {
  public:
   push_queue(std::string name, schema columns, std::size_t capacity);
 
+  const std::string& name() const { return name_; }
   const schema& columns() const { return columns_; }
 
   /// For producers, on any thread. See input_stream.
@@ -26,8 +28,17 @@ class push_queue {
   void open() { opened_ = true; }
   void close();
 
+  /// See engine::checkpointed_rows. Any thread may call these.
+  std::uint64_t checkpointed_rows() const { return checkpointed_rows_; }
+  void note_checkpoint(std::uint64_t rows) { checkpointed_rows_ = rows; }
+  /// Whether a stage has ever been made to read it.
+  bool has_had_consumer() const { return has_had_consumer_; }
+
   /// The rest is for the one consumer. `wake` is called when there is news, until it is replaced.
-  void connect(std::function<void()> wake) { filled_.connect(std::move(wake)); }
+  void connect(std::function<void()> wake) {
+    has_had_consumer_ = true;
+    filled_.connect(std::move(wake));
+  }
   /// Whether there are rows, or the stream has ended. If not, `wake` will be called.
   bool has_news();
   bool drained() const { return ring_.drained(); }
@@ -53,6 +64,8 @@ class push_queue {
   schema columns_;
   std::size_t capacity_;
   std::atomic<bool> opened_ = false;
+  std::atomic<bool> has_had_consumer_ = false;
+  std::atomic<std::uint64_t> checkpointed_rows_ = 0;
   /// The rows of the batches in the ring, each of which takes only one slot.
   std::atomic<std::size_t> batched_rows_ = 0;
   doorbell filled_;

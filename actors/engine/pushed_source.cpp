@@ -35,6 +35,7 @@ class pushed_stage final : public stage {
 
   void resume(emitter& out) override {
     batch rows = queue_->take(out.budget());
+    rows_taken_ += rows.size();
     // The ordering works on all that a batch stores, so a small part of a large one is copied.
     if (rows.size() < rows.stored_rows() / 2) rows = rows.compact();
     const std::size_t stored = rows.stored_rows();
@@ -44,7 +45,13 @@ class pushed_stage final : public stage {
 
   void on_stop() override { queue_->close(); }
 
+  void save(state_writer& out) const override { out.shared().write(rows_saved_ = rows_taken_); }
+  void load(decoder& entry) override { rows_taken_ = entry.read<std::uint64_t>(); }
+  void on_committed() override { queue_->note_checkpoint(rows_saved_); }
+
  private:
+  std::uint64_t rows_taken_ = 0;
+  mutable std::uint64_t rows_saved_ = 0;
   std::shared_ptr<push_queue> queue_;
   shared_span<timestamp> no_times_;
 };
@@ -107,7 +114,12 @@ pushed_source make_pushed_source(const std::string& name, schema columns,
                                   .finite = false};
     name_source_streams(stages, setup.name, add_ordering(stages, ordering));
   };
-  return {queue, {.add = add}};
+  std::string shape;
+  for (const field& each : queue->columns()) {
+    shape += each.name + " " + std::string(to_string(each.type)) + ", ";
+  }
+  shape += "time '" + options.time + "', delay " + std::to_string(options.delay.count()) + " ns";
+  return {queue, {.accepts = {{.name = stream_shape_key}}, .add = add}, shape};
 }
 
 }  // namespace cep

@@ -10,10 +10,14 @@
 
 namespace cep {
 
+/// The one setting of a pushed stream, by which a resume notices that it has changed.
+inline constexpr const char* stream_shape_key = "columns";
+
 struct pushed_source {
   std::shared_ptr<push_queue> queue;
-  /// For this one stream. It has no settings, and is yet to be named.
+  /// For this one stream. It is yet to be named.
   source_type type;
+  std::string shape;
 };
 
 /// Throws user_error if the columns or the options make no sense.

@@ -4,6 +4,8 @@
 #include <thread>
 #include <utility>
 
+#include "actors/connectors/file/delivery_meter.hpp"
+#include "actors/coordinator/memory_watch.hpp"
 #include "actors/engine/bounded_ring.hpp"
 #include "actors/engine/doorbell.hpp"
 #include "libcep/diagnostics/error.hpp"
@@ -34,12 +36,26 @@ class subscriber final : public stage {
   void expect(const schema& columns) { columns_ = std::make_shared<const schema>(columns); }
 
   void on_batch(std::size_t /*input*/, const batch& rows, emitter& /*out*/) override {
+    rows_taken_ += rows.size();
     unsent_.push_back({columns_, rows});
     send();
   }
 
   void on_end(timestamp /*last*/, emitter& /*out*/) override { close(); }
   void on_halt() override { close(); }
+
+  /// A checkpoint counts only once the callback has returned for the rows before it.
+  void save(state_writer& out) const override {
+    out.before_commit([meter = meter_, rows = rows_taken_] { meter->await(rows); });
+  }
+
+  /// It has to wait for the call that is under way.
+  std::uint64_t abandon_output() override {
+    is_abandoned_ = true;
+    close();
+    thread_ = {};
+    return rows_taken_ - rows_delivered_;
+  }
 
   pending_work pending() const override {
     // `failure_` may be read only once the thread is known to have ended.
@@ -77,33 +93,40 @@ class subscriber final : public stage {
     } catch (const user_error& thrown) {
       failure_ = ": " + in_one_line(thrown.problems().front());
     } catch (const std::exception& thrown) {
-      failure_ = std::string(": ") + thrown.what();
+      failure_ = ": " + reason_of(thrown);
     } catch (...) {
       failure_ = " something that is not a std::exception";
     }
+    meter_->end();
     ended_ = true;
     progressed_.notify();
   }
 
   void deliver() {
-    while (true) {
+    while (!is_abandoned_) {
       filled_.wait([this] { return ring_.has_item() || ring_.drained(); });
       if (!ring_.has_item()) return;
       const typed_batch next = std::exchange(ring_.front(), {});
       ring_.pop();
       progressed_.ring();
       callback_(*next.columns, next.rows);
+      rows_delivered_ += next.rows.size();
+      meter_->add(next.rows.size());
     }
   }
 
   bounded_ring<typed_batch> ring_{ring_batches};
-  /// Fills only during a reload, which brings rows even while the ring is full.
+  /// Fills only ahead of a barrier, which brings rows even while the ring is full.
   std::deque<typed_batch> unsent_;
   std::string stream_;
   std::shared_ptr<const schema> columns_;
   batch_callback callback_;
   doorbell filled_;
   mutable doorbell progressed_;
+  std::uint64_t rows_taken_ = 0;
+  std::uint64_t rows_delivered_ = 0;
+  std::shared_ptr<delivery_meter> meter_ = std::make_shared<delivery_meter>();
+  std::atomic<bool> is_abandoned_ = false;
   std::atomic<bool> ended_ = false;
   std::string failure_;
   /// Last, so that it ends before the rest is destroyed.

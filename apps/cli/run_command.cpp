@@ -51,7 +51,23 @@ std::string describe_stop(const live_topology& live) {
   if (!live.takes_checkpoints()) return "stopped by a signal; every row read was handled";
   return live.is_saved() ? "stopped by a signal at a checkpoint; the same command resumes"
                          : "stopped by a signal before a checkpoint could be taken; the same "
-                           "command resumes from the one before";
+                           "command resumes from the one before, and writes the later rows again";
+}
+
+exit_status summarise_run(live_topology& live, const run_result& result,
+                          std::chrono::duration<double> elapsed) {
+  const bool quiet =
+      writes_standard_output(live.running()) && output_is_closed() && result.succeeded();
+  for (const std::string& line : describe_counts(result, quiet)) print_message(line);
+  for (const std::string& failure : result.failures) print_error("error: " + failure);
+  if (stop_was_requested() && (result.succeeded() || live.takes_checkpoints())) {
+    print_message(describe_stop(live));
+  }
+  if (!result.succeeded()) return exit_status::failed;
+  const std::optional<resume_report>& resumed = live.resumed();
+  if (quiet || (resumed && resumed->had_finished)) return exit_status::done;
+  print_message(describe_speed(result, resumed ? resumed->rows_read : 0, elapsed));
+  return exit_status::done;
 }
 
 }  // namespace
@@ -66,6 +82,7 @@ compile_options options_here(bool will_run) {
 exit_status run_topology(const command& given) {
   const auto control = control_options_of(given);
   catch_stop_signals();
+  limit_time_after_stop();
   if (given.what == action::run) catch_reload_signal();
   const auto started = std::chrono::steady_clock::now();
   const auto live = std::make_shared<live_topology>(
@@ -82,15 +99,9 @@ exit_status run_topology(const command& given) {
   if (given.ui) show_end(*server, result);
   server.reset();
 
-  const bool quiet =
-      writes_standard_output(live->running()) && output_is_closed() && result.succeeded();
-  for (const std::string& line : describe_counts(result, quiet)) print_message(line);
-  for (const std::string& failure : result.failures) print_error("error: " + failure);
-  if (!result.succeeded()) return exit_status::failed;
-  if (stop_was_requested()) print_message(describe_stop(*live));
-  if (quiet || (resumed && resumed->had_finished)) return exit_status::done;
-  print_message(describe_speed(result, resumed ? resumed->rows_read : 0, elapsed));
-  return exit_status::done;
+  const exit_status status = summarise_run(*live, result, elapsed);
+  settle_exit_status(static_cast<int>(status));
+  return status;
 }
 
 }  // namespace cep::cli

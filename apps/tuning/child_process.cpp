@@ -14,8 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "actors/cluster/thrown_encoding.hpp"
 #include "libcep/diagnostics/error.hpp"
-#include "libcep/state/diagnostic_encoding.hpp"
 
 namespace cep {
 namespace {
@@ -23,7 +23,7 @@ namespace {
 constexpr int watch_millis = 50;
 
 /// The child writes any number of the first, each with a double, and then one of the others.
-enum class child_says : std::uint8_t { progress, answer, mistake, failure };
+enum class child_says : std::uint8_t { progress, answer, thrown };
 
 constexpr std::size_t progress_bytes = 1 + sizeof(double);
 
@@ -47,14 +47,9 @@ void write_whole(int descriptor, std::string_view bytes) {
     });
     out.write(child_says::answer);
     out.write_text(answer);
-  } catch (const user_error& error) {
-    out.write(child_says::mistake);
-    out.write_count(error.problems().size());
-    place_encoder places(out);
-    for (const diagnostic& problem : error.problems()) places.write(problem);
   } catch (const std::exception& error) {
-    out.write(child_says::failure);
-    out.write_text(error.what());
+    out.write(child_says::thrown);
+    write_thrown(out, error);
   }
   write_whole(descriptor, out.bytes());
   ::_exit(0);
@@ -125,16 +120,8 @@ class running_child {
     }
     if (heard_.empty()) throw run_error("a benchmark run ended with no result");
     decoder in(heard_);
-    const auto said = in.read<child_says>();
-    if (said == child_says::mistake) {
-      std::vector<diagnostic> problems(in.read_count());
-      place_decoder places(in);
-      for (diagnostic& problem : problems) problem = places.read_diagnostic();
-      throw user_error(std::move(problems));
-    }
-    std::string text(in.read_text());
-    if (said == child_says::failure) throw run_error(text);
-    return {std::move(text), seconds_in(used.ru_utime) + seconds_in(used.ru_stime),
+    if (in.read<child_says>() == child_says::thrown) rethrow_from(in);
+    return {std::string(in.read_text()), seconds_in(used.ru_utime) + seconds_in(used.ru_stime),
             static_cast<std::uint64_t>(used.ru_maxrss) * 1024};
   }
 

@@ -11,7 +11,13 @@ namespace detail {
 
 void* reallocate_padded(void* memory, std::size_t bytes) {
   void* grown = std::realloc(memory, bytes + buffer_padding);
-  if (grown == nullptr) throw std::bad_alloc();
+  while (grown == nullptr) {
+    // As operator new does, so that a program hears of every failure in one place.
+    const std::new_handler handler = std::get_new_handler();
+    if (handler == nullptr) throw std::bad_alloc();
+    handler();
+    grown = std::realloc(memory, bytes + buffer_padding);
+  }
   return grown;
 }
 

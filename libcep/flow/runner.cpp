@@ -134,7 +134,7 @@ void runner::guarded(Action action) {
   try {
     return action();
   } catch (const std::exception& thrown) {
-    reason = thrown.what();
+    reason = host_.explain(thrown);
   } catch (...) {
     reason = "threw something that is not a std::exception";
   }

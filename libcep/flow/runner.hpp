@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <map>
 #include <memory>
 #include <optional>
@@ -22,6 +23,8 @@ class runner_host : public transport {
   virtual void on_saved(barrier_id id, saved_actor state) = 0;
   /// The stage threw. The host is to halt() every runner.
   virtual void on_failed(const std::string& reason) = 0;
+  /// Words what a stage threw.
+  virtual std::string explain(const std::exception& thrown) const { return thrown.what(); }
   /// The last call. `state` has the final report, and stands for every later barrier.
   virtual void on_finished(saved_actor state) = 0;
 };

@@ -1,4 +1,5 @@
-// How many of a sink's bytes have left it, so that a checkpoint can wait for those before it.
+// How many of a sink's bytes, or rows, have left it, so that a checkpoint can wait for those before
+// it.
 #pragma once
 
 #include <condition_variable>

@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -95,8 +96,7 @@ std::string output_name(const std::string& path) {
 output_file::output_file(std::string path, const location& where) : path_(std::move(path)) {
   try {
     if (is_standard_output()) {
-      // A copy, so that closing it reports errors and leaves the program's own output open.
-      descriptor_ = checked(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+      open_standard_output();
       return;
     }
     const auto folder = std::filesystem::path(path_).parent_path();
@@ -110,6 +110,7 @@ output_file::output_file(std::string path, const location& where) : path_(std::m
 output_file::output_file(output_file&& other) noexcept
     : path_(std::move(other.path_)),
       descriptor_(std::exchange(other.descriptor_, -1)),
+      is_socket_(other.is_socket_),
       syncer_(std::move(other.syncer_)) {}
 
 output_file::~output_file() {
@@ -134,6 +135,20 @@ std::function<void()> output_file::syncer() {
         std::bind_front(&file_syncer::sync, std::make_shared<file_syncer>(descriptor_, path_));
   }
   return syncer_;
+}
+
+/// A write must not block for ever, but O_NONBLOCK on a copy would reach the other processes that
+/// share a pipe. So a pipe is opened anew, unless it is another user's or has no reader left.
+void output_file::open_standard_output() {
+  struct stat status {};
+  checked(::fstat(STDOUT_FILENO, &status));
+  is_socket_ = S_ISSOCK(status.st_mode);
+  if (S_ISFIFO(status.st_mode)) {
+    descriptor_ = ::open("/proc/self/fd/1", O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+  }
+  // A copy, so that closing it reports errors and leaves the program's own output open.
+  if (descriptor_ < 0)
+    descriptor_ = checked(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
 }
 
 void output_file::try_to_open() {
@@ -166,8 +181,10 @@ void output_file::write(std::span<const char> bytes, const std::stop_token& stop
     lingering_bytes_ = 0;
   }
   lingering_bytes_ += bytes.size();
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+  while ((unwritten_bytes_ = bytes.size()) > 0) {
+    const ssize_t written = is_socket_
+                                ? ::send(descriptor_, bytes.data(), bytes.size(), MSG_DONTWAIT)
+                                : ::write(descriptor_, bytes.data(), bytes.size());
     if (written < 0 && (errno == EAGAIN || errno == EINTR)) {
       if (stop.stop_requested()) throw run_error("the pipe is full");
       wait_briefly(descriptor_);

@@ -27,7 +27,7 @@ void block_write_signals();
 /// Puts the names in a folder on the disk. Throws std::system_error.
 void sync_folder(const std::filesystem::path& folder);
 
-/// The system's failures are thrown as std::system_error. A wait for a named pipe ends with
+/// The system's failures are thrown as std::system_error. A wait for a pipe or a socket ends with
 /// run_error when `stop` is requested.
 class output_file {
  public:
@@ -49,6 +49,8 @@ class output_file {
   /// Waits for a pipe's reader, or cuts a file to its first `kept_bytes`.
   void start(std::uint64_t kept_bytes, const std::stop_token& stop);
   void write(std::span<const char> bytes, const std::stop_token& stop);
+  /// What the last write has left, if it threw.
+  std::size_t unwritten_bytes() const { return unwritten_bytes_; }
   /// Waits until what has been written to a regular file is on the disk, and its name too.
   void sync() { syncer()(); }
   /// Does the same from any thread, even once this is closed. After one failure it always fails.
@@ -59,11 +61,14 @@ class output_file {
 
  private:
   bool is_standard_output() const { return path_ == "-"; }
+  void open_standard_output();
   void try_to_open();
 
   std::string path_;
   int descriptor_ = -1;
+  bool is_socket_ = false;
   std::function<void()> syncer_;
+  std::size_t unwritten_bytes_ = 0;
   /// Written since the disk was last set to work.
   std::size_t lingering_bytes_ = 0;
 };

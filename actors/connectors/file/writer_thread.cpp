@@ -35,7 +35,7 @@ class writer_thread final : public byte_output {
         is_terminal_(file_.is_terminal()),
         can_go_back_(file_.length() || file_.path() == "/dev/null") {}
 
-  /// What is queued is still written, unless that means waiting for a named pipe.
+  /// What is queued is still written, unless that means waiting for a pipe.
   ~writer_thread() override {
     close();
     hurry();
@@ -78,6 +78,17 @@ class writer_thread final : public byte_output {
   }
 
   void hurry() override { opening_.request_stop(); }
+
+  std::uint64_t abandon() override {
+    close();
+    hurry();
+    thread_ = {};
+    const auto lines_in = [](std::span<const char> text) {
+      return static_cast<std::uint64_t>(std::count(text.begin(), text.end(), '\n'));
+    };
+    return lines_in(std::span(writing_).last(std::min(writing_.size(), file_.unwritten_bytes()))) +
+           lines_in(unframed_) + lines_in(queued_);
+  }
 
   /// The file's length, and the text that is not in a whole frame yet.
   void save(encoder& entry, state_writer& out) override {
@@ -131,12 +142,11 @@ class writer_thread final : public byte_output {
 
   void write_until_closed(std::uint64_t kept_bytes, const std::stop_token& stop) {
     file_.start(kept_bytes, opening_.get_token());
-    buffer<char> text;
     for (bool more = true; more;) {
-      more = take_queued(text);
-      file_.write(text, stop);
-      meter_->add(text.size());
-      text.clear();
+      more = take_queued(writing_);
+      file_.write(writing_, stop);
+      meter_->add(writing_.size());
+      writing_.clear();
       while (unframed_.size() >= frame_bytes) write_frame(frame_bytes, stop);
     }
     if (compress_ != nullptr) write_frame(unframed_.size(), stop);
@@ -198,6 +208,8 @@ class writer_thread final : public byte_output {
   std::uint64_t ever_queued_ = 0;
   /// Only the thread changes it, and so may read it without the lock.
   buffer<char> unframed_;
+  /// The plain text that the thread has taken.
+  buffer<char> writing_;
   bool closing_ = false;
   /// The thread has found nothing to write, and waits to be told of the next byte.
   bool asleep_ = false;

@@ -7,11 +7,20 @@
 #include "libcep/migration/source_rules.hpp"
 
 namespace cep {
+namespace {
+
+/// Each stream of an embedded engine has a type of its own, numbered in the order of their making.
+std::string lasting_type(const std::string& type) {
+  return type.starts_with("pushed.") ? "pushed" : type;
+}
+
+}  // namespace
 
 std::shared_ptr<const source_notes> note_sources(const source_memory& sources) {
   source_notes notes;
   for (const auto& [name, source] : sources.latest()) {
-    notes.records[name] = {source->type, lasting_settings(source->values), source->inferred};
+    notes.records[name] = {lasting_type(source->type), lasting_settings(source->values),
+                           source->inferred};
     if (source->type != "file" || source->is_finite) continue;
     // A pipe brings other bytes next time, which may or may not begin with a header.
     notes.records[name].inferred.reset();
@@ -44,7 +53,8 @@ std::optional<resumption> checkpoint_store::resume(const wiring& actors, const p
   for (const auto& [name, source] : sources.latest()) {
     if (!from->sources.contains(name)) continue;
     const source_record& before = from->sources.at(name);
-    if (before.type != source->type) throw changed_source(name, "type", source->values.where());
+    if (before.type != lasting_type(source->type))
+      throw changed_source(name, "type", source->values.where());
     require_same_settings(name, before, source->values);
   }
   return carry_over_to(*std::move(from), actors, threads);
@@ -72,13 +82,15 @@ resumption checkpoint_store::carry_over_to(checkpoint from, const wiring& actors
   for (const std::string& line : plan.warnings) warn_(line);
   resume_report report = report_resume(actors, plan.saved, std::move(plan.changes));
   report.had_finished = had_finished;
-  return resumption{{std::move(plan.saved), std::move(continued), std::move(plan.departed)},
-                    std::move(report)};
+  return resumption{
+      {std::move(plan.saved), std::move(continued), std::move(plan.departed), report.has_changes()},
+      std::move(report)};
 }
 
-void checkpoint_store::draft(saved_run state, const source_notes& sources) {
-  draft_ = {outline_of(*state.actors, state.threads), sources.records,
-            files_.update(*state.actors, state.threads, state.saved), std::move(state.saved),
+void checkpoint_store::draft(saved_run state) {
+  const deployment& graph = state.graph;
+  draft_ = {outline_of(*graph.actors, graph.threads), graph.sources->records,
+            files_.update(*graph.actors, graph.threads, state.saved), std::move(state.saved),
             std::move(state.departed)};
   to_settle_ = std::move(state.to_settle);
 }

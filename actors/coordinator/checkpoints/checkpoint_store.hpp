@@ -59,7 +59,7 @@ class checkpoint_store {
   void note_files(const wiring& actors) { files_.add(actors); }
 
   /// Looks at the run's files, so no reload may come between the barrier and this.
-  void draft(saved_run state, const source_notes& sources);
+  void draft(saved_run state);
   /// Encodes the draft, and waits until what it counts on is true: see state_writer::before_commit.
   void settle();
   /// Throws run_error if the checkpoint cannot be written.

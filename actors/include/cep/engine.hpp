@@ -9,6 +9,7 @@
 //     const cep::run_result result = engine.finish();
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -81,15 +82,21 @@ class engine {
   void on_warning(std::function<void(const std::string&)> handler);
 
   /// Checks everything and starts the threads. Throws one user_error with every mistake, or
-  /// run_error if an input cannot be read; the streams are then closed.
+  /// run_error if an input cannot be read; the streams are then closed. With [checkpoints], it
+  /// resumes from the newest one.
   void start();
   /// Switches to what is now described, at one point in the stream, keeping what state it can. If
   /// it throws user_error, the run goes on as it was and the changes are forgotten. Not for a
   /// callback.
   reload_report reload();
 
+  /// How many of a pushed stream's rows, counted over all runs, are in a committed checkpoint.
+  /// After start(), push from that row on. Any thread may call it.
+  std::uint64_t checkpointed_rows(const std::string& stream) const;
+
   /// Sources read no more, streams close, and what they have taken flows to the end. It does not
-  /// wait, and any thread may call it, a callback's too.
+  /// wait, and any thread may call it, a callback's too. With [checkpoints], it takes a last one
+  /// instead, and closes no window.
   void stop();
   /// Waits until every source has ended and every callback has returned. Not for a callback.
   [[nodiscard]] run_result wait();

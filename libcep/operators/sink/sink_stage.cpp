@@ -55,6 +55,7 @@ class sink_stage final : public interleaved_stage {
   void on_batches(std::span<const batch> inputs, std::span<const row_run> runs,
                   emitter& /*out*/) override {
     if (phase_ != phase::open) return;
+    for (const batch& rows : inputs) rows_taken_ += rows.size();
     writer_->write(inputs, runs, text_);
     send();
   }
@@ -62,6 +63,15 @@ class sink_stage final : public interleaved_stage {
   void on_end(timestamp /*last*/, emitter& /*out*/) override { close(); }
   void on_halt() override { close(); }
   void on_stop() override { output_->hurry(); }
+
+  /// Rows are counted as lines. A heading may be among those, and a writer may hold rows back.
+  std::uint64_t abandon_output() override {
+    if (phase_ == phase::open) {
+      writer_->end(text_);
+      send();
+    }
+    return std::min(output_->abandon(), rows_taken_);
+  }
 
   pending_work pending() const override {
     // The output starts in resume and not when it is made, because saved state may yet be loaded.
@@ -158,6 +168,7 @@ class sink_stage final : public interleaved_stage {
   std::string destination_;
   phase phase_ = phase::made;
   buffer<char> text_;
+  std::uint64_t rows_taken_ = 0;
   bool has_heading_ = false;
 };
 

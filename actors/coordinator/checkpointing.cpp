@@ -1,0 +1,76 @@
+// When the coordinator takes a checkpoint: a barrier, a draft, the wait for the sinks, and the
+// commit. The last two go on beside reloads, so that a slow sink delays none.
+
+#include <utility>
+
+#include "actors/coordinator/coordinator.hpp"
+
+namespace cep {
+
+void coordinator::schedule_checkpoint() {
+  if (const auto every = generation_->graph().checkpoint_every; every && goes_on()) {
+    commands_.emplace_back(commands::set_timer{timer_kind::checkpoint, *every});
+  }
+}
+
+/// A sink that a reload has removed still holds rows from before the barrier.
+bool coordinator::may_begin_checkpoint() const {
+  return takes_checkpoints() && !attempt_ && closing_hosts_.empty() &&
+         (course_ == course::suspend || (goes_on() && is_checkpoint_due_));
+}
+
+void coordinator::begin_checkpoint() {
+  const bool is_last = course_ == course::suspend;
+  if (is_last) give({order_kind::freeze_sources});
+  is_checkpoint_due_ = false;
+  phase_ = phase::saving;
+  attempt_ = {generation_->id(), inject_barrier(), is_last};
+}
+
+void coordinator::draft_checkpoint() {
+  phase_ = phase::running;
+  std::vector<saved_actor> parts = generation_->take_saved();
+  saved_run whole{generation_->graph(), {}, departed_};
+  for (const saved_actor& each : parts) {
+    if (!each.own.report.failure.empty()) return conclude_checkpoint();
+    whole.to_settle.insert(whole.to_settle.end(), each.to_settle.begin(), each.to_settle.end());
+  }
+  whole.saved = combine(generation_->actors(), std::move(parts));
+  store_ = store_phase::drafting;
+  commands_.emplace_back(commands::draft_checkpoint{std::move(whole)});
+}
+
+void coordinator::on(events::store_done /*event*/) {
+  CEP_ASSERT(store_ != store_phase::idle);
+  const bool is_current = !loss_ && has_live_actors() && attempt_->generation == generation_->id();
+  if (store_ == store_phase::committing) {
+    is_saved_ = attempt_->is_last;
+    if (is_current) give({order_kind::note_commit, attempt_->barrier});
+    if (is_current) release_answers();
+    conclude_checkpoint();
+  } else if (!is_current) {
+    conclude_checkpoint();
+  } else if (store_ == store_phase::drafting) {
+    store_ = store_phase::settling;
+    commands_.emplace_back(commands::settle_checkpoint{});
+  } else {
+    store_ = store_phase::committing;
+    commands_.emplace_back(commands::commit_checkpoint{});
+  }
+}
+
+void coordinator::on(const events::store_failed& event) {
+  CEP_ASSERT(store_ != store_phase::idle);
+  if (!event.reason.empty()) fail("checkpoint: " + event.reason);
+  conclude_checkpoint();
+}
+
+/// Whether or not it was committed.
+void coordinator::conclude_checkpoint() {
+  if (attempt_.value().is_last) change_course(course::halt);
+  attempt_.reset();
+  store_ = store_phase::idle;
+  schedule_checkpoint();
+}
+
+}  // namespace cep
