@@ -61,16 +61,16 @@ void parse(benchmark::State& state, row_maker make_row, std::uint32_t columns,
   if (instructions > best_instruction_set()) return state.SkipWithError("not on this processor");
   const shared_span<char> text = make_chunk(make_row);
   const read_options options;
-  const inferred_schema form = infer_schema({text.data(), text.size()}, options);
-  parse_request request{form.columns, {}, form.layout, &options};
-  for (std::size_t i = 0; i < form.columns.size(); ++i) {
+  const inferred_schema inferred = infer_schema({text.data(), text.size()}, options);
+  parse_request request{inferred.columns, {}, inferred.layout, &options};
+  for (std::size_t i = 0; i < inferred.columns.size(); ++i) {
     request.wanted.push_back((columns >> i & 1U) != 0);
   }
-  const auto parser = form.layout.format == "csv" ? make_csv_parser(request, instructions)
-                                                  : make_json_parser(request);
+  const auto parser = inferred.layout.format == "csv" ? make_csv_parser(request, instructions)
+                                                      : make_json_parser(request);
   for ([[maybe_unused]] auto step : state) benchmark::DoNotOptimize(parser->parse(text));
   state.counters["per_row"] = {
-      static_cast<double>(form.rows),
+      static_cast<double>(inferred.rows),
       benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert};
 }
 

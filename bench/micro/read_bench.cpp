@@ -73,12 +73,14 @@ void read_file(benchmark::State& state, std::optional<std::size_t> columns) {
   for ([[maybe_unused]] auto step : state) {
     state.PauseTiming();
     open_input input(the_text().path(), {}, options);
-    std::optional<inferred_schema> form;
-    while (!(form = input.reader.sample(false))) input_file::wait_for(&input.file, std::nullopt);
+    std::optional<inferred_schema> inferred;
+    while (!(inferred = input.reader.sample(false)))
+      input_file::wait_for(&input.file, std::nullopt);
     column_mask wanted(columns.value_or(0), true);
-    wanted.resize(form->columns.size());
-    const auto parser = make_csv_parser({form->columns, wanted, form->layout, options.get()});
-    input.reader.start(*form, 0);
+    wanted.resize(inferred->columns.size());
+    const auto parser =
+        make_csv_parser({inferred->columns, wanted, inferred->layout, options.get()});
+    input.reader.start(*inferred, 0);
     state.ResumeTiming();
     while (!input.reader.ended()) {
       const auto chunk = input.reader.next();

@@ -56,10 +56,10 @@ struct capture final : emitter {
 };
 
 /// A stage with the shipped match file, and the batches that each of its instances is to get.
-class trial {
+class stage_run {
  public:
-  trial(const stage_type& type, const std::vector<stream>& inputs,
-        const std::map<std::string, std::string>& values = {}, std::uint32_t instances = 1)
+  stage_run(const stage_type& type, const std::vector<stream>& inputs,
+            const std::map<std::string, std::string>& values = {}, std::uint32_t instances = 1)
       : instances_(instances) {
     stage_setup setup{.values = settings(type.accepts)};
     if (!type.accepts.empty()) setup.values.set("match", std::string(CEP_MATCH_FILE));
@@ -128,8 +128,8 @@ class trial {
 
 /// With the columns that the shipped pipeline reads: the sensor's for contact, and each leg's
 /// sensor, place, player and speed.
-trial enricher() {
-  trial made(enricher_type(), {feed()});
+stage_run enricher() {
+  stage_run made(enricher_type(), {feed()});
   constexpr std::size_t width = sample_column_names.size();
   auto& wanted = made.wanted();
   for (column_mask& mask : wanted)
@@ -145,22 +145,23 @@ trial enricher() {
 }
 
 stream legs() { return enricher().outputs()[1]; }
-trial ball_contact() { return {ball_contact_type(), {enricher().outputs()[2]}}; }
+stage_run ball_contact() { return {ball_contact_type(), {enricher().outputs()[2]}}; }
 
 void soccer_enricher(benchmark::State& state) { enricher().measure(state); }
 
 void soccer_tracker(benchmark::State& state) {
-  trial(tracker_type(), {legs()}, {}, static_cast<std::uint32_t>(state.range())).measure(state);
+  stage_run(tracker_type(), {legs()}, {}, static_cast<std::uint32_t>(state.range())).measure(state);
 }
 
 void soccer_running_totals(benchmark::State& state) {
-  trial(running_totals_type(), {trial(tracker_type(), {legs()}).outputs()[1]}).measure(state);
+  stage_run(running_totals_type(), {stage_run(tracker_type(), {legs()}).outputs()[1]})
+      .measure(state);
 }
 
 void soccer_ball_contact(benchmark::State& state) { ball_contact().measure(state); }
 
 void soccer_possession(benchmark::State& state) {
-  trial(possession_type(), {ball_contact().outputs()[2]}).measure(state);
+  stage_run(possession_type(), {ball_contact().outputs()[2]}).measure(state);
 }
 
 /// The stream in short batches, so that two streams' batches sort nearly as their rows do.
@@ -176,11 +177,11 @@ stream in_pieces(const stream& whole, std::size_t rows_each) {
 
 void soccer_shots(benchmark::State& state) {
   const std::vector<stream> contact = ball_contact().outputs();
-  trial(shots_type(), {in_pieces(contact[0], 1), in_pieces(contact[1], 128)}).measure(state);
+  stage_run(shots_type(), {in_pieces(contact[0], 1), in_pieces(contact[1], 128)}).measure(state);
 }
 
 void soccer_heat_map(benchmark::State& state, const char* grid, const char* mode) {
-  trial(heat_map_type(), {legs()}, {{"grid", grid}, {"mode", mode}}).measure(state);
+  stage_run(heat_map_type(), {legs()}, {{"grid", grid}, {"mode", mode}}).measure(state);
 }
 
 BENCHMARK(soccer_enricher);
