@@ -1,11 +1,10 @@
 // Measures latency from socket to socket: of a filter, in turn with a bare Asio relay, and of the
 // soccer pipeline in each shipped placement. A row is timed from when it was due, so a stall that
-// holds up the sender counts in full. Run it on a quiet machine: cep_latency [SECONDS_EACH]
+// blocks the sender counts in full. Run it on a quiet machine: cep_latency [SECONDS_EACH]
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <chrono>
-#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <functional>
@@ -21,11 +20,13 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
+
+#include "bench/child_process.hpp"
 
 namespace {
 
+using namespace cep::bench;
 namespace asio = boost::asio;
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
@@ -61,40 +62,7 @@ struct latency {
 /// Runs in a child process: it listens on the first port, and sends to the second.
 using subject = std::function<void(std::uint16_t, std::uint16_t)>;
 
-class child {
- public:
-  explicit child(const std::function<void()>& body) : id_(::fork()) {
-    if (id_ < 0) throw std::runtime_error("cannot start a process");
-    if (id_ > 0) return;
-    try {
-      body();
-    } catch (const std::exception& error) {
-      fmt::print(stderr, "error: {}\n", error.what());
-    }
-    ::_exit(1);
-  }
-  ~child() {
-    if (id_ > 0) ::kill(id_, SIGKILL);
-    wait();
-  }
-  child(const child&) = delete;
-  child& operator=(const child&) = delete;
-
-  void wait() {
-    if (id_ > 0) ::waitpid(std::exchange(id_, 0), nullptr, 0);
-  }
-
- private:
-  pid_t id_;
-};
-
-void become_cep(std::vector<std::string> words) {
-  words.insert(words.begin(), fs::read_symlink("/proc/self/exe").replace_filename("cep"));
-  std::vector<char*> pointers(words.size() + 1);
-  for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
-  ::execv(pointers[0], pointers.data());
-  throw std::runtime_error("cannot run " + words[0]);
-}
+void become_cep(std::vector<std::string> words) { become(built_cep(), std::move(words)); }
 
 subject cep_running(const fs::path& topology) {
   return [topology](std::uint16_t in, std::uint16_t out) {
@@ -313,17 +281,9 @@ int main(int count, char** words) {
     fmt::print(stderr, "usage: cep_latency [SECONDS_EACH], from 1 to 25\n");
     return 2;
   }
-  const fs::path folder = fs::temp_directory_path() / fmt::format("cep-latency-{}", ::getpid());
-  int status = 0;
-  try {
+  return in_scratch_folder([&](const fs::path& folder) {
     fmt::print("{:<28}{:>12}{:>12}\n", "microseconds", "median", "99th");
     compare_filter(std::chrono::seconds(seconds));
     time_soccer(folder, std::chrono::seconds(seconds));
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "error: {}\n", error.what());
-    status = 1;
-  }
-  std::error_code ignored;
-  fs::remove_all(folder, ignored);
-  return status;
+  });
 }
