@@ -11,7 +11,7 @@
 #include <CLI/Formatter.hpp>
 
 #include "actors/cluster/local_nodes.hpp"
-#include "apps/cli/extensions.hpp"
+#include "apps/cli/commands.hpp"
 #include "apps/cli/reference/reference.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"

@@ -4,9 +4,9 @@
 
 #include "actors/connectors/http/url.hpp"
 #include "actors/server/live_view/live_view.hpp"
+#include "apps/cli/commands.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/control_commands.hpp"
-#include "apps/cli/extensions.hpp"
 #include "apps/cli/run_summary.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/topology/parts.hpp"

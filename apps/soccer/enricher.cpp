@@ -112,10 +112,6 @@ auto values_for(std::span<const row_index> rows, Value value_of) {
   return values.share();
 }
 
-std::string count_rows(std::uint64_t count) {
-  return fmt::format("{} {}", count, count == 1 ? "row" : "rows");
-}
-
 class enricher final : public stage {
  public:
   enricher(std::shared_ptr<const match> game, const enricher_inputs& inputs,
@@ -177,7 +173,7 @@ class enricher final : public stage {
   stage_report report() const override {
     stage_report result;
     const auto note = [&](std::uint64_t count, const std::string& what) {
-      if (count > 0) result.notes.push_back(count_rows(count) + " " + what + " left out");
+      if (count > 0) result.notes.push_back(counted(count, "row") + " " + what + " left out");
     };
     for (const auto& [id, count] : unknown_rows_) {
       note(count, fmt::format("of unknown sensor {}", id));

@@ -130,11 +130,27 @@ struct match {
   std::vector<std::string> files;
 
   /// Null outside the halves.
-  const half* half_at(timestamp time) const;
+  const half* half_at(timestamp time) const {
+    for (const half& each : halves) {
+      if (each.time.start <= time && time < each.time.end) return &each;
+    }
+    return nullptr;
+  }
   /// When play next stops; `time` itself if play is stopped then.
-  timestamp play_stops(timestamp time) const;
+  timestamp play_stops(timestamp time) const {
+    const auto next = std::partition_point(play.begin(), play.end(),
+                                           [&](const period& each) { return each.end <= time; });
+    return next != play.end() && next->start <= time ? next->end : time;
+  }
   /// An index into `players`. Throws run_error if there is no such player.
-  std::size_t player_index(std::int64_t id) const;
+  std::size_t player_index(std::int64_t id) const {
+    const auto found = std::partition_point(players.begin(), players.end(),
+                                            [&](const player& each) { return each.id < id; });
+    if (found == players.end() || found->id != id) {
+      throw run_error("player " + std::to_string(id) + " is not in the match file");
+    }
+    return static_cast<std::size_t>(found - players.begin());
+  }
   /// Whether the sensor is on a limb that can hit the ball.
   bool touches(const sensor& worn) const {
     return worn.kind == sensor_kind::leg || (worn.kind == sensor_kind::hand && hits.hands);

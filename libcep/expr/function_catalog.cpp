@@ -86,7 +86,7 @@ void check_constant(const scalar_function::parameter& parameter, const expressio
 }
 
 std::string describe_count(std::size_t least, std::size_t most) {
-  if (least == most) return fmt::format("{} argument{}", least, least == 1 ? "" : "s");
+  if (least == most) return counted(least, "argument");
   if (most == SIZE_MAX) return fmt::format("{} or more arguments", least);
   return fmt::format("{} to {} arguments", least, most);
 }

@@ -6,11 +6,11 @@
 #include <fmt/core.h>
 
 #include "actors/coordinator/cores.hpp"
+#include "apps/cli/commands.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/signals.hpp"
 #include "apps/cli/tuning/benchmark_flags.hpp"
 #include "apps/cli/tuning/report_file.hpp"
-#include "apps/cli/tuning/tuning_commands.hpp"
 #include "apps/tuning/benchmark_run.hpp"
 #include "apps/tuning/report.hpp"
 #include "libcep/data/format_value.hpp"
