@@ -32,6 +32,11 @@ endforeach()
 
 target_link_libraries(test_tuning PRIVATE cep_tuning)
 
+add_executable(extended_cep extended_program/main.cpp)
+cep_strict(extended_cep)
+target_link_libraries(extended_cep PRIVATE cep::program)
+add_dependencies(test_cli extended_cep)
+
 if(CEP_INSTALL)
   add_test(NAME layout.installed_headers
            COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/layout/installed_headers" "${CMAKE_COMMAND}"

@@ -347,6 +347,8 @@ class grammar {
 
   CLI::App& add_below_its_parent(const std::string& name, const std::string& description) {
     const std::size_t space = name.rfind(' ');
+    // Help lists these two last, so CLI11 does not know them yet.
+    if (name == "manual" || name == "completion") throw CLI::OptionAlreadyAdded(name);
     if (space == std::string::npos) return *program_.add_subcommand(name, description);
     for (const auto& [app, spec] : added_) {
       if (spec->name != name.substr(0, space)) continue;

@@ -75,7 +75,7 @@ int spawn(const process_setup& setup, int input, int output, int errors) {
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
 
   std::vector<std::string> words = setup.arguments;
-  words.insert(words.begin(), program_path("cep"));
+  words.insert(words.begin(), program_path(setup.program));
   std::vector<char*> pointers(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
   pid_t id = -1;

@@ -18,6 +18,8 @@ struct process_setup {
   /// Files to use in place of the pipes. Output is appended.
   std::string input_file;
   std::string output_file;
+  /// A built program that has the commands of `cep`.
+  std::string program = "cep";
 };
 
 struct process_result {
