@@ -56,6 +56,10 @@ void stage_maker::hand_over(actor_id id, stage_kit& old, const snapshot& saved) 
   if (!has_finished && (!old.made || (!next.plan.take_over && !saved.contains(next.name)))) {
     return make_one(id);
   }
+  if (!has_finished && next.plan.inherit) {
+    make_one(id);
+    return next.plan.inherit(*kit.made, *old.made);
+  }
   kit.line = old.line;
   if (has_finished) return;
   kit.made = next.plan.take_over ? next.plan.take_over(context_of(id), std::move(old.made))

@@ -19,9 +19,9 @@ class stage_maker {
   /// plan's `make` throws.
   void make(bool sinks);
 
-  /// A kit for each actor. Those that were left unmade are filled from their predecessors' stages,
-  /// which are taken out of `old_kits`, or else, if those had finished and `saved` starts them
-  /// afresh, anew.
+  /// A kit for each actor. Those that were left unmade get their predecessors' stages out of
+  /// `old_kits`, or only the state of those if they have a stage_plan::inherit. If a predecessor
+  /// had finished and `saved` starts it afresh, the stage is made anew.
   std::vector<stage_kit> complete(const reload_plan& changes, std::vector<stage_kit>& old_kits,
                                   const wiring* before, const snapshot& saved) &&;
 

@@ -91,11 +91,10 @@ reload_report coordinator::preview(const deployment& next) const {
   const wiring& actors = *next.actors;
   reload_plan changes = plan_reload(*old.actors, old.threads, actors, next.threads);
   for (stage_change& change : changes) {
+    if (!is_handed_over(change) || next.options == old.options) continue;
     // A stage reads its options when it is made.
-    if (is_handed_over(change) && next.options != old.options &&
-        !actors.stages().at(*change.after).plan.take_over) {
-      change.transfer = state_transfer::encoded;
-    }
+    const stage_plan& plan = actors.stages().at(*change.after).plan;
+    if (!plan.take_over && !plan.inherit) change.transfer = state_transfer::encoded;
   }
   std::vector<diagnostic> problems = stages_that_cannot_move(changes, old, actors, next.threads);
   if (old.options.checkpointed) {
