@@ -49,9 +49,10 @@ void generation::member::on_saved(barrier_id /*barrier*/, saved_actor state) {
 
 void generation::member::on_failed(const std::string& reason) { fail(reason, false); }
 
+/// The failure is told first, or a checkpoint could take a halted source for one that has ended.
 void generation::member::fail(const std::string& reason, bool is_fault) {
-  owner.give({order_kind::halt});
   owner.services_.listener.on_failure(owner.actors_.at(id).name + ": " + reason, is_fault);
+  owner.give({order_kind::halt});
 }
 
 void generation::member::on_finished(saved_actor state) {
