@@ -194,7 +194,7 @@ class engine::state {
     for (const auto& [source, rows] : resumed.resumed_at) {
       push_queue* queue = find_queue(source);
       if (queue == nullptr) continue;
-      queue->note_checkpoint(std::max(rows, queue->checkpointed_rows()));
+      queue->note_checkpoint(rows);
       // It had been closed before the checkpoint.
       if (!queue->has_had_consumer()) queue->close();
     }

@@ -154,6 +154,11 @@ void push_queue::close() {
   emptied_.ring();
 }
 
+void push_queue::note_checkpoint(std::uint64_t rows) {
+  std::uint64_t known = checkpointed_rows_;
+  while (known < rows && !checkpointed_rows_.compare_exchange_weak(known, rows)) continue;
+}
+
 bool push_queue::has_news() {
   return filled_.holds_or_arm([this] { return ring_.has_item() || ring_.drained(); });
 }

@@ -28,9 +28,9 @@ class push_queue {
   void open() { opened_ = true; }
   void close();
 
-  /// See engine::checkpointed_rows. Any thread may call these.
+  /// See engine::checkpointed_rows. The count never falls. Any thread may call these.
   std::uint64_t checkpointed_rows() const { return checkpointed_rows_; }
-  void note_checkpoint(std::uint64_t rows) { checkpointed_rows_ = rows; }
+  void note_checkpoint(std::uint64_t rows);
   /// Whether a stage has ever been made to read it.
   bool has_had_consumer() const { return has_had_consumer_; }
 

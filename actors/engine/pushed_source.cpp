@@ -1,10 +1,13 @@
 #include "actors/engine/pushed_source.hpp"
 
+#include <deque>
 #include <set>
+#include <thread>
 #include <utility>
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/operators/source/text_settings.hpp"
+#include "libcep/state/batch_encoding.hpp"
 
 namespace cep {
 namespace {
@@ -14,7 +17,7 @@ constexpr std::size_t max_capacity = std::size_t{1} << 24U;
 class pushed_stage final : public stage {
  public:
   pushed_stage(std::shared_ptr<push_queue> queue, const stage_context& context)
-      : queue_(std::move(queue)) {
+      : queue_(std::move(queue)), batch_rows_(context.options.batch_rows) {
     queue_->connect(context.wake);
   }
 
@@ -29,30 +32,60 @@ class pushed_stage final : public stage {
   }
 
   pending_work pending() const override {
+    if (!held_.empty()) return pending_work::ready;
     if (!queue_->has_news()) return pending_work::blocked;
     return queue_->drained() ? pending_work::none : pending_work::ready;
   }
 
   void resume(emitter& out) override {
-    batch rows = queue_->take(out.budget());
+    if (held_.empty()) take(out.budget());
+    if (held_.empty()) return;
+    out.emit(0, std::move(held_.front()));
+    held_.pop_front();
+  }
+
+  /// A source emits nothing before a last checkpoint, so the rows that were accepted go into that.
+  void on_stop() override {
+    queue_->close();
+    while (!queue_->drained()) {
+      // A producer may still be filling the slot that it claimed before the ring closed.
+      if (!take(batch_rows_)) std::this_thread::yield();
+    }
+  }
+
+  void save(state_writer& out) const override {
+    encoder& entry = out.shared();
+    entry.write(rows_saved_ = rows_taken_);
+    for (const batch& rows : held_) write_batch(entry, rows);
+  }
+
+  void load(decoder& entry) override {
+    rows_taken_ = entry.read<std::uint64_t>();
+    while (!entry.at_end()) held_.push_back(read_batch(entry));
+    queue_->note_checkpoint(rows_taken_);
+  }
+
+  void on_committed() override { queue_->note_checkpoint(rows_saved_); }
+
+ private:
+  /// Moves a batch from the ring to `held_`, if there is one.
+  bool take(std::size_t most) {
+    batch rows = queue_->take(most);
+    if (rows.empty()) return false;
     rows_taken_ += rows.size();
     // The ordering works on all that a batch stores, so a small part of a large one is copied.
     if (rows.size() < rows.stored_rows() / 2) rows = rows.compact();
     const std::size_t stored = rows.stored_rows();
     if (no_times_.size() < stored) no_times_ = buffer<timestamp>(2 * stored, start_of_time).share();
-    if (!rows.empty()) out.emit(0, rows.with_order({no_times_.slice(0, stored)}));
+    held_.push_back(rows.with_order({no_times_.slice(0, stored)}));
+    return true;
   }
 
-  void on_stop() override { queue_->close(); }
-
-  void save(state_writer& out) const override { out.shared().write(rows_saved_ = rows_taken_); }
-  void load(decoder& entry) override { rows_taken_ = entry.read<std::uint64_t>(); }
-  void on_committed() override { queue_->note_checkpoint(rows_saved_); }
-
- private:
+  std::shared_ptr<push_queue> queue_;
+  std::size_t batch_rows_;
   std::uint64_t rows_taken_ = 0;
   mutable std::uint64_t rows_saved_ = 0;
-  std::shared_ptr<push_queue> queue_;
+  std::deque<batch> held_;
   shared_span<timestamp> no_times_;
 };
 
