@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <fstream>
 #include <limits>
-#include <thread>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -290,6 +289,13 @@ std::vector<pid_t> processes_in(const scratch_folder& folder) {
   return found;
 }
 
+bool ignores(pid_t id, int signal) {
+  const std::string status = read_file("/proc/" + std::to_string(id) + "/status");
+  const std::string_view label = "SigIgn:";
+  const auto mask = std::stoull(status.substr(status.find(label) + label.size()), nullptr, 16);
+  return (mask >> (signal - 1) & 1U) != 0;
+}
+
 /// A run with one local node, which has written its first result and waits for more rows.
 class run_with_local_node : public testing::Test {
  protected:
@@ -308,13 +314,16 @@ class run_with_local_node : public testing::Test {
 TEST_F(run_with_local_node, drains_when_all_its_processes_are_signalled) {
   const std::vector<pid_t> both = processes_in(folder);
   ASSERT_EQ(both.size(), 2U);
-  // The node, which was started later, gets time to end if it is going to.
-  kill(std::max(both[0], both[1]), SIGTERM);
-  std::this_thread::sleep_for(300ms);
+  // The node was started later. The next second's results show that it has outlived its signal.
+  const pid_t node = std::max(both[0], both[1]);
+  ASSERT_TRUE(ignores(node, SIGTERM));
+  kill(node, SIGTERM);
+  cep.offer(tally_rows(1500, 2500), 60s);
+  for (std::string line; line != "1003,3,250,375250\n";) ASSERT_NE(line = cep.read_line(), "");
   kill(std::min(both[0], both[1]), SIGTERM);
   const process_result result = cep.wait();
   EXPECT_EQ(result.status, 0) << result.errors;
-  EXPECT_THAT(result.output, HasSubstr("\n1000,0,125,156000\n"));
+  EXPECT_THAT(result.output, testing::StartsWith("2000,0,"));
 }
 
 TEST_F(run_with_local_node, leaves_no_process_when_it_is_killed) {
