@@ -13,6 +13,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -169,6 +170,14 @@ void process::await_handler(int number) const {
     status >> std::hex >> caught;
     return (caught >> (number - 1) & 1U) != 0;
   });
+}
+
+void process::limit_memory(std::size_t more_bytes) const {
+  rlim_t pages = 0;
+  std::ifstream("/proc/" + std::to_string(id_) + "/statm") >> pages;
+  const rlim_t bytes = pages * static_cast<rlim_t>(getpagesize()) + more_bytes;
+  const rlimit limit{bytes, bytes};
+  checked(prlimit(id_, RLIMIT_AS, &limit, nullptr), "prlimit");
 }
 
 process_result process::finish(std::string_view last_input) {

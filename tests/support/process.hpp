@@ -49,6 +49,8 @@ class process {
   void send_signal(int number) const;
   /// Waits until it has set its own handler for the signal.
   void await_handler(int number) const;
+  /// As `ulimit -v` does, at so much above the address space that it has now.
+  void limit_memory(std::size_t more_bytes) const;
 
   /// Sends the last input and closes it, then waits for the end.
   process_result finish(std::string_view last_input = {});
