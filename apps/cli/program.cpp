@@ -117,6 +117,7 @@ int run_program(int argc, char** argv, const std::function<void(extensions&)>& e
     cli::print_error(error.what());
     status = cli::exit_status::wrong_command;
   } catch (const std::exception& error) {
+    cli::end_if_memory_ran_out();
     cli::print_error("error: " + reason_of(error));
   }
   return static_cast<int>(status);

@@ -77,7 +77,7 @@ void on_stop_signal(int number) {
 }
 
 void on_alarm(int /*number*/) {
-  if (memory != memory_state::enough) end_for_lack_of_memory();
+  end_if_memory_ran_out();
   if (!run_started) end_with(0, {"stopped by a signal before the run began\n"});
   if (!is_time_limited) return;
   if (!is_last_alarm.exchange(true)) {
@@ -142,6 +142,10 @@ void catch_lack_of_memory() {
     end_if_memory_is_short();
     usual_terminate();
   });
+}
+
+void end_if_memory_ran_out() {
+  if (memory != memory_state::enough) end_for_lack_of_memory();
 }
 
 bool stop_was_requested() { return first_signal_millis != never; }

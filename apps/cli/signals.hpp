@@ -18,6 +18,9 @@ void settle_exit_status(int status);
 /// An allocation that fails throws out_of_memory, so that the run fails in the usual way. If the
 /// program then aborts, or has not ended five seconds later, it prints that and ends with status 1.
 void catch_lack_of_memory();
+/// Prints the first such failure and ends with status 1, if there has been one. What goes wrong
+/// after it no longer knows the stages.
+void end_if_memory_ran_out();
 
 bool stop_was_requested();
 
