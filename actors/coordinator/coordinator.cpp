@@ -31,6 +31,8 @@ constexpr std::array<shutdown_step, 8> shutdown_schedule{{
     {8800ms, order_kind::abandon_stalled_sinks},
     {9000ms, order_kind::abandon_sinks},
 }};
+/// The last step is taken again until the run ends, since a generation that was loading missed it.
+constexpr duration shutdown_repeat = 200ms;
 
 }  // namespace
 
@@ -89,6 +91,9 @@ void coordinator::check_invariants() const {
   CEP_ASSERT(store_ != store_phase::drafting || phase_ == phase::running);
   CEP_ASSERT(loss_ || (links_ == link_phase::whole && phase_ != phase::idle));
   CEP_ASSERT(failures_.empty() || course_ == course::halt);
+  CEP_ASSERT(takes_checkpoints() || (!attempt_ && held_answers_.empty()));
+  CEP_ASSERT(queued_reloads_.empty() || (goes_on() && !loss_));
+  CEP_ASSERT(!attempt_ || !attempt_->is_last || !goes_on());
   CEP_ASSERT(!is_saved_ || course_ == course::halt);
 }
 
@@ -244,7 +249,10 @@ void coordinator::on(events::actor_failed event) {
   if (event.is_fault) end();
 }
 
-void coordinator::on(events::sinks_closing event) { closing_hosts_ = std::move(event.hosts); }
+void coordinator::on(events::sinks_closing event) {
+  // Sinks that are being cut short would name nodes that a recovery does not wait for.
+  if (phase_ < phase::cutting) closing_hosts_ = std::move(event.hosts);
+}
 
 void coordinator::on(const events::status_heard& event) { generation_->note_status(event.status); }
 
@@ -284,7 +292,7 @@ void coordinator::fail(std::string message) {
 }
 
 void coordinator::press_shutdown() {
-  const std::size_t taken = shutdown_steps_.value()++;
+  const std::size_t taken = std::min(shutdown_steps_.value()++, shutdown_schedule.size() - 1);
   const auto [at, given] = shutdown_schedule.at(taken);
   // A sink that has been given up cannot be handed over.
   if (phase_ == phase::arming || phase_ == phase::switching) change_course(course::halt);
@@ -295,9 +303,9 @@ void coordinator::press_shutdown() {
   } else if (course_ == course::drain && !generation_->all_finished()) {
     fail("the run could not drain in time, so rows that it had read are missing from its results");
   }
-  if (taken + 1 == shutdown_schedule.size()) return;
-  commands_.emplace_back(
-      commands::set_timer{timer_kind::shutdown, shutdown_schedule[taken + 1].at - at});
+  const bool is_last = taken + 1 == shutdown_schedule.size();
+  commands_.emplace_back(commands::set_timer{
+      timer_kind::shutdown, is_last ? shutdown_repeat : shutdown_schedule[taken + 1].at - at});
 }
 
 void coordinator::end() {
