@@ -191,12 +191,22 @@ void stage_driver::feed(const table& rows, const column_mask& present) {
 void stage_driver::reload(const stage_plan& plan) {
   state_writer saved;
   stage_->save(saved);
-  stage_ = plan.make({.wanted = {column_mask(plan.outputs[0].columns.size(), true)},
-                      .warn = [this](const std::string& line) { warnings.push_back(line); }});
+  stage_ = successor(plan);
   for (const state_entry& entry : saved.finish()) {
     decoder in(entry.bytes);
     stage_->load(in);
   }
+}
+
+void stage_driver::inherit(const stage_plan& plan) {
+  std::unique_ptr<stage> next = successor(plan);
+  plan.inherit(*next, *stage_);
+  stage_ = std::move(next);
+}
+
+std::unique_ptr<stage> stage_driver::successor(const stage_plan& plan) {
+  return plan.make({.wanted = {column_mask(plan.outputs[0].columns.size(), true)},
+                    .warn = [this](const std::string& line) { warnings.push_back(line); }});
 }
 
 void stage_driver::finish() {

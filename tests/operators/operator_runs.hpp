@@ -57,6 +57,8 @@ class stage_driver final : public emitter {
   void feed(const table& rows, const column_mask& present = {});
   /// All columns are wanted afterwards.
   void reload(const stage_plan& plan);
+  /// The same, through stage_plan::inherit.
+  void inherit(const stage_plan& plan);
   void finish();
   std::size_t state_bytes() const { return stage_->state_bytes(); }
 
@@ -68,6 +70,7 @@ class stage_driver final : public emitter {
   std::vector<std::string> warnings;
 
  private:
+  std::unique_ptr<stage> successor(const stage_plan& plan);
   void drain();
 
   schema input_;
