@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "actors/cluster/argument_vector.hpp"
+#include "libcep/migration/checkpoint.hpp"
 
 namespace cep::test {
 namespace {
@@ -145,6 +146,28 @@ process_setup checkpointed(const scratch_folder& folder, const std::string& sour
                                 "\n[checkpoints]\ndir = 'state'\nevery = '10ms'\n"
                                 "[sinks.out]\ntype = 'file'\ninput = 'in'\npath = 'out.jsonl'\n");
   return {{"run", "feed.toml"}, folder.path()};
+}
+
+process_setup resumed_from_format1(const scratch_folder& folder, const std::string& name,
+                                   const std::string& stored, const std::string& port) {
+  namespace fs = std::filesystem;
+  if (stored.size() != port.size()) throw std::runtime_error("the port has another length");
+  fs::copy(source_path("tests/feeds/format1/" + name), folder.path(), fs::copy_options::recursive);
+  for (const auto& entry : fs::recursive_directory_iterator(folder.path())) {
+    if (!entry.is_regular_file() || stored.empty()) continue;
+    std::string bytes = read_file(entry.path());
+    for (std::size_t at = 0; (at = bytes.find(stored, at)) != std::string::npos;
+         at += port.size()) {
+      bytes.replace(at, port.size(), port);
+    }
+    if (entry.path().parent_path().filename() == "state") seal_checkpoint(bytes);
+    folder.write(entry.path().lexically_relative(folder.path()).string(), bytes);
+  }
+  return {{"run", "topology.toml"}, folder.path()};
+}
+
+std::string timed_row(int time, const std::string& name) {
+  return R"({"t":)" + std::to_string(time) + R"(,"name":")" + name + "\"}\n";
 }
 
 std::string printed(const std::string& stream) {

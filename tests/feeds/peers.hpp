@@ -73,6 +73,12 @@ std::string declared_source(const std::string& settings);
 std::string sink_of_stdin(const std::string& settings);
 /// A command that copies the source `in` to out.jsonl, with checkpoints in `state`.
 process_setup checkpointed(const scratch_folder& folder, const std::string& source);
+/// Copies a folder of tests/feeds/format1, and gives the command that resumes it. Where its
+/// topology and its checkpoint name the port `stored`, they get `port`, of as many digits.
+process_setup resumed_from_format1(const scratch_folder& folder, const std::string& name,
+                                   const std::string& stored = {}, const std::string& port = {});
+/// A row of those folders' sources, as it is printed.
+std::string timed_row(int time, const std::string& name);
 /// Writes a stream to standard output as JSON Lines.
 std::string printed(const std::string& stream);
 /// A row of declared_source, as it is printed.
