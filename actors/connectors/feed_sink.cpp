@@ -131,6 +131,12 @@ class sink_client_output final : public byte_output {
     start_watching();
   }
 
+  std::uint64_t abandon() override {
+    give_up_.request_stop();
+    if (sender_.joinable()) sender_.join();
+    return count_queued_rows();
+  }
+
   void save(encoder& /*entry*/, state_writer& out) override {
     out.before_commit([meter = meter_, bytes = ever_queued_] { meter->await(bytes); });
   }

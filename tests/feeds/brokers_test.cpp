@@ -53,7 +53,7 @@ TEST_F(mqtt, logs_in_with_a_password_from_the_environment) {
     ::setenv("FEED_PASSWORD", password, 1);  // NOLINT(concurrency-mt-unsafe): no thread runs
     feed_run run(sink_of_stdin(
         settings +
-        "topic = 't'\nuser = 'me'\npassword_env = 'FEED_PASSWORD'\npatience = " + timeout));
+        "topic = 't'\nuser = 'me'\npassword_env = 'FEED_PASSWORD'\ntimeout = " + timeout));
     return run.program.finish("1,a\n");
   };
   EXPECT_EQ(publish("hush-right", "'30s'").status, 0);
@@ -63,7 +63,7 @@ TEST_F(mqtt, logs_in_with_a_password_from_the_environment) {
   EXPECT_FALSE(has(refused.errors, "hush"));
 }
 
-TEST_F(mqtt, counts_what_it_drops_while_the_run_is_held_up) {
+TEST_F(mqtt, counts_what_it_drops_under_back_pressure) {
   constexpr int sent = 120;
   feed_run reader(declared_source(settings + "topic = 't'") + printed("in"));
   reader.program.read_errors_through("cannot reach");
@@ -93,6 +93,21 @@ TEST_F(mqtt, carries_rows_from_a_sink_to_a_source_through_a_restart_of_the_broke
     }
   }
   EXPECT_EQ(reader.stop().status, 0);
+}
+
+TEST_F(mqtt, resumes_a_checkpoint_of_format_1) {
+  const scratch_folder resumed;
+  process reader(resumed_from_format1(resumed, "mqtt", "37425", port));
+  reader.read_errors_through("cannot reach");
+  const peer_program broker = start_broker();
+  reader.read_errors_through("reached");
+  feed_run writer(
+      "[sources.in]\ntype = 'file'\npath = '-'\n[sinks.out]\ninput = 'in'\ntopic = 'rows'\n" +
+      settings);
+  EXPECT_EQ(writer.program.finish("t,name\n200,c\n400,d\n").status, 0);
+  for (const std::string& row : {timed_row(1, "a"), timed_row(2, "b"), timed_row(200, "c")}) {
+    EXPECT_EQ(reader.read_line(), row);
+  }
 }
 
 #ifdef CEP_HAS_RDKAFKA
@@ -195,6 +210,23 @@ TEST_F(kafka, resumes_each_partition_from_its_checkpointed_offset) {
   EXPECT_EQ(read_file(folder.file("out.jsonl")), sent);
 }
 
+TEST_F(kafka, resumes_a_checkpoint_of_format_1) {
+  for (const int partition : {0, 1, 2}) {
+    kcat("-P -p " + std::to_string(partition),
+         timed_row(partition + 1, std::string(1, "abc"[partition])) +
+             timed_row(200 + partition, "new") + timed_row(400, "last"));
+  }
+  const scratch_folder folder;
+  process run(resumed_from_format1(folder, "kafka", "127.0.0.1:45417", brokers()));
+  for (const std::string& row :
+       {timed_row(1, "a"), timed_row(2, "b"), timed_row(3, "c"), timed_row(200, "new"),
+        timed_row(201, "new"), timed_row(202, "new")}) {
+    EXPECT_EQ(run.read_line(), row);
+  }
+  run.send_signal(SIGTERM);
+  EXPECT_TRUE(has(run.wait().errors, "9 rows read, 0 late, 0 rejected"));
+}
+
 TEST_F(kafka, fails_if_the_checkpointed_offset_is_gone) {
   const scratch_folder folder;
   const process_setup command = checkpointed(folder, declared_source(settings()));
@@ -212,20 +244,21 @@ TEST_F(kafka, fails_if_the_checkpointed_offset_is_gone) {
   EXPECT_TRUE(has(end.errors, "partition 0 no longer holds the messages that come next"));
 }
 
-TEST_F(kafka, gets_again_the_rows_that_it_had_not_taken_at_a_crash) {
+TEST_F(kafka, gets_again_the_rows_that_it_had_not_taken_when_the_run_ended) {
   const scratch_folder folder;
   folder.write("rows.csv", "1,a\n2,b\n");
   const process_setup command =
       checkpointed(folder, declared_source("type = 'follow'\npath = 'rows.csv'") +
                                "[sinks.topic]\ninput = 'in'\n" + settings());
   stop_broker();
-  {
-    process first(command);
-    first.read_errors_through("cannot reach kafka://");
-    await_that([&] { return read_file(folder.file("out.jsonl")).ends_with(json_row(2, "b")); });
-    // Time for many checkpoints, were they not waiting for the broker.
-    std::this_thread::sleep_for(std::chrono::milliseconds(200));
-  }
+  process first(command);
+  first.read_errors_through("cannot reach kafka://");
+  await_that([&] { return read_file(folder.file("out.jsonl")).ends_with(json_row(2, "b")); });
+  // This asks for a checkpoint behind both rows. Were it committed, they would not come again.
+  first.send_signal(SIGTERM);
+  const process_result end = first.wait();
+  EXPECT_EQ(end.status, 1);
+  EXPECT_TRUE(has(end.errors, "2 rows left undelivered"));
   start_broker();
   const process second(command);
   await_checkpoint(folder.file("state"), 2);
@@ -248,7 +281,7 @@ TEST_F(kafka, is_written_in_order_through_a_restart_of_the_broker) {
 
 TEST_F(kafka, fails_the_run_if_it_stays_away) {
   stop_broker();
-  feed_run run(sink_of_stdin(settings() + "patience = '300ms'"));
+  feed_run run(sink_of_stdin(settings() + "timeout = '300ms'"));
   const process_result end = run.program.finish("1,a\n");
   EXPECT_EQ(end.status, 1);
   EXPECT_TRUE(has(end.errors, "at least 1 row was not delivered"));

@@ -182,6 +182,7 @@ TEST(tcp_sink, writes_every_row_once_to_a_slow_reader) {
 }
 
 TEST(feed_sink, fails_at_the_end_if_it_cannot_deliver) {
+  // `patience` is the first release's name for `timeout`.
   feed_run run(
       sink_of_stdin("type = 'tcp'\nformat = 'csv'\npatience = '300ms'\nconnect = " + free_port()));
   const process_result end = run.program.finish("1,\"a\nb\"\n2,b\n");
@@ -191,7 +192,7 @@ TEST(feed_sink, fails_at_the_end_if_it_cannot_deliver) {
 }
 
 TEST(feed_sink, waits_less_after_a_stop) {
-  feed_run run(sink_of_stdin("type = 'tcp'\npatience = '1h'\nconnect = " + free_port()));
+  feed_run run(sink_of_stdin("type = 'tcp'\ntimeout = '1h'\nconnect = " + free_port()));
   run.program.offer("1,a\n", 10s);
   run.program.read_errors_through("cannot reach");
   EXPECT_TRUE(has(run.stop().errors, "gave up after 2s; at least 1 row was not delivered"));
@@ -241,7 +242,7 @@ TEST(http_source, takes_posts_and_refuses_the_rest) {
   EXPECT_FALSE(has(end.errors, "hush"));
 }
 
-TEST(http_source, answers_503_while_the_run_is_held_up_and_handles_all_that_it_took) {
+TEST(http_source, answers_503_under_back_pressure_and_handles_all_that_it_took) {
   const std::string port = free_port();
   feed_run run(declared_source("type = 'http'\nlisten = " + port) + printed("in"));
   peer_socket::connected_to(port);
@@ -326,6 +327,7 @@ TEST(feed_settings, are_checked_without_a_socket_and_show_no_secret) {
       {"check", "[sources.in]\ntype = 'tcp'\nlisten = " + port, 2, "declare them with 'columns'"},
       {"explain", sink_of_stdin(hook), 0, "sends jsonl to http://127.0.0.1:" + port},
       {"run", sink_of_stdin(hook + "\ntoken_env = 'hush'"), 2, "'token_env' names is not set"},
+      {"check", sink_of_stdin(hook + "\ntimeout = '1s'\npatience = '2s'"), 2, "give only one"},
       {"check", sink_of_stdin("type = 'http'\nurl = 'http://me:hush@127.0.0.1/'"), 2,
        "'url' cannot hold a user or a password"},
       {"check", sink_of_stdin("type = 'tcp'\nconnect = 'me:hush@127.0.0.1:1'"), 2,
