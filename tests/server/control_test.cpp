@@ -331,7 +331,7 @@ TEST_F(control, tap_ends_at_a_signal_or_a_closed_pipe_and_frees_its_place) {
   EXPECT_EQ(program.finish().status, 0);
 }
 
-TEST_F(control, a_tap_that_is_not_read_holds_nothing_up_and_counts_what_it_drops) {
+TEST_F(control, a_tap_that_is_not_read_causes_no_back_pressure_and_counts_what_it_drops) {
   process& program = start(topology_of(source("t", "-") + "SELECT note FROM t WHERE v > 10"));
   process& tap = start_tap(program, {"tap", "t"}, "rows.jsonl");
   tap.send_signal(SIGSTOP);
