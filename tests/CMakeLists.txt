@@ -36,6 +36,7 @@ add_executable(extended_cep extended_program/main.cpp)
 cep_strict(extended_cep)
 target_link_libraries(extended_cep PRIVATE cep::program)
 add_dependencies(test_cli extended_cep)
+add_dependencies(test_feeds extended_cep)
 
 if(CEP_INSTALL)
   add_test(NAME layout.installed_headers

@@ -1,10 +1,13 @@
-// A program with commands and a view of its own, for tests/cli/extensions_test.cpp. If
-// ONE_MORE_COMMAND is set, it also adds a command of that name.
+// A program with commands, a view and formats of its own, for tests/cli/extensions_test.cpp and
+// tests/feeds/own_formats_test.cpp. If ONE_MORE_COMMAND is set, it also adds a command of that
+// name.
 #include <cstdlib>
 #include <memory>
 #include <string>
 
 #include <cep/program.hpp>
+
+#include "own_formats.hpp"
 
 namespace {
 
@@ -55,6 +58,7 @@ void extend(cep::extensions& more) {
   more.add_command(greet_command());
   more.add_command(copy_command());
   if (const char* name = std::getenv("ONE_MORE_COMMAND")) more.add_command({name, "One more"});
+  for (const cep::format_type& each : cep::test::own_formats()) more.types().add_format(each);
   more.add_view({});
   more.add_view(sinks_view());
 }
