@@ -239,8 +239,13 @@ void generation::stop_at_barrier(const reload_plan& changes) {
   std::map<stage_id, last_barrier> ways;
   for (const stage_change& change : changes) {
     if (!change.before) continue;
-    ways[*change.before] = {.releases_waiting_rows = !change.keeps_waiting_rows,
-                            .saves_stage = change.transfer == state_transfer::encoded};
+    last_barrier& way =
+        ways[*change.before] = {.saves_stage = change.transfer == state_transfer::encoded};
+    if (!change.keeps_waiting_rows) {
+      way.releases = inbox::release_extent::all;
+    } else if (!change.keeps_state()) {
+      way.releases = inbox::release_extent::current_time;
+    }
   }
   for (member* each : own_) {
     each->seat.ask([this, how = ways.at(actors_.at(each->id).stage)](runner& logic) {

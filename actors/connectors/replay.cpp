@@ -9,7 +9,6 @@
 #include <fmt/core.h>
 
 #include "actors/connectors/waiter.hpp"
-#include "libcep/state/batch_encoding.hpp"
 #include "libcep/state/encoding.hpp"
 
 namespace cep {
@@ -28,9 +27,8 @@ class replay_stage final : public stage {
       : dial_(std::move(dial)), waiter_(context.wake) {}
 
   void on_batch(std::size_t /*input*/, const batch& rows, emitter& out) override {
-    if (!held_.empty()) return behind_.push_back(rows);
-    held_ = rows;
-    resume(out);
+    held_.push_back(rows);
+    if (held_.size() == 1) resume(out);
   }
 
   pending_work pending() const override {
@@ -40,23 +38,19 @@ class replay_stage final : public stage {
 
   void resume(emitter& out) override {
     const auto now = wall_clock::now();
-    const auto& rows = held_.rows();
+    batch& first = held_.front();
+    const auto& rows = first.rows();
     const auto first_timed = std::partition_point(rows.begin(), rows.end(), [&](row_index row) {
-      return held_.times()[row] == start_of_time;
+      return first.times()[row] == start_of_time;
     });
-    if (!origin_ && first_timed != rows.end()) origin_.emplace(held_.times()[*first_timed], now);
-    if (first_timed != rows.end()) follow_dial(held_.times()[*first_timed], now);
+    if (!origin_ && first_timed != rows.end()) origin_.emplace(first.times()[*first_timed], now);
+    if (first_timed != rows.end()) follow_dial(first.times()[*first_timed], now);
     const auto not_due = std::partition_point(
-        first_timed, rows.end(), [&](row_index row) { return is_due(held_.times()[row], now); });
+        first_timed, rows.end(), [&](row_index row) { return is_due(first.times()[row], now); });
     const auto count = static_cast<std::size_t>(not_due - rows.begin());
-    out.emit(0, held_.slice(0, count));
-    held_ = count == held_.size() ? batch() : held_.slice(count, held_.size() - count);
-    if (held_.empty() && !behind_.empty()) {
-      held_ = std::move(behind_.front());
-      behind_.pop_front();
-      return;
-    }
-    if (held_.empty()) return;
+    out.emit(0, first.slice(0, count));
+    if (count == first.size()) return held_.pop_front();
+    first = first.slice(count, first.size() - count);
     const duration left = speed_ > 0 ? due_time(next().time) - now : longest_replay_wait;
     waiter_.start(nullptr, std::clamp(left, shortest_replay_wait, longest_replay_wait));
   }
@@ -70,24 +64,11 @@ class replay_stage final : public stage {
     waiter_.interrupt();
   }
 
-  void save(state_writer& out) const override {
-    if (held_.empty()) return;
-    encoder& entry = out.shared();
-    std::uint64_t rows = held_.size();
-    for (const batch& each : behind_) rows += each.size();
-    entry.write(rows);
-    write_batch(entry, held_);
-    write_list(entry, behind_, write_batch);
-  }
-
-  void load(decoder& entry) override {
-    entry.read<std::uint64_t>();
-    held_ = read_batch(entry);
-    for (batch& rows : read_list(entry, read_batch)) behind_.push_back(std::move(rows));
-  }
+  void save(state_writer& out) const override { save_replay(out, held_); }
+  void load(decoder& entry) override { held_ = load_replay(entry); }
 
  private:
-  position next() const { return held_.position_at(held_.rows().front()); }
+  position next() const { return held_.front().position_at(held_.front().rows().front()); }
 
   /// A new speed counts from the event time that has been reached. That is no later than the next
   /// row's, so a replay that has fallen behind does not hurry after it is slowed.
@@ -123,9 +104,8 @@ class replay_stage final : public stage {
   double speed_ = 0;
   /// The event time that had been reached when the speed was last set, and when that was.
   std::optional<std::pair<timestamp, wall_clock::time_point>> origin_;
-  batch held_;
-  /// What came ahead of a barrier while `held_` was not yet due.
-  std::deque<batch> behind_;
+  /// There is more than one batch only if a barrier brought them before the first was due.
+  replay_state held_;
   bool is_stopping_ = false;
   waiter waiter_;
 };
@@ -153,10 +133,6 @@ stage_plan plan_replay(const schema& columns, double speed) {
           .definition = "replay",
           .take_over = carry_on,
           .identity = {stage_role::replay}};
-}
-
-std::uint64_t rows_held_by_replay(const std::vector<state_entry>& entries) {
-  return entries.empty() ? 0 : decoder(entries.front().bytes).read<std::uint64_t>();
 }
 
 std::shared_ptr<replay_dial> dial_of(const stage_plan& plan) {

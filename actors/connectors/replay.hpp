@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "libcep/flow/stage_plan.hpp"
+#include "libcep/operators/source/replay_state.hpp"
 
 namespace cep {
 
@@ -21,9 +22,6 @@ struct replay_dial {
 /// A row goes out when `speed` times the wall-clock time since the first row has reached the event
 /// time since the first row. It changes when rows appear, and nothing else.
 stage_plan plan_replay(const schema& columns, double speed);
-
-/// How many rows were waiting for their moment when a replay saved these entries.
-std::uint64_t rows_held_by_replay(const std::vector<state_entry>& entries);
 
 /// Null unless plan_replay made the plan.
 std::shared_ptr<replay_dial> dial_of(const stage_plan& plan);

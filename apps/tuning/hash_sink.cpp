@@ -76,7 +76,7 @@ stage_plan plan_hash_sink(const format_list& formats, const stage_setup& setup) 
   // The cost is that of the sinks that it stands in for, so that it is placed as they are.
   return {.make = make,
           .description = "hashes " + format,
-          .cost = plan_sink({}).cost,
+          .cost = sink_cost,
           .definition = "hash of " + format};
 }
 

@@ -60,9 +60,18 @@ void inbox::restore(const waiting_rows& saved) {
   merge_.close(lane);
 }
 
-void inbox::release_all() {
+void inbox::release(release_extent extent) {
+  const timestamp now = frontier().time;
+  // Rows with no time may be waiting for the rest of a look-up table.
+  if (extent == release_extent::current_time && now == start_of_time) return;
   released_ = true;
-  for (std::size_t lane = 0; lane < merge_.lanes(); ++lane) merge_.close(lane);
+  for (std::size_t lane = 0; lane < merge_.lanes(); ++lane) {
+    if (extent == release_extent::all) {
+      merge_.close(lane);
+    } else {
+      merge_.advance(lane, {saturating_add(now, duration(1))});
+    }
+  }
 }
 
 void inbox::save(saved_stage& out) const {
@@ -96,6 +105,8 @@ void inbox::receive(delivery arrived) {
 }
 
 void inbox::accept(link& from, stream_signal signal) {
+  // A stage that fails as it ends may send a halt behind its end, and nothing else may follow one.
+  if (!from.open) return CEP_ASSERT(std::holds_alternative<halt_signal>(signal));
   if (from.barrier) {
     from.behind_barrier.push_back(std::move(signal));
   } else if (auto* rows = std::get_if<rows_signal>(&signal)) {
@@ -118,6 +129,8 @@ void inbox::accept_rows(link& from, rows_signal arrived) {
   batch& rows = arrived.rows;
   if (!rows.empty()) {
     ++from.uncredited;
+    CEP_ASSERT(from.uncredited <= options_.credits);
+    CEP_ASSERT(rows.position_at(rows.rows().front()) >= from.frontier);
     const auto is_behind = [&](row_index row) { return rows.times()[row] < floor_; };
     if (is_behind(rows.rows().front())) {
       const auto behind = static_cast<std::size_t>(
@@ -127,6 +140,8 @@ void inbox::accept_rows(link& from, rows_signal arrived) {
       if (rows.empty()) return_credit(from, 1);
     }
   }
+  CEP_ASSERT(arrived.frontier >= from.frontier);
+  from.frontier = arrived.frontier;
   merge_.push(from.lane, std::move(rows));
   merge_.advance(from.lane, arrived.frontier);
 }
@@ -145,6 +160,7 @@ bool inbox::take(merged_rows& out) {
 }
 
 void inbox::return_credit(link& from, std::size_t batches) {
+  CEP_ASSERT(batches <= from.uncredited);
   from.uncredited -= batches;
   if (batches == 0 || !from.open) return;
   post_.post(actors_.at(from.id).from, credit{from.id, static_cast<std::uint32_t>(batches)});
@@ -211,7 +227,9 @@ std::optional<barrier_id> inbox::aligned_barrier() const {
   std::optional<barrier_id> aligned;
   for (const link& from : links_) {
     if (from.open && !from.barrier) return std::nullopt;
-    if (from.barrier) aligned = from.barrier;
+    if (!from.barrier) continue;
+    CEP_ASSERT(!aligned || aligned == from.barrier);
+    aligned = from.barrier;
   }
   return aligned;
 }

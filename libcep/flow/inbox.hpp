@@ -40,8 +40,13 @@ class inbox {
   std::optional<barrier_id> aligned_barrier() const;
   /// Lets in what arrived behind that barrier.
   void pass_barrier();
-  /// At an aligned barrier: releases every row that waits, as if nothing were to follow.
-  void release_all();
+  enum class release_extent : std::uint8_t {
+    /// The rows of the time that the slowest input has come to, which wait only to settle a tie.
+    current_time,
+    all,
+  };
+  /// At an aligned barrier: releases rows that wait, as if nothing were to follow.
+  void release(release_extent extent);
   bool released() const { return released_; }
   void save(saved_stage& out) const;
 
@@ -66,6 +71,8 @@ class inbox {
     bool open = true;
     /// Batches that have arrived and whose credit has not gone back.
     std::size_t uncredited = 0;
+    /// The highest that has arrived.
+    position frontier;
     std::optional<barrier_id> barrier;
     std::deque<stream_signal> behind_barrier;
   };

@@ -134,9 +134,7 @@ bool outbox::unwanted() const {
 
 void outbox::save(saved_actor& out) const {
   for (const output_state& state : outputs_) out.own.outputs.push_back(state.end);
-  for (const route& to : routes_) {
-    if (to.numbered().rows > 0) out.numbered.push_back(to.numbered());
-  }
+  for (const route& to : routes_) to.save(out.numbered);
 }
 
 timestamp outbox::highest_frontier() const {

@@ -42,10 +42,19 @@ route::route(const wiring& actors, const std::vector<channel_id>& channels,
     : reader_(&actors.stage_of(actors.at(channels.front()).to)),
       output_(actors.at(channels.front()).output),
       input_(actors.at(channels.front()).input),
-      batch_rows_(options.batch_rows) {
+      batch_rows_(options.batch_rows),
+      most_credits_(options.credits) {
   for (const channel_id id : channels) links_.push_back({id, actors.at(id).to, options.credits});
-  const auto& numbered = saved_of(saved, reader_->name).numbered;
-  if (input_ < numbered.size()) numbered_ = numbered[input_];
+  const saved_stage& reader = saved_of(saved, reader_->name);
+  if (input_ < reader.numbered.size()) numbered_ = reader.numbered[input_];
+  for (const seen_rows& seen : reader.seen) {
+    if (seen.input == input_) seen_ = seen;
+  }
+}
+
+void route::save(std::vector<numbered_input>& out) const {
+  if (numbered_ == 0 && seen_.ties.empty()) return;
+  out.push_back({reader_->name, input_, numbered_, seen_});
 }
 
 template <class Action>
@@ -55,9 +64,11 @@ void route::for_each_backlog(Action action) {
 }
 
 void route::add_rows(const batch& rows) {
+  CEP_ASSERT(!has_ended_);
   if (cancelled()) return;
   const stage_plan& plan = reader_->plan;
-  const batch sent = plan.spread == distribution::single ? rows : number(rows);
+  batch sent = seen_.ties.empty() ? rows : without_seen(rows);
+  if (plan.spread != distribution::single) sent = number(sent);
   if (plan.spread == distribution::keyed && links_.size() > 1 && !is_broadcast(plan, input_)) {
     return partition(sent);
   }
@@ -65,6 +76,7 @@ void route::add_rows(const batch& rows) {
 }
 
 void route::advance(position frontier) {
+  if (!seen_.ties.empty() && frontier.time > seen_.until) seen_ = {};
   if (reader_->plan.spread != distribution::single) {
     frontier.tie = (std::uint64_t{input_} << tie_input_shift) + numbered_;
   }
@@ -72,7 +84,19 @@ void route::advance(position frontier) {
 }
 
 void route::add_signal(const stream_signal& signal) {
+  if (!std::holds_alternative<barrier_signal>(signal)) {
+    has_ended_ = true;
+    seen_ = {};
+  }
   for_each_backlog([&](backlog& to) { to.add(signal); });
+}
+
+batch route::without_seen(const batch& rows) const {
+  buffer<row_index> unseen;
+  for (const row_index row : rows.rows()) {
+    if (!std::ranges::binary_search(seen_.ties, rows.position_at(row).tie)) unseen.push_back(row);
+  }
+  return rows.select(unseen.share());
 }
 
 batch route::number(const batch& rows) {
@@ -167,7 +191,10 @@ bool route::backed_up() const {
 }
 
 void route::add_credit(std::uint32_t instance, std::uint32_t batches) {
-  if (link& from = links_.at(instance); !from.cancelled) from.credits += batches;
+  link& from = links_.at(instance);
+  if (from.cancelled) return;
+  from.credits += batches;
+  CEP_ASSERT(from.credits <= most_credits_);
 }
 
 void route::cancel(std::uint32_t instance) {

@@ -19,8 +19,8 @@ class route {
         const engine_options& options, const snapshot& saved);
 
   std::uint32_t output() const { return output_; }
-  /// How many rows have been numbered, for a reader that is not `single`.
-  numbered_input numbered() const { return {reader_->name, input_, numbered_}; }
+  /// Adds what it keeps for its reader, if there is anything.
+  void save(std::vector<numbered_input>& out) const;
 
   void add_rows(const batch& rows);
   void advance(position frontier);
@@ -58,6 +58,7 @@ class route {
 
   template <class Action>
   void for_each_backlog(Action action);
+  batch without_seen(const batch& rows) const;
   batch number(const batch& rows);
   void add_in_pieces(backlog& to, const batch& rows) const;
   void partition(const batch& rows);
@@ -70,7 +71,13 @@ class route {
   std::uint32_t input_;
   std::size_t batch_rows_;
   std::vector<link> links_;
+  /// The rows that have been numbered, for a reader that is not `single`.
   std::uint64_t numbered_ = 0;
+  seen_rows seen_;
+  /// See engine_options::credits.
+  std::size_t most_credits_;
+  /// An end or a halt has been added.
+  bool has_ended_ = false;
   /// For a reader that takes `any` batch: what has not been given to an instance yet.
   backlog undealt_;
   std::size_t last_dealt_ = 0;

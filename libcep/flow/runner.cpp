@@ -236,8 +236,8 @@ bool runner::feed() {
     return true;
   } else if (const auto barrier =
                  blocked && inbox_.closed() ? injected_ : inbox_.aligned_barrier()) {
-    if (last_barrier_ && std::exchange(last_barrier_->releases_waiting_rows, false)) {
-      inbox_.release_all();
+    if (last_barrier_ && last_barrier_->releases) {
+      inbox_.release(*std::exchange(last_barrier_->releases, std::nullopt));
     } else {
       pass_barrier(*barrier);
       inbox_.pass_barrier();

@@ -34,8 +34,8 @@ stage_context context_for(const wiring& actors, actor_id self, stage_context ser
 
 /// What a runner does at its last barrier.
 struct last_barrier {
-  /// Rows that wait for another input are first given to the stage.
-  bool releases_waiting_rows = false;
+  /// Which of the rows that wait for another input are first given to the stage.
+  std::optional<inbox::release_extent> releases;
   /// If not, all is reported but the stage's own entries.
   bool saves_stage = true;
 };

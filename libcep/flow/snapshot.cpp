@@ -43,7 +43,10 @@ snapshot combine(const wiring& actors, std::vector<saved_actor> saved) {
     }
   }
   for (const saved_actor& each : saved) {
-    for (const auto& [reader, input, rows] : each.numbered) whole.at(reader).numbered[input] = rows;
+    for (const auto& [reader, input, rows, seen] : each.numbered) {
+      whole.at(reader).numbered[input] = rows;
+      if (!seen.ties.empty()) whole.at(reader).seen.push_back(seen);
+    }
   }
   return whole;
 }

@@ -19,6 +19,16 @@ struct waiting_rows {
   std::vector<batch> batches;
 };
 
+/// Rows that a stage is not to be sent, although they are still to come on one of its inputs: it
+/// had them before a reload, when it read their source in another order.
+struct seen_rows {
+  std::uint32_t input = 0;
+  /// None of them lies after this time.
+  timestamp until = start_of_time;
+  /// Their numbers in their source, ascending.
+  std::vector<std::uint64_t> ties;
+};
+
 struct saved_stage {
   std::vector<state_entry> entries;
   std::vector<waiting_rows> waiting;
@@ -33,13 +43,16 @@ struct saved_stage {
   stage_report report;
   /// A stage that had finished is not made again.
   bool finished = false;
+  /// At most one for each input.
+  std::vector<seen_rows> seen;
 };
 
-/// A count of saved_stage::numbered, which the actor that feeds that input keeps.
+/// What the actor that feeds an input keeps of saved_stage::numbered and saved_stage::seen.
 struct numbered_input {
   std::string stage_name;
   std::uint32_t input = 0;
   std::uint64_t rows = 0;
+  seen_rows seen;
 };
 
 /// What one actor saves.

@@ -51,14 +51,25 @@ saved_stage read_saved_stage(decoder& in) {
           .finished = in.read<bool>()};
 }
 
+void write_seen(encoder& out, const seen_rows& seen) {
+  out.write(seen.input);
+  out.write(seen.until);
+  out.write_array<std::uint64_t>(seen.ties);
+}
+
+seen_rows read_seen(decoder& in) {
+  return {in.read<std::uint32_t>(), in.read<timestamp>(), in.read_array<std::uint64_t>()};
+}
+
 void write_numbered(encoder& out, const numbered_input& numbered) {
   out.write_text(numbered.stage_name);
   out.write(numbered.input);
   out.write(numbered.rows);
+  write_seen(out, numbered.seen);
 }
 
 numbered_input read_numbered(decoder& in) {
-  return {read_string(in), in.read<std::uint32_t>(), in.read<std::uint64_t>()};
+  return {read_string(in), in.read<std::uint32_t>(), in.read<std::uint64_t>(), read_seen(in)};
 }
 
 }  // namespace
@@ -91,9 +102,16 @@ void write_snapshot(encoder& out, const snapshot& saved) {
     out.write_text(name);
     write_saved_stage(out, state);
   }
+  for (const auto& each : saved) write_list(out, each.second.seen, write_seen);
 }
 
 snapshot read_snapshot(decoder& in) {
+  snapshot saved = read_snapshot_of_format_1(in);
+  for (auto& each : saved) each.second.seen = read_list(in, read_seen);
+  return saved;
+}
+
+snapshot read_snapshot_of_format_1(decoder& in) {
   snapshot saved;
   for (std::size_t left = in.read_count(); left > 0; --left) {
     std::string name = read_string(in);

@@ -14,5 +14,7 @@ saved_actor read_saved_actor(decoder& in);
 
 void write_snapshot(encoder& out, const snapshot& saved);
 snapshot read_snapshot(decoder& in);
+/// It ends before the lists of seen rows.
+snapshot read_snapshot_of_format_1(decoder& in);
 
 }  // namespace cep

@@ -35,7 +35,8 @@ enum class stage_role : std::uint8_t {
 
 /// A piece of an operator's state that can come and go while the rest is kept.
 struct state_part {
-  enum class kind : std::uint8_t { aggregate, held_column };
+  /// A sink has a `heading`, which stands for the format and the columns of its lines.
+  enum class kind : std::uint8_t { aggregate, held_column, heading };
 
   kind is = kind::aggregate;
   std::uint64_t id = 0;

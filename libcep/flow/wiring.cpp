@@ -49,6 +49,15 @@ void wiring::find_wanted_columns() {
   }
 }
 
+std::vector<column_mask> wiring::reads(stage_id id) const {
+  const graph_stage& reader = graph_.at(id);
+  std::vector<column_mask> read(reader.inputs.size());
+  for (std::size_t i = 0; i < read.size() && facts_[index_of(id)].runs; ++i) {
+    read[i] = columns_read(reader, i, graph_.columns(reader.inputs[i]).size(), wanted(id));
+  }
+  return read;
+}
+
 void wiring::add_actors(stage_id id) {
   const graph_stage& added = graph_.at(id);
   stage_facts& facts = facts_[index_of(id)];

@@ -53,6 +53,9 @@ class wiring {
   /// See stage_context::wanted.
   const std::vector<column_mask>& wanted(stage_id id) const { return facts_[index_of(id)].wanted; }
 
+  /// For each input of the stage, the columns that it reads.
+  std::vector<column_mask> reads(stage_id id) const;
+
   /// The actors with no input that the stage's rows descend from, ascending.
   const std::vector<actor_id>& sources_of(stage_id id) const {
     return facts_[index_of(id)].sources;

@@ -9,6 +9,8 @@
 #include <xxhash.h>
 
 #include "libcep/flow/snapshot_encoding.hpp"
+#include "libcep/migration/format1.hpp"
+#include "libcep/state/batch_encoding.hpp"
 #include "libcep/state/encoding.hpp"
 
 namespace cep {
@@ -74,8 +76,27 @@ void write_owner(encoder& out, const owner_report& owner) {
 
 owner_report read_owner(decoder& in) { return {read_string(in), in.read<bool>(), read_report(in)}; }
 
-/// Gives the length of the first line.
-std::size_t check_version(std::string_view bytes) {
+void write_arrival(encoder& out, const forwarded_rows::arrival& each) {
+  out.write(each.at);
+  write_list(out, each.batches, write_batch);
+}
+
+forwarded_rows::arrival read_arrival(decoder& in) {
+  return {in.read<edge>(), read_list(in, read_batch)};
+}
+
+void write_forwarded(encoder& out, const forwarded_by_stage::value_type& each) {
+  out.write(each.first);
+  write_list(out, each.second.arrivals, write_arrival);
+  out.write(each.second.rejected);
+}
+
+std::pair<stage_id, forwarded_rows> read_forwarded(decoder& in) {
+  return {in.read<stage_id>(), {read_list(in, read_arrival), in.read<std::uint64_t>()}};
+}
+
+/// Gives the version, and the length of the first line.
+std::pair<std::uint64_t, std::size_t> check_version(std::string_view bytes) {
   std::uint64_t version = 0;
   const char* const end = bytes.data() + bytes.size();
   const char* after = end;
@@ -89,7 +110,7 @@ std::size_t check_version(std::string_view bytes) {
     throw newer_checkpoint(fmt::format("its format is version {}, and this cep reads up to {}",
                                        version, checkpoint_version));
   }
-  return static_cast<std::size_t>(after + 1 - bytes.data());
+  return {version, static_cast<std::size_t>(after + 1 - bytes.data())};
 }
 
 bool has_columns(const batch& rows, const schema& columns) {
@@ -99,17 +120,30 @@ bool has_columns(const batch& rows, const schema& columns) {
                     });
 }
 
+void check_rows_fit(const graph_spec& stages, edge at, const std::vector<batch>& batches) {
+  decoder::expect(index_of(at.reader) < stages.size());
+  const stage_spec& reader = stages[index_of(at.reader)];
+  decoder::expect(reader.instances > 0 && at.input < reader.inputs.size());
+  const stream_id from = reader.inputs[at.input];
+  for (const batch& rows : batches) {
+    decoder::expect(has_columns(rows, stages[index_of(from.stage)].outputs[from.output].columns));
+  }
+}
+
 void check_state_fits_graph(const checkpoint& whole) {
-  const wiring actors = graph_of(whole.stages).actors;
-  for (const wired_actor& actor : actors.actors()) {
-    if (actor.instance > 0) continue;
-    const graph_stage& described = actors.stages().at(actor.stage);
-    decoder::expect(whole.saved.contains(described.name));
-    for (const waiting_rows& waiting : whole.saved.at(described.name).waiting) {
-      decoder::expect(waiting.input < described.inputs.size());
-      const schema& columns = actors.stages().columns(described.inputs[waiting.input]);
-      for (const batch& rows : waiting.batches) decoder::expect(has_columns(rows, columns));
+  for (std::size_t i = 0; i < whole.stages.size(); ++i) {
+    const stage_spec& spec = whole.stages[i];
+    if (spec.instances == 0) continue;
+    decoder::expect(whole.saved.contains(spec.name));
+    const saved_stage& state = whole.saved.at(spec.name);
+    decoder::expect(state.numbered.size() == spec.inputs.size());
+    for (const waiting_rows& waiting : state.waiting) {
+      check_rows_fit(whole.stages, {static_cast<stage_id>(i), waiting.input}, waiting.batches);
     }
+  }
+  for (const auto& each : whole.forwarded) {
+    for (const auto& [at, batches] : each.second.arrivals)
+      check_rows_fit(whole.stages, at, batches);
   }
 }
 
@@ -125,11 +159,13 @@ std::string encode_checkpoint(const checkpoint& whole) {
   for (const char letter : fmt::format("{}{}\n", checkpoint_mark, checkpoint_version)) {
     out.write(letter);
   }
-  write_outline(out, whole.stages);
+  CEP_ASSERT(whole.descriptions.empty());
+  write_specs(out, whole.stages);
   write_by_name(out, whole.sources, write_source_record);
   write_by_name(out, whole.files, write_file_record);
   write_list(out, whole.departed.reports, write_owner);
   write_snapshot(out, whole.saved);
+  write_list(out, whole.forwarded, write_forwarded);
   out.write<std::uint64_t>(0);
   std::string bytes = out.finish();
   seal_checkpoint(bytes);
@@ -143,17 +179,28 @@ void seal_checkpoint(std::string& bytes) {
 }
 
 checkpoint decode_checkpoint(std::string_view bytes) {
-  const std::size_t start = check_version(bytes);
+  const auto [version, start] = check_version(bytes);
   if (bytes.size() < start + checksum_bytes ||
       decoder(bytes.substr(bytes.size() - checksum_bytes)).read<std::uint64_t>() !=
           checksum_of(bytes)) {
     throw run_error("its checksum does not match, so it is torn or corrupt");
   }
   decoder in(bytes.substr(start, bytes.size() - start - checksum_bytes));
-  checkpoint whole{read_outline(in), read_by_name(in, read_source_record),
-                   read_by_name(in, read_file_record)};
+  checkpoint whole;
+  if (version == 1) {
+    read_stages_of_format_1(in, whole);
+  } else {
+    whole.stages = read_specs(in);
+  }
+  whole.sources = read_by_name(in, read_source_record);
+  whole.files = read_by_name(in, read_file_record);
   whole.departed.reports = read_list(in, read_owner);
-  whole.saved = read_snapshot(in);
+  if (version == 1) {
+    whole.saved = read_snapshot_of_format_1(in);
+  } else {
+    whole.saved = read_snapshot(in);
+    for (auto& each : read_list(in, read_forwarded)) whole.forwarded.insert(std::move(each));
+  }
   decoder::expect(in.at_end());
   check_state_fits_graph(whole);
   return whole;

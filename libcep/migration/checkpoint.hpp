@@ -11,11 +11,11 @@
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/flow/run_result.hpp"
 #include "libcep/flow/snapshot.hpp"
-#include "libcep/migration/outline.hpp"
+#include "libcep/migration/waiting_rows.hpp"
 
 namespace cep {
 
-inline constexpr std::uint64_t checkpoint_version = 1;
+inline constexpr std::uint64_t checkpoint_version = 2;
 
 struct source_record {
   std::string type;
@@ -45,12 +45,15 @@ struct file_record {
 using file_records = std::map<std::string, file_record>;
 
 struct checkpoint {
-  graph_outline stages;
+  graph_spec stages;
   source_records sources;
   file_records files;
   snapshot saved;
   /// The counts of the stages that reloads have removed.
   run_result departed;
+  forwarded_by_stage forwarded;
+  /// Only in one of format 1, whose stages have no true identities yet: see format1.hpp.
+  std::vector<std::string> descriptions;
 
   bool has_finished() const;
 };

@@ -52,7 +52,7 @@ struct stage_change {
   std::string detail;
   std::optional<stage_id> before;
   std::optional<stage_id> after;
-  /// Whether rows that wait at its inputs suit it afterwards. If not, the old stage gets them.
+  /// Whether rows that wait at its inputs go on waiting. If not, the old stage gets them.
   bool keeps_waiting_rows = false;
   state_transfer transfer = state_transfer::none;
 
@@ -62,9 +62,8 @@ struct stage_change {
 /// One change for each stage that runs in either graph: the new graph's in order, then the removed.
 using reload_plan = std::vector<stage_change>;
 
-/// A stage's predecessor is one of the same owner and stage_plan::definition. Where that is empty,
-/// it is the stage of the same name, if its definition is empty too. A sink
-/// also succeeds one of another name that wrote the same file.
+/// A stage's predecessor is one of the same owner, state identity and lineage. A sink also succeeds
+/// one of another name that wrote the same file.
 reload_plan plan_reload(const wiring& before, const placement& threads_before, const wiring& after,
                         const placement& threads_after);
 

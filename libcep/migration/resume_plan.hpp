@@ -23,6 +23,10 @@ struct resume_plan {
 resume_plan plan_resume(checkpoint from, const wiring& after, const placement& threads,
                         const location& where);
 
+/// The same for a graph that is given by its specs, whose stages `map` runs.
+resume_plan plan_resume(checkpoint from, graph_spec after, const row_mapper& map,
+                        const location& where);
+
 /// Has the checkpoint know a file by another path, as when the run is started in another folder.
 void rename_file(checkpoint& whole, const std::string& from, const std::string& to);
 

@@ -4,126 +4,114 @@
 #include <utility>
 #include <vector>
 
-#include "libcep/operators/join/join.hpp"
-
 namespace cep {
 namespace {
 
 class stale_table_finder {
  public:
-  stale_table_finder(const wiring& before, const wiring& after,
-                     const std::map<stage_id, stage_id>& predecessors)
-      : before_(before), after_(after), predecessors_(predecessors) {
-    for (const wired_actor& each : after.actors()) running_.insert(each.stage);
-    std::for_each(running_.rbegin(), running_.rend(), [this](stage_id id) { note_uses(id); });
+  stale_table_finder(const traced_graph& before, const traced_graph& after, const stage_pairs& kept)
+      : before_(before), after_(after), kept_(kept), readers_(after.specs().size()) {
+    for (const stage_id id : after.running()) {
+      std::set<stage_id>& own = readers_[index_of(id)];
+      if (after.at(id).inputs.empty()) own.insert(id);
+      for (const stream_id input : after.at(id).inputs) {
+        own.insert(readers_behind(input.stage).begin(), readers_behind(input.stage).end());
+      }
+    }
+    for (const stage_id id : after.running_backwards()) note_uses(id);
   }
 
   std::set<stage_id> find() && {
     for (const stage_id join : joins_) {
-      const auto old = predecessors_.find(join);
-      if (old == predecessors_.end() || !has_same_table(old->second, join)) stale_.insert(join);
+      const auto old = kept_.find(join);
+      if (old == kept_.end() || !has_same_table(old->second, join)) stale_.insert(join);
     }
     // Reading a file again for one join would give another its rows twice.
     for (std::size_t known = 0; std::exchange(known, stale_.size()) != stale_.size();) {
       for (const stage_id join : joins_) {
-        if (stale_.contains(join) || has_stale_source(table_of(join).stage)) read_again(join);
+        if (stale_.contains(join) || has_stale_reader(table_of(join))) read_again(join);
       }
     }
-    for (const stage_id id : running_) {
-      if (has_stale_source(id) && !used_otherwise_.contains(id)) stale_.insert(id);
+    for (const stage_id id : after_.running()) {
+      if (has_stale_reader(id) && !used_otherwise_.contains(id)) stale_.insert(id);
     }
     return std::move(stale_);
   }
 
  private:
-  const graph_stage& at(stage_id id) const { return after_.stages().at(id); }
-  stream_id table_of(stage_id join) const { return at(join).inputs.front(); }
+  const std::set<stage_id>& readers_behind(stage_id id) const { return readers_[index_of(id)]; }
+  stage_id table_of(stage_id join) const { return after_.at(join).inputs.front().stage; }
 
-  /// Its readers have been noted before it.
+  /// The stages that read it have been noted before it.
   void note_uses(stage_id id) {
-    const bool is_join =
-        at(id).plan.identity.role == stage_role::table_join && has_finite_table(id);
+    const stage_spec& spec = after_.at(id);
+    const bool is_join = spec.role() == stage_role::table_join && has_finite_table(id);
     if (is_join) joins_.push_back(id);
-    if (at(id).plan.outputs.empty() || at(id).name == owner_name(at(id).name)) {
-      if (!at(id).inputs.empty()) used_otherwise_.insert(id);
+    if (spec.role() == stage_role::sink ||
+        (spec.role() == stage_role::custom && spec.has_state())) {
+      used_otherwise_.insert(id);
     }
     if (!used_otherwise_.contains(id)) return;
-    for (std::size_t i = is_join ? 1 : 0; i < at(id).inputs.size(); ++i) {
-      used_otherwise_.insert(at(id).inputs[i].stage);
+    for (std::size_t i = is_join ? 1 : 0; i < spec.inputs.size(); ++i) {
+      used_otherwise_.insert(spec.inputs[i].stage);
     }
   }
 
   /// Whether the table comes from sources that end, and that the other side does not read.
   bool has_finite_table(stage_id join) const {
-    const auto& others = after_.sources_of(at(join).inputs.back().stage);
-    const auto& sources = after_.sources_of(table_of(join).stage);
-    return std::all_of(sources.begin(), sources.end(), [&](actor_id source) {
-      const named_stream* stream = after_.stages().find_stream(after_.stage_of(source).name);
-      return stream != nullptr && stream->finite &&
-             !std::binary_search(others.begin(), others.end(), source);
+    const auto& others = readers_behind(after_.at(join).inputs.back().stage);
+    return std::ranges::all_of(readers_behind(table_of(join)), [&](stage_id reader) {
+      return after_.at(reader).can.is_finite && !others.contains(reader);
     });
   }
 
-  bool has_same_table(stage_id old_join, stage_id join) {
-    const stream_id was = before_.stages().at(old_join).inputs.front();
-    return rows_still_suit(before_, was, after_, table_of(join)) &&
-           is_made_alike(was, table_of(join));
+  /// A join holds the columns that it read itself, whatever else was filled.
+  bool has_same_table(stage_id old, stage_id join) const {
+    const auto is_held = [](bool was_read, bool is_read) { return was_read || !is_read; };
+    return before_.into({old, 0}).logic == after_.into({join, 0}).logic &&
+           std::ranges::equal(before_.at(old).reads.front(), after_.at(join).reads.front(),
+                              is_held);
   }
 
-  bool is_made_alike(stream_id was, stream_id is) {
-    if (!compared_.emplace(was, is).second) return !different_.contains({was, is});
-    const graph_stage& old = before_.stages().at(was.stage);
-    const graph_stage& next = at(is.stage);
-    const bool alike =
-        was.output == is.output && owner_name(old.name) == owner_name(next.name) &&
-        old.plan.description == next.plan.description &&
-        std::equal(old.inputs.begin(), old.inputs.end(), next.inputs.begin(), next.inputs.end(),
-                   [&](stream_id left, stream_id right) { return is_made_alike(left, right); });
-    if (!alike) different_.emplace(was, is);
-    return alike;
-  }
-
-  bool has_stale_source(stage_id id) const {
-    const auto& sources = after_.sources_of(id);
-    return std::any_of(sources.begin(), sources.end(),
-                       [&](actor_id source) { return stale_.contains(after_.at(source).stage); });
+  bool has_stale_reader(stage_id id) const {
+    return std::ranges::any_of(readers_behind(id),
+                               [&](stage_id reader) { return stale_.contains(reader); });
   }
 
   void read_again(stage_id join) {
     stale_.insert(join);
-    for (const actor_id source : after_.sources_of(table_of(join).stage)) {
-      const auto& files = after_.stage_of(source).plan.files_read;
-      const bool is_file = files.size() == 1 && files[0] != "-" && files[0] != "/dev/stdin";
-      const stage_id id = after_.at(source).stage;
-      if (is_file && !used_otherwise_.contains(id)) stale_.insert(id);
+    for (const stage_id reader : readers_behind(table_of(join))) {
+      if (after_.at(reader).can.can_restart && !used_otherwise_.contains(reader)) {
+        stale_.insert(reader);
+      }
     }
   }
 
-  const wiring& before_;
-  const wiring& after_;
-  const std::map<stage_id, stage_id>& predecessors_;
-  std::set<stage_id> running_;
+  const traced_graph& before_;
+  const traced_graph& after_;
+  const stage_pairs& kept_;
+  /// For each stage, the first stages of the sources that its rows come from.
+  std::vector<std::set<stage_id>> readers_;
   std::vector<stage_id> joins_;
   /// Sinks, users' stages, and the stages whose rows reach one by another way than a join's table.
   std::set<stage_id> used_otherwise_;
-  std::set<std::pair<stream_id, stream_id>> compared_;
-  std::set<std::pair<stream_id, stream_id>> different_;
   std::set<stage_id> stale_;
 };
 
 }  // namespace
 
-std::set<stage_id> stages_with_stale_tables(const wiring& before, const wiring& after,
-                                            const std::map<stage_id, stage_id>& predecessors) {
-  return stale_table_finder(before, after, predecessors).find();
+std::set<stage_id> stages_with_stale_tables(const traced_graph& before, const traced_graph& after,
+                                            const stage_pairs& kept) {
+  return stale_table_finder(before, after, kept).find();
 }
 
-bool rows_still_suit(const wiring& before, stream_id was, const wiring& after, stream_id is) {
-  if (before.stages().columns(was) != after.stages().columns(is)) return false;
-  const column_mask& filled = before.wanted(was.stage)[was.output];
-  const column_mask& needed = after.wanted(is.stage)[is.output];
-  return std::equal(filled.begin(), filled.end(), needed.begin(), needed.end(),
-                    [](bool is_filled, bool is_needed) { return is_filled || !is_needed; });
+bool rows_still_suit(const traced_graph& before, edge was, const traced_graph& after, edge is) {
+  const stream_id old = before.stream_into(was);
+  if (before.columns(old) != after.columns(after.stream_into(is))) return false;
+  const column_mask& filled = before.at(old.stage).wanted[old.output];
+  const column_mask& needed = after.at(is.reader).reads[is.input];
+  return std::equal(needed.begin(), needed.end(), filled.begin(),
+                    [](bool is_needed, bool is_filled) { return is_filled || !is_needed; });
 }
 
 }  // namespace cep

@@ -240,13 +240,13 @@ std::string describe(const range_frame& frame) {
 }
 
 /// What the plan needs to know of a function.
-struct function_outline {
+struct function_summary {
   field result;
   std::string description;
   std::vector<std::size_t> arguments;
 };
 
-function_outline outline(const over_aggregate& function, const schema& input, column_mask& read) {
+function_summary summarise(const over_aggregate& function, const schema& input, column_mask& read) {
   mark_read(function.call, read);
   return {{function.call.name, function.call.function.result},
           describe(function.call, input) + " " +
@@ -254,7 +254,7 @@ function_outline outline(const over_aggregate& function, const schema& input, co
           function.call.arguments};
 }
 
-function_outline outline(const over_lag& function, const schema& input, column_mask& read) {
+function_summary summarise(const over_lag& function, const schema& input, column_mask& read) {
   read[function.argument] = true;
   if (function.fallback) read[*function.fallback] = true;
   const field& argument = input[function.argument];
@@ -263,8 +263,8 @@ function_outline outline(const over_lag& function, const schema& input, column_m
           {function.argument}};
 }
 
-function_outline outline(const over_row_number& function, const schema& /*input*/,
-                         column_mask& /*read*/) {
+function_summary summarise(const over_row_number& function, const schema& /*input*/,
+                           column_mask& /*read*/) {
   return {{function.name, data_type::bigint}, "row_number()"};
 }
 
@@ -307,8 +307,8 @@ stage_plan plan_over(over_spec spec, column_ids ids) {
   std::string types = describe_types(spec.input, spec.partition);
   const char* separator = ": ";
   for (const over_function& function : spec.functions) {
-    const function_outline added =
-        std::visit([&](const auto& each) { return outline(each, spec.input, read); }, function);
+    const function_summary added =
+        std::visit([&](const auto& each) { return summarise(each, spec.input, read); }, function);
     output.push_back(added.result);
     types += describe_types(spec.input, added.arguments);
     description += std::exchange(separator, ", ") + added.description;

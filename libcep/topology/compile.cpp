@@ -1,6 +1,7 @@
 #include "libcep/topology/compile.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <set>
 #include <tuple>
@@ -64,8 +65,11 @@ std::uint64_t hash_setting(const setting_spec& spec, const settings& values) {
     case setting_type::duration: return stable_hash(values.get<duration>(spec.name));
     case setting_type::text_list:
       return stable_hash(values.get<std::vector<std::string>>(spec.name));
-    case setting_type::text:
-    case setting_type::path: break;
+    // The rest of it depends on the folder that the run is started in.
+    case setting_type::path:
+      return stable_hash(
+          std::filesystem::path(values.get<std::string>(spec.name)).filename().string());
+    case setting_type::text: break;
   }
   return stable_hash(values.get<std::string>(spec.name));
 }
@@ -77,7 +81,7 @@ std::uint64_t logic_of(const stage_type& type, const settings& values, const sta
   for (const setting_spec& spec : type.accepts) {
     if (values.has(spec.name)) given.emplace(spec.name, hash_setting(spec, values));
   }
-  return stable_hash("registered", type.name, given, plan.keys, plan.definition);
+  return stable_hash("registered", type.name, given, plan.keys);
 }
 
 class compiler {

@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include <xxhash.h>
-
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/flow/stage_spec.hpp"
 #include "libcep/state/batch_encoding.hpp"
 #include "libcep/state/diagnostic_encoding.hpp"
+#include "libcep/state/stable_hash.hpp"
 #include "libcep/topology/cluster_plan.hpp"
 #include "libcep/topology/wrapped_types.hpp"
 
@@ -172,20 +172,14 @@ registry for_host(const registry& types, const topology& written, const std::str
 }
 
 std::uint64_t fingerprint(const wiring& actors) {
-  encoder out;
-  for (const wired_actor& actor : actors.actors()) {
-    out.write_text(actor.name);
-    if (actor.instance > 0) continue;
-    const stage_plan& plan = actors.stages().at(actor.stage).plan;
-    out.write(actor.stage);
-    out.write_text(plan.definition);
-    for (const output_plan& output : plan.outputs) write_schema(out, output.columns);
-    for (const column_mask& wanted : actors.wanted(actor.stage)) {
-      for (const bool is_read : wanted) out.write(is_read);
-    }
+  graph_spec specs = specs_of(actors);
+  // A host knows less of a source or sink that is placed elsewhere.
+  for (stage_spec& each : specs) {
+    if (each.can.holds_open) each.identity = {each.role()};
   }
-  out.write_array<channel>(actors.channels());
-  return XXH3_64bits(out.bytes().data(), out.bytes().size());
+  encoder out;
+  write_specs(out, specs);
+  return stable_hash(out.bytes());
 }
 
 }  // namespace cep

@@ -50,8 +50,7 @@ inline bool try_as_checkpoint(std::string bytes) {
   seal_checkpoint(bytes);
   try {
     const checkpoint whole = decode_checkpoint(bytes);
-    const outlined_graph same = graph_of(whole.stages);
-    for (const auto& each : plan_resume(whole, same.actors, same.threads, {}).saved) {
+    for (const auto& each : plan_resume(whole, whole.stages, {}, {}).saved) {
       for (const waiting_rows& waiting : each.second.waiting) {
         for (const batch& rows : waiting.batches) touch_rows(rows);
       }

@@ -1,7 +1,5 @@
-// The stored format: the checkpoint in version1/, which every later release has to open, and what
-// the decoders make of damaged bytes.
-#include <csignal>
-#include <cstdlib>
+// The stored format: the checkpoints in version1/ and so on, which every later release has to
+// open, and what the decoders make of damaged bytes.
 #include <random>
 
 #include <fmt/core.h>
@@ -15,17 +13,16 @@
 namespace cep::test {
 namespace {
 
-const std::filesystem::path version_1 = source_path("tests/recovery/version1");
-const strings version_1_outputs = {"results.jsonl", "match.jsonl", "totals.csv", "table.txt",
-                                   "packed.jsonl.gz"};
-constexpr int version_1_trades = 200;
+const strings stored_outputs = {"results.jsonl", "match.jsonl", "totals.csv", "table.txt",
+                                "packed.jsonl.gz"};
+constexpr int stored_trades = 200;
 
 /// Made-up trades and quotes, ten a second for 20 s; and as long a scene on the pitch, in which
-/// player 3 runs and shoots every second. The stored checkpoint has read these bytes.
-void write_version_1_inputs(const scratch_folder& folder) {
+/// player 3 runs and shoots every second. The stored checkpoints have read these bytes.
+void write_stored_inputs(const scratch_folder& folder) {
   std::string trades = "id,t,code,price,amount\n";
   std::string quotes = "t,code,bid\n";
-  for (int id = 0; id < version_1_trades; ++id) {
+  for (int id = 0; id < stored_trades; ++id) {
     const int time = 1000 + id * 100 - id % 3 * 110;
     trades += fmt::format("{},{},c{},{}.5,{}\n", id, time, id * 7 % 11 % 3, id * 13 % 17, id % 10);
     quotes += fmt::format("{},c{},{}\n", 1000 + id * 100, id % 3, id % 19);
@@ -44,45 +41,34 @@ void write_version_1_inputs(const scratch_folder& folder) {
   folder.write("sensors.csv", sensors);
 }
 
-void copy_version_1(const scratch_folder& folder) {
-  std::filesystem::copy(version_1, folder.path(), std::filesystem::copy_options::recursive);
-  write_version_1_inputs(folder);
+std::filesystem::path folder_of(std::uint64_t version) {
+  return source_path(fmt::format("tests/recovery/version{}", version));
 }
 
-process_setup version_1_run(const scratch_folder& folder, const strings& flags) {
+void copy_stored(std::uint64_t version, const scratch_folder& folder) {
+  std::filesystem::copy(folder_of(version), folder.path(),
+                        std::filesystem::copy_options::recursive);
+  write_stored_inputs(folder);
+}
+
+process_setup stored_run(const scratch_folder& folder, const strings& flags) {
   process_setup setup{{"run", "topology.toml"}, folder.path()};
   setup.arguments.insert(setup.arguments.end(), flags.begin(), flags.end());
   return setup;
 }
 
-std::string version_1_bytes() { return read_file(checkpoint_files(version_1 / "state").at(0)); }
-
-/// Only for a format that has not been released: see docs/developing.md.
-void write_version_1_anew() {
-  const scratch_folder folder;
-  copy_version_1(folder);
-  std::filesystem::remove_all(folder.file("state"));
-  for (const std::string& name : version_1_outputs) std::filesystem::remove(folder.file(name));
-  process program(
-      version_1_run(folder, {"--threads=2", "--set=sources.trades.speed=4x",
-                             "--set=sources.quotes.speed=4.4x", "--set=sources.sensors.speed=4x"}));
-  await_that([&] {
-    const std::string path = folder.file("totals.csv");
-    return std::filesystem::exists(path) && read_file(path).find("\n90,") != std::string::npos;
-  });
-  program.send_signal(SIGTERM);
-  expect_end(program.wait(), 0, {"at a checkpoint"});
-  const auto replacing = std::filesystem::copy_options::overwrite_existing;
-  std::filesystem::create_directory(version_1 / "state");
-  std::filesystem::copy(checkpoint_files(folder.file("state")).back(),
-                        version_1 / "state/checkpoint-000000001", replacing);
-  for (const std::string& name : version_1_outputs) {
-    std::filesystem::copy(folder.file(name), version_1 / name, replacing);
-  }
+std::string stored_bytes(std::uint64_t version) {
+  return read_file(checkpoint_files(folder_of(version) / "state").at(0));
 }
 
-TEST(stored_format, version_1_holds_state_in_every_query_and_stage) {
-  const checkpoint whole = decode_checkpoint(version_1_bytes());
+class stored_format : public testing::TestWithParam<std::uint64_t> {};
+
+INSTANTIATE_TEST_SUITE_P(version, stored_format,
+                         testing::Range<std::uint64_t>(1, checkpoint_version + 1),
+                         testing::PrintToStringParamName());
+
+TEST_P(stored_format, holds_state_in_every_query_and_stage) {
+  const checkpoint whole = decode_checkpoint(stored_bytes(GetParam()));
   std::set<std::string> stateful;
   std::set<std::string> stateless;
   std::size_t waiting = 0;
@@ -97,21 +83,19 @@ TEST(stored_format, version_1_holds_state_in_every_query_and_stage) {
   EXPECT_FALSE(whole.saved.at("trades.replay").entries.empty());
 }
 
-TEST(stored_format, version_1_is_continued) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no thread runs
-  if (std::getenv("CEP_TEST_REWRITE_CHECKPOINT") != nullptr) write_version_1_anew();
+TEST_P(stored_format, is_continued) {
   const scratch_folder resumed;
   const scratch_folder fresh;
-  copy_version_1(resumed);
-  copy_version_1(fresh);
+  copy_stored(GetParam(), resumed);
+  copy_stored(GetParam(), fresh);
   std::filesystem::remove_all(fresh.file("state"));
-  expect_end(run_cep(version_1_run(fresh, {})), 0);
-  const process_result result = run_cep(version_1_run(resumed, {"--threads=3"}));
+  expect_end(run_cep(stored_run(fresh, {})), 0);
+  const process_result result = run_cep(stored_run(resumed, {"--threads=3"}));
   expect_end(result, 0, {"resumed at row ", "trades: 200 rows read, 0 late, 0 rejected"});
   for (const char* word : {"reset:", "added:", "removed:", "NULL"}) {
     EXPECT_EQ(result.errors.find(word), std::string::npos) << result.errors;
   }
-  for (const std::string& name : version_1_outputs) {
+  for (const std::string& name : stored_outputs) {
     EXPECT_TRUE(read_file(resumed.file(name)) == read_file(fresh.file(name))) << name;
   }
   // Twenty times 0 + 1 + ... + 9 is 900.
@@ -120,13 +104,40 @@ TEST(stored_format, version_1_is_continued) {
                 {R"("running")", R"("heatmap")", R"("possession")", R"("shot")", R"("Cedar")"});
 }
 
-TEST(stored_format, is_written_as_it_is_read) {
-  const std::string bytes = version_1_bytes();
+void replace_in(const scratch_folder& folder, const std::string& file, std::string_view old,
+                std::string_view with) {
+  std::string text = read_file(folder.file(file));
+  folder.write(file, text.replace(text.find(old), old.size(), with));
+}
+
+TEST_P(stored_format, is_continued_with_edited_queries) {
+  const scratch_folder resumed;
+  const scratch_folder fresh;
+  for (const scratch_folder* folder : {&resumed, &fresh}) {
+    copy_stored(GetParam(), *folder);
+    // Neither query has written a row yet, so the edits apply to all of their results.
+    replace_in(
+        *folder, "topology.toml", "SELECT code, sum(price) FROM trades GROUP BY code",
+        "SELECT 'none' AS code, sum(price) AS total FROM trades WHERE id = 199 GROUP BY amount "
+        "UNION ALL SELECT upper(code), 2 * sum(price) FROM trades GROUP BY code");
+    replace_in(*folder, "topology.toml", "SELECT id FROM trades WHERE id % 20 = 0",
+               "SELECT id FROM trades WHERE id % 20 = 0 AND id < 170");
+  }
+  std::filesystem::remove_all(fresh.file("state"));
+  expect_end(run_cep(stored_run(fresh, {})), 0);
+  expect_end(run_cep(stored_run(resumed, {})), 0, {"added: ", "'sorted.sort' now gets other rows"});
+  for (const std::string& name : stored_outputs) {
+    EXPECT_TRUE(read_file(resumed.file(name)) == read_file(fresh.file(name))) << name;
+  }
+}
+
+TEST(newest_format, is_written_as_it_is_read) {
+  const std::string bytes = stored_bytes(checkpoint_version);
   EXPECT_TRUE(encode_checkpoint(decode_checkpoint(bytes)) == bytes);
 }
 
-TEST(stored_format, notices_a_flipped_bit_and_a_torn_end) {
-  const std::string bytes = version_1_bytes();
+TEST_P(stored_format, notices_a_flipped_bit_and_a_torn_end) {
+  const std::string bytes = stored_bytes(GetParam());
   for (std::size_t at = 0; at < bytes.size(); at += 1 + at / 20) {
     std::string flipped = bytes;
     flipped[at] = static_cast<char>(flipped[at] ^ (1 << (at % 8)));
@@ -152,9 +163,9 @@ int accepted_mutants(const std::string& bytes, int count, const Decode& accepts)
   return accepted;
 }
 
-TEST(decoders, refuse_or_survive_mutated_checkpoints) {
-  ASSERT_TRUE(try_as_checkpoint(version_1_bytes()));
-  const int accepted = accepted_mutants(version_1_bytes(), 500, try_as_checkpoint);
+TEST_P(stored_format, is_refused_or_survived_when_mutated) {
+  ASSERT_TRUE(try_as_checkpoint(stored_bytes(GetParam())));
+  const int accepted = accepted_mutants(stored_bytes(GetParam()), 500, try_as_checkpoint);
   EXPECT_GT(accepted, 0);
   EXPECT_LT(accepted, 500);
 }

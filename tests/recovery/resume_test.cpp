@@ -196,8 +196,8 @@ TEST_F(resume, refuses_a_newer_format_and_a_folder_with_nothing_whole) {
   interrupt(SIGKILL);
   const std::string copied = read("copy.csv");
   const auto files = checkpoint_files(checkpoints);
-  std::ofstream(files.back()) << "cep checkpoint 2\nwhatever comes next";
-  expect_end(finish(), 2, {"its format is version 2", "use the newer release"});
+  std::ofstream(files.back()) << "cep checkpoint 99\nwhatever comes next";
+  expect_end(finish(), 2, {"its format is version 99", "use the newer release"});
   for (const auto& file : files) fs::resize_file(file, 0);
   expect_end(finish(), 2, {"every checkpoint in 'state' is damaged"});
   EXPECT_TRUE(read("copy.csv") == copied);

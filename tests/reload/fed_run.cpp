@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "actors/connectors/builtin_types.hpp"
+#include "actors/connectors/replay.hpp"
 #include "apps/soccer/extension.hpp"
 #include "libcep/topology/load.hpp"
 
@@ -17,14 +18,17 @@ namespace cep::test {
 
 fed_run::fed_run() : types_(builtin_types()) {
   soccer::register_stages(types_);
-  const std::string path = folder_.file("feed.pipe");
-  // Opened for reading too, it does not wait for the run to start.
-  if (mkfifo(path.c_str(), 0600) == 0) pipe_ = open(path.c_str(), O_RDWR | O_CLOEXEC);
-  if (pipe_ < 0) throw std::runtime_error("cannot make a pipe");
+  for (const char* name : {"feed.pipe", "other.pipe"}) {
+    const std::string path = folder_.file(name);
+    // Opened for reading too, it does not wait for the run to start.
+    const int pipe = mkfifo(path.c_str(), 0600) == 0 ? open(path.c_str(), O_RDWR | O_CLOEXEC) : -1;
+    if (pipe < 0) throw std::runtime_error("cannot make a pipe");
+    pipes_.push_back(pipe);
+  }
 }
 
 fed_run::~fed_run() {
-  if (pipe_ >= 0) close(pipe_);
+  for (const int pipe : pipes_) close(pipe);
 }
 
 void fed_run::start(const std::string& toml) {
@@ -62,9 +66,25 @@ std::string fed_run::refusal_of(const std::string& toml) {
   return {};
 }
 
-void fed_run::feed(std::string_view text) const {
+resume_report fed_run::resume(const std::string& toml) {
+  live_->stop();
+  const run_result result = live_->wait();
+  if (!result.succeeded()) throw std::runtime_error(result.failures.front());
+  live_.reset();
+  start(toml);
+  return live_->resumed().value();
+}
+
+void fed_run::set_pace(const std::function<double()>& speed) {
+  const auto actors = live_->running().actors();
+  for (const graph_stage& each : actors->stages().stages()) {
+    if (const auto dial = dial_of(each.plan)) dial->speed = speed();
+  }
+}
+
+void fed_run::feed(std::string_view text, std::size_t pipe) const {
   while (!text.empty()) {
-    const ssize_t count = write(pipe_, text.data(), text.size());
+    const ssize_t count = write(pipes_.at(pipe), text.data(), text.size());
     if (count < 0) throw std::runtime_error("cannot write to the pipe");
     text.remove_prefix(static_cast<std::size_t>(count));
   }
@@ -81,7 +101,7 @@ void fed_run::await_rows(std::uint64_t count) {
 }
 
 run_result fed_run::finish() {
-  close(std::exchange(pipe_, -1));
+  for (const int pipe : std::exchange(pipes_, {})) close(pipe);
   await_that([&] { return live_->running().wait_for({}); });
   run_result result = live_->running().wait();
   if (!result.succeeded()) throw std::runtime_error(result.failures.front());

@@ -17,7 +17,7 @@ namespace cep::test {
 
 class fed_run {
  public:
-  /// The pipe is "feed.pipe", beside the topology's file.
+  /// The pipes are "feed.pipe" and "other.pipe", beside the topology's file.
   fed_run();
   ~fed_run();
 
@@ -34,10 +34,16 @@ class fed_run {
   /// The message with which a reload is refused; empty if it is not.
   std::string refusal_of(const std::string& toml);
 
-  void feed(std::string_view text) const;
+  /// Ends a run that takes checkpoints at a last one, and resumes from it.
+  resume_report resume(const std::string& toml);
+
+  /// Gives each replay a speed.
+  void set_pace(const std::function<double()>& speed);
+
+  void feed(std::string_view text, std::size_t pipe = 0) const;
   /// Waits until the sources have counted this many rows in all.
   void await_rows(std::uint64_t count);
-  /// Closes the pipe, and waits for the run to end. Throws if it fails.
+  /// Closes the pipes, and waits for the run to end. Throws if it fails.
   run_result finish();
 
   /// The lines of a file in the folder.
@@ -47,7 +53,7 @@ class fed_run {
  private:
   scratch_folder folder_;
   registry types_;
-  int pipe_ = -1;
+  std::vector<int> pipes_;
   mutable std::mutex mutex_;
   std::string warnings_;
   std::unique_ptr<live_topology> live_;

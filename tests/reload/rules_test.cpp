@@ -138,8 +138,9 @@ TEST_F(reload_rules, a_join_keeps_its_rows_and_says_that_a_new_column_is_null_in
   switch_under_load(one_query("SELECT b.t" + join, "out.jsonl"),
                     one_query("SELECT b.t, a.v" + join, "out.jsonl"));
   lines expected;
-  add_rows(expected, R"({{"t":{0}}})", 300, switched);
-  add_rows(expected, R"({{"t":{0},"v":null}})", switched, switched + 300);
+  // The last row before the switch waits on the right for more rows of its time on the left.
+  add_rows(expected, R"({{"t":{0}}})", 300, switched - 1);
+  add_rows(expected, R"({{"t":{0},"v":null}})", switched - 1, switched + 300);
   add_rows(expected, R"({{"t":{0},"v":{2}}})", switched + 300, all_rows);
   EXPECT_EQ(fed.lines_of("out.jsonl"), expected);
   EXPECT_NE(fed.warnings().find("'v' is NULL in rows that were held"), std::string::npos);

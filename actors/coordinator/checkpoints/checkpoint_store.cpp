@@ -89,9 +89,14 @@ resumption checkpoint_store::carry_over_to(checkpoint from, const wiring& actors
 
 void checkpoint_store::draft(saved_run state) {
   const deployment& graph = state.graph;
-  draft_ = {outline_of(*graph.actors, graph.threads), graph.sources->records,
-            files_.update(*graph.actors, graph.threads, state.saved), std::move(state.saved),
-            std::move(state.departed)};
+  file_records files = files_.update(*graph.actors, graph.threads, state.saved);
+  forwarded_by_stage forwarded = forward_waiting_rows(*graph.actors, state.saved);
+  draft_ = {.stages = specs_of(*graph.actors, graph.threads),
+            .sources = graph.sources->records,
+            .files = std::move(files),
+            .saved = std::move(state.saved),
+            .departed = std::move(state.departed),
+            .forwarded = std::move(forwarded)};
   to_settle_ = std::move(state.to_settle);
 }
 

@@ -25,7 +25,7 @@ resume_report report_resume(const wiring& actors, const snapshot& saved, reload_
     // Rows that a replay still holds have not reached any query.
     std::uint64_t held = 0;
     for (const graph_stage& each : actors.stages().stages()) {
-      if (owner_name(each.name) != name || !dial_of(each.plan)) continue;
+      if (owner_name(each.name) != name || each.plan.identity.role != stage_role::replay) continue;
       held = std::max(held, rows_held_by_replay(saved_of(saved, each.name).entries));
     }
     const std::uint64_t read = rows_read_by(name, saved);

@@ -5,6 +5,7 @@
 
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/state/stable_hash.hpp"
 
 namespace cep {
 namespace {
@@ -184,12 +185,13 @@ stage_plan plan_sink(const sink_parts& parts) {
     return std::make_unique<sink_stage>(parts, context);
   };
   plan.definition = "text to " + parts.destination;
+  plan.identity.parts = {
+      {state_part::kind::heading, stable_hash(parts.make_writer(false)->form())}};
   plan.take_over = [parts](const stage_context& /*context*/, std::unique_ptr<stage> previous) {
     dynamic_cast<sink_stage&>(*previous).change_writer(parts);
     return previous;
   };
-  // A line takes some 40 ns, and most runs write far fewer rows than they read.
-  plan.cost = 8;
+  plan.cost = sink_cost;
   return plan;
 }
 

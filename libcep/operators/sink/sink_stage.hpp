@@ -70,6 +70,9 @@ struct sink_parts {
   std::function<void(byte_output&)> adjust;
 };
 
+/// A line takes some 40 ns, and most runs write far fewer rows than they read.
+inline constexpr double sink_cost = 8;
+
 /// The stage's state is how far its output has come, and what its writer has settled.
 stage_plan plan_sink(const sink_parts& parts);
 

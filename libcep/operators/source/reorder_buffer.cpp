@@ -110,10 +110,14 @@ std::size_t reorder_buffer::fill_absent(std::size_t index, data_type type) {
   return filled;
 }
 
-void reorder_buffer::save(encoder& out) const {
-  out.write_count(runs_.size());
-  for (const run& each : runs_) write_batch(out, each.rest());
+std::vector<batch> reorder_buffer::contents() const {
+  std::vector<batch> all;
+  all.reserve(runs_.size());
+  for (const run& each : runs_) all.push_back(each.rest());
+  return all;
 }
+
+void reorder_buffer::save(encoder& out) const { write_list(out, contents(), write_batch); }
 
 void reorder_buffer::load(decoder& in) {
   for (std::size_t left = in.read_count(); left > 0; --left) {

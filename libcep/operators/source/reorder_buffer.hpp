@@ -28,6 +28,9 @@ class reorder_buffer {
   /// Makes a column NULL in the rows that were stored without it, and says how many they are.
   std::size_t fill_absent(std::size_t index, data_type type);
 
+  /// All that it holds, as sorted runs that may overlap.
+  std::vector<batch> contents() const;
+
   std::size_t memory_bytes() const { return bytes_; }
   void save(encoder& out) const;
   void load(decoder& in);
