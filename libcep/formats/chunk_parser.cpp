@@ -39,7 +39,7 @@ void chunk_parser::add_control(std::size_t row, const control_record& control) {
 }
 
 void chunk_parser::reject_misfit(const cell_column& cell, std::size_t row, std::string_view text) {
-  add_control(row, rejection(cell.misfit(text)));
+  add_control(row, rejected_for(cell.misfit(text)));
 }
 
 void chunk_parser::add_control_row(std::size_t end, const control_record& control) {

@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view control_letters = "msripq";
 
 control_record read_lettered(control_kind kind, std::string_view text) {
-  if (kind == control_kind::rejected) return rejection(std::string(text));
+  if (kind == control_kind::rejected) return rejected_for(std::string(text));
   control_record control{kind};
   std::from_chars(text.data(), text.data() + text.size(), control.split);
   return control;

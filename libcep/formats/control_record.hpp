@@ -34,7 +34,7 @@ struct control_record {
   friend bool operator==(const control_record&, const control_record&) = default;
 };
 
-inline control_record rejection(std::string reason) {
+inline control_record rejected_for(std::string reason) {
   return {control_kind::rejected, std::move(reason)};
 }
 

@@ -45,7 +45,7 @@ class record_decoder final : public record_fields {
       codec_->decode(unframed(framing_, framed), *this);
     } catch (const std::exception& error) {
       columns_.resize(known);
-      return rejection(printable(error.what()));
+      return rejected_for(printable(error.what()));
     }
     return std::nullopt;
   }

@@ -240,14 +240,14 @@ void source_framer::set_aside(std::size_t size, control_record control) {
 
 void source_framer::reject(std::string_view bytes, std::string_view reason) {
   if (binary_ == nullptr && trimmed(bytes).empty()) return pieces_.push_back({bytes.size()});
-  set_aside(bytes.size(), rejection(std::string(reason)));
+  set_aside(bytes.size(), rejected_for(std::string(reason)));
 }
 
 /// Rejects the start of a record whose end is out of reach, and says how many bytes that is.
 std::size_t source_framer::reject_endless(split& from, std::string_view bytes,
                                           const std::string& reason) {
   const std::size_t kept = std::min({bytes.size(), limit_, kept_bytes_of_endless_record});
-  set_aside(kept, rejection(reason));
+  set_aside(kept, rejected_for(reason));
   from.is_skipping = true;
   if (splits_ == split_count::one) from.failure = reason;
   return kept;

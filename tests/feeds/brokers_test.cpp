@@ -105,7 +105,7 @@ TEST_F(mqtt, resumes_a_checkpoint_of_format_1) {
       "[sources.in]\ntype = 'file'\npath = '-'\n[sinks.out]\ninput = 'in'\ntopic = 'rows'\n" +
       settings);
   EXPECT_EQ(writer.program.finish("t,name\n200,c\n400,d\n").status, 0);
-  for (const std::string& row : {timed_row(1, "a"), timed_row(2, "b"), timed_row(200, "c")}) {
+  for (const std::string& row : {stored_row(1, "a"), stored_row(2, "b"), stored_row(200, "c")}) {
     EXPECT_EQ(reader.read_line(), row);
   }
 }
@@ -213,14 +213,14 @@ TEST_F(kafka, resumes_each_partition_from_its_checkpointed_offset) {
 TEST_F(kafka, resumes_a_checkpoint_of_format_1) {
   for (const int partition : {0, 1, 2}) {
     kcat("-P -p " + std::to_string(partition),
-         timed_row(partition + 1, std::string(1, "abc"[partition])) +
-             timed_row(200 + partition, "new") + timed_row(400, "last"));
+         stored_row(partition + 1, std::string(1, "abc"[partition])) +
+             stored_row(200 + partition, "new") + stored_row(400, "last"));
   }
   const scratch_folder folder;
   process run(resumed_from_format1(folder, "kafka", "127.0.0.1:45417", brokers()));
   for (const std::string& row :
-       {timed_row(1, "a"), timed_row(2, "b"), timed_row(3, "c"), timed_row(200, "new"),
-        timed_row(201, "new"), timed_row(202, "new")}) {
+       {stored_row(1, "a"), stored_row(2, "b"), stored_row(3, "c"), stored_row(200, "new"),
+        stored_row(201, "new"), stored_row(202, "new")}) {
     EXPECT_EQ(run.read_line(), row);
   }
   run.send_signal(SIGTERM);

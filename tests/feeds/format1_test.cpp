@@ -13,7 +13,7 @@ namespace {
 /// What the stored runs of a file and a pipe had not printed.
 std::string hourly_rows_after_the_first(const std::string& prefix = "n") {
   std::string rows;
-  for (int i = 1; i < 150; ++i) rows += timed_row(3600 * i, prefix + std::to_string(i));
+  for (int i = 1; i < 150; ++i) rows += stored_row(3600 * i, prefix + std::to_string(i));
   return rows;
 }
 
@@ -40,7 +40,7 @@ TEST(format1_source, gives_the_chunks_that_it_had_taken_from_a_pipe) {
   const scratch_folder folder;
   const process_result end = run_cep(unpaced(resumed_from_format1(folder, "pipe")),
                                      "Made for a test\nt;name\n600000;new\n");
-  EXPECT_EQ(end.output, hourly_rows_after_the_first() + timed_row(600'000, "new"));
+  EXPECT_EQ(end.output, hourly_rows_after_the_first() + stored_row(600'000, "new"));
   EXPECT_TRUE(has(end.errors, "151 rows read, 0 late, 0 rejected"));
 }
 
@@ -48,7 +48,7 @@ TEST(format1_source, completes_a_line_of_a_followed_file) {
   const scratch_folder folder;
   process run(resumed_from_format1(folder, "follow"));
   std::ofstream(folder.file("in.csv"), std::ios::app) << "c\nt;name\n400;d\n";
-  for (const std::string& row : {timed_row(1, "a"), timed_row(2, "b"), timed_row(200, "c")}) {
+  for (const std::string& row : {stored_row(1, "a"), stored_row(2, "b"), stored_row(200, "c")}) {
     EXPECT_EQ(run.read_line(), row);
   }
   run.send_signal(SIGTERM);
@@ -60,7 +60,7 @@ TEST(format1_source, rejects_the_half_line_of_a_connection_and_keeps_its_layout)
   const std::string port = free_port();
   process run(resumed_from_format1(folder, "tcp", "51947", port));
   peer_socket::connected_to(port).send("200;c\n400;d\n");
-  for (const std::string& row : {timed_row(1, "a"), timed_row(2, "b"), timed_row(200, "c")}) {
+  for (const std::string& row : {stored_row(1, "a"), stored_row(2, "b"), stored_row(200, "c")}) {
     EXPECT_EQ(run.read_line(), row);
   }
   run.send_signal(SIGTERM);
@@ -74,8 +74,8 @@ TEST(format1_source, takes_more_posts) {
   process run(resumed_from_format1(folder, "http", "58337", port));
   peer_socket::connected_to(port);
   http_client().send(
-      {"POST", "http://127.0.0.1:" + port, {}, timed_row(200, "c") + timed_row(400, "d")});
-  for (const std::string& row : {timed_row(1, "a"), timed_row(2, "b"), timed_row(200, "c")}) {
+      {"POST", "http://127.0.0.1:" + port, {}, stored_row(200, "c") + stored_row(400, "d")});
+  for (const std::string& row : {stored_row(1, "a"), stored_row(2, "b"), stored_row(200, "c")}) {
     EXPECT_EQ(run.read_line(), row);
   }
 }

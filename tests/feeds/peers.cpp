@@ -166,7 +166,7 @@ process_setup resumed_from_format1(const scratch_folder& folder, const std::stri
   return {{"run", "topology.toml"}, folder.path()};
 }
 
-std::string timed_row(int time, const std::string& name) {
+std::string stored_row(int time, const std::string& name) {
   return R"({"t":)" + std::to_string(time) + R"(,"name":")" + name + "\"}\n";
 }
 

@@ -78,7 +78,7 @@ process_setup checkpointed(const scratch_folder& folder, const std::string& sour
 process_setup resumed_from_format1(const scratch_folder& folder, const std::string& name,
                                    const std::string& stored = {}, const std::string& port = {});
 /// A row of those folders' sources, as it is printed.
-std::string timed_row(int time, const std::string& name);
+std::string stored_row(int time, const std::string& name);
 /// Writes a stream to standard output as JSON Lines.
 std::string printed(const std::string& stream);
 /// A row of declared_source, as it is printed.

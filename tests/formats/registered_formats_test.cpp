@@ -148,8 +148,8 @@ void parse_chunks(const batch& chunks, const read_options& options, shown_rows& 
                                 decode_layout(chunks.column_at(chunk_layout).text(row)),
                                 &options};
     const auto parser = format_of(request.layout, options).reader->make_parser(request);
-    const column& texts = chunks.column_at(chunk_text);
-    const auto text = texts.bytes().slice(texts.offsets()[row], texts.text(row).size());
+    const column& records = chunks.column_at(chunk_text);
+    const auto text = records.bytes().slice(records.offsets()[row], records.text(row).size());
     const std::string_view control = chunks.column_at(chunk_control).text(row);
     append_rows(
         control.empty() ? parser->parse(text) : parser->set_aside(text, decode_control(control)),
@@ -230,7 +230,7 @@ TEST(control_record, is_read_as_it_is_written_and_as_format_1_wrote_it) {
   for (const auto& [lettered, control] : std::vector<std::pair<std::string, control_record>>{
            {"m", {control_kind::spans_lines}},
            {"s", {control_kind::skipped}},
-           {"rnot valid JSON", rejection("not valid JSON")},
+           {"rnot valid JSON", rejected_for("not valid JSON")},
            {"i", {control_kind::idle_tick}},
            {"p12", {.kind = control_kind::split_turn, .split = 12}},
            {"q7", {.kind = control_kind::split_idle, .split = 7}}}) {

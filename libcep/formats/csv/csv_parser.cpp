@@ -61,7 +61,7 @@ class csv_parser final : public chunk_parser {
     if (splitter_.is_blank(record)) {
       add_control_row(end, {control_kind::skipped});
     } else if (const auto problem = splitter_.problem(record)) {
-      add_control_row(end, rejection(*problem));
+      add_control_row(end, rejected_for(*problem));
     } else {
       for (cell_column& cell : cells()) set_field(cell, rows(), record.fields[cell.rules().field]);
       if (first_line(record.text).size() < record.text.size()) {

@@ -47,7 +47,7 @@ class line_reader {
     }
     if (error == simdjson::SUCCESS) error = parsed.get(root_);
     if (error == simdjson::SUCCESS) return std::nullopt;
-    return rejection(reason(error));
+    return rejected_for(reason(error));
   }
 
   object root() const { return root_; }
@@ -181,7 +181,7 @@ class json_parser final : public chunk_parser {
     if (std::exchange(is_set_[node.column], 1) != 0) {
       if (cells()[node.column].is_spare()) return;
       const std::string reason = "the key " + in_quotes(node.path) + " is there twice";
-      return add_control(rows(), rejection(reason));
+      return add_control(rows(), rejected_for(reason));
     }
     cell_column& cell = cells()[node.column];
     const element_type type = item.type();
