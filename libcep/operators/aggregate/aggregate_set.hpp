@@ -58,6 +58,8 @@ class aggregate_set {
   /// Takes all the slots of another set, under the same numbers, as if each were saved and loaded
   /// as one pane. This set has none yet, and the other is of no more use.
   void inherit(aggregate_set& previous);
+  /// Whether it has one that its predecessor lacked.
+  bool has_new_aggregates() const { return !not_loaded_.empty(); }
   /// Says that an inherited slot covers so many panes.
   void set_inherited_panes(slot_id slot, std::uint32_t panes);
 

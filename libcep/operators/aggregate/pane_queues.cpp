@@ -66,10 +66,9 @@ pane_queue pane_queues::load(decoder& in) {
   return queue;
 }
 
-void pane_queues::inherit(const pane_queue& queue) {
+void pane_queues::note_inherited(const pane_queue& queue) {
   if (queue.empty()) return;
   states_.set_inherited_panes(queue.total_, static_cast<std::uint32_t>(queue.size()));
-  pane_count_ += queue.size();
 }
 
 }  // namespace cep

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -63,12 +64,18 @@ class pane_queues {
 
   void save(const pane_queue& queue, encoder& out) const;
   pane_queue load(decoder& in);
-  /// Takes on a queue whose slots the aggregate_set has inherited.
-  void inherit(const pane_queue& queue);
+  /// Takes on all the queues of a predecessor, whose slots the aggregate_set has inherited.
+  template <class Keys, class QueueOf = std::identity>
+  void inherit(const pane_queues& previous, const Keys& keys, QueueOf queue_of = {}) {
+    pane_count_ = previous.pane_count_;
+    if (!states_.has_new_aggregates()) return;
+    for (const auto& key : keys) note_inherited(std::invoke(queue_of, key));
+  }
 
   std::size_t memory_bytes() const { return pane_count_ * 2 * sizeof(pane); }
 
  private:
+  void note_inherited(const pane_queue& queue);
   void fold(pane_queue& queue);
 
   aggregate_set& states_;

@@ -152,7 +152,7 @@ class grid_stage final : public grouping_stage {
     active_ = std::move(old.active_);
     is_sorted_ = old.is_sorted_;
     opened_ = std::move(old.opened_);
-    for (const pane_queue& queue : queues_) panes_.inherit(queue);
+    panes_.inherit(old.panes_, queues_);
   }
 
   std::size_t own_bytes() const override {

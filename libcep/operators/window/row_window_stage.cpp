@@ -125,8 +125,9 @@ class row_window_stage final : public grouping_stage {
   }
 
   void inherit_keys(grouping_stage& previous) override {
-    by_key_ = std::move(static_cast<row_window_stage&>(previous).by_key_);
-    for (const key_state& state : by_key_) panes_.inherit(state.queue);
+    auto& old = static_cast<row_window_stage&>(previous);
+    by_key_ = std::move(old.by_key_);
+    panes_.inherit(old.panes_, by_key_, &key_state::queue);
   }
 
   std::size_t own_bytes() const override {
