@@ -40,6 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--duckdb", default=os.environ.get("DUCKDB"), help="its program (default: $DUCKDB)")
     add("--flink", default=os.environ.get("FLINK_HOME"), help="its folder (default: $FLINK_HOME)")
     add("--flink-scale", type=scale, help="--scale for Flink's shorter inputs (default: the same)")
+    add("--against", type=Path, help="the folder of another build of cep, to use as the peer")
     options = parse(parser, WORKLOADS)
     if options.peer == "flink":
         for name in options.workloads:
@@ -55,12 +56,13 @@ def set_up(options: argparse.Namespace) -> Arena:
     if output_of([duckdb, "--version"]).split()[0].removeprefix("v") != DUCKDB_VERSION:
         print(f"warning: the targets are set against DuckDB {DUCKDB_VERSION}", file=sys.stderr)
     inputs = Inputs(options.data, options.bin, options.scale)
-    return Arena(cep, duckdb, inputs, options.data / "answers")
+    other = find_built(options.against, "cep") if options.against else None
+    return Arena(cep, duckdb, inputs, options.data / "answers", other_cep=other)
 
 
 def flink_to_run(options: argparse.Namespace) -> Path | None:
     """Flink's absence is an error only if it was asked for."""
-    if options.peer == "duckdb" or FLINK_SHARES.keys().isdisjoint(options.workloads):
+    if options.against or options.peer == "duckdb" or FLINK_SHARES.keys().isdisjoint(options.workloads):
         return None
     try:
         return find_flink(options.flink)
@@ -110,7 +112,7 @@ def report(name: str, outcomes: list[Outcome]) -> None:
 
 def compare(name: str, arenas: list[Arena], pairs: int) -> bool:
     try:
-        report(name, [hold(WORKLOADS[name](each.with_answers_in(name)), pairs) for each in arenas])
+        report(name, [hold(each.contest(name), pairs) for each in arenas])
     except (Failure, OSError) as error:
         print(f"\n{name}: failed: {error}", file=sys.stderr)
         return False

@@ -101,6 +101,15 @@ class Arena:
     # If it is set, a query's peer is Flink, and DuckDB only compares the answers.
     flink: Flink | None = None
     parallelism: int = 1
+    # If it is set, the peer is this other build, which must write the same bytes.
+    other_cep: Path | None = None
+
+    def contest(self, name: str) -> Contest:
+        own = WORKLOADS[name](self.with_answers_in(name))
+        if not self.other_cep:
+            return own
+        other = WORKLOADS[name](replace(self, cep=self.other_cep).with_answers_in(f"{name}-other"))
+        return of_the_same_bytes(own.tables, own.ours, replace(other.ours, label="the other build"))
 
     def with_answers_in(self, subfolder: str) -> "Arena":
         (self.answers / subfolder).mkdir(parents=True, exist_ok=True)
