@@ -5,7 +5,7 @@ cep_strict(cep_caf)
 target_link_libraries(cep_caf PRIVATE cep_core CAF::core spdlog::spdlog)
 target_precompile_headers(cep_caf PRIVATE <caf/all.hpp>)
 
-cep_sources(sources . EXCEPT caf TOGETHER connectors/http server
+cep_sources(sources . EXCEPT caf TOGETHER connectors/http server COLD coordinator server
             ALONE cluster/greeting.cpp connectors/kafka/kafka.cpp connectors/mqtt/mqtt.cpp)
 add_library(cep_actors STATIC ${sources} $<TARGET_OBJECTS:cep_caf>)
 add_library(cep::cep ALIAS cep_actors)

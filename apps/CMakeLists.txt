@@ -21,7 +21,7 @@ cep_strict(cep_tuning)
 target_link_libraries(cep_tuning PUBLIC cep_actors
                       PRIVATE absl::strings Boost::json fmt::fmt PkgConfig::xxhash)
 
-cep_sources(cli_sources cli ALONE cli/main.cpp)
+cep_sources(cli_sources cli ALONE cli/main.cpp COLD cli)
 list(REMOVE_ITEM cli_sources cli/main.cpp)
 add_library(cep_program STATIC ${cli_sources} bundled_extensions.cpp)
 add_library(cep::program ALIAS cep_program)

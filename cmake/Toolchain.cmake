@@ -58,10 +58,12 @@ endfunction()
 # With CEP_UNITY, a folder's files are compiled a few at a time, which halves the time of a build
 # and of clang-tidy; names that are local to a file must then be unique in its folder. ALONE names
 # the files that cannot share. TOGETHER names folders that are compiled as one file each, with their
-# subfolders, since their headers take longer than their code. CMake's own unity files hold absolute
-# paths, which would keep ccache from serving another checkout.
+# subfolders, since their headers take longer than their code. COLD names folders that no row passes
+# through, which are optimised less and so compile in two thirds of the time.
+#
+# CMake's own unity files hold absolute paths, which would keep ccache from serving another checkout.
 function(cep_sources variable folder)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "EXCEPT" "ALONE;TOGETHER")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "EXCEPT" "ALONE;TOGETHER;COLD")
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
        "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp")
   if(arg_EXCEPT)
@@ -93,6 +95,12 @@ function(cep_sources variable folder)
     list(APPEND members_of_${group} "${file}")
     math(EXPR part "${count} / ${files_in_unit}")
     list(APPEND units ${group}_${part})
+    foreach(cold IN LISTS arg_COLD)
+      if(file MATCHES "^${cold}/")
+        set_source_files_properties("${PROJECT_BINARY_DIR}/unity/${group}_${part}.cpp"
+                                    PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+      endif()
+    endforeach()
     string(APPEND text_of_${group}_${part} "#include \"${prefix}/${file}\"\n")
   endforeach()
   list(REMOVE_DUPLICATES units)

@@ -1,5 +1,5 @@
 # Highway compiles number_kernels.cpp once for each instruction set, by having it include itself.
-cep_sources(sources . ALONE formats/csv/number_kernels.cpp)
+cep_sources(sources . ALONE formats/csv/number_kernels.cpp COLD migration plan sql topology)
 add_library(cep_core STATIC ${sources})
 cep_strict(cep_core)
 target_compile_features(cep_core PUBLIC cxx_std_20)
