@@ -187,7 +187,7 @@ class tls_proxy::state {
     SSL_CTX_set_ciphersuites(tls_.native_handle(),
                              "TLS_AES_128_GCM_SHA256:TLS_CHACHA20_POLY1305_SHA256");
     thread_ = std::thread([this] {
-      pthread_setname_np(pthread_self(), "cep-door");
+      pthread_setname_np(pthread_self(), "cep-tls");
       const auto keep_running = asio::make_work_guard(loop_);
       loop_.run();
     });

@@ -10,15 +10,15 @@ namespace cep {
 namespace detail {
 
 void* reallocate_padded(void* memory, std::size_t bytes) {
-  void* grown = std::realloc(memory, bytes + buffer_padding);
-  while (grown == nullptr) {
+  for (;;) {
+    // g++ 12 takes a second try after a failed realloc for a use after free.
+    void* volatile const old = memory;
+    if (void* grown = std::realloc(old, bytes + buffer_padding)) return grown;
     // As operator new does, so that a program hears of every failure in one place.
     const std::new_handler handler = std::get_new_handler();
     if (handler == nullptr) throw std::bad_alloc();
     handler();
-    grown = std::realloc(memory, bytes + buffer_padding);
   }
-  return grown;
 }
 
 std::shared_ptr<const void> share_memory(void* memory) {
