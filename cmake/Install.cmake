@@ -58,7 +58,7 @@ set(CPACK_DEBIAN_PROGRAM_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PROGRAM_DESCRIPTION
     "The cep program, which runs continuous SQL queries over files and live feeds.")
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS tzdata)
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS "libcurl4 (>= 7.87), tzdata")
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_RECOMMENDS ca-certificates)
 
 file(STRINGS cmake/packages.txt libraries REGEX "^(lib.*-dev|pkg-config|tzdata)$")

@@ -8,10 +8,10 @@
 #include <system_error>
 #include <utility>
 
-#include <curl/curl.h>
 #include <fmt/core.h>
 #include <openssl/ssl.h>
 
+#include "actors/connectors/http/libcurl.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
 namespace cep {
@@ -23,22 +23,22 @@ constexpr const char* cut_off_answer = "the connection closed before the answer 
 
 template <auto Free>
 struct freed_by {
-  void operator()(auto* handle) const { Free(handle); }
+  void operator()(auto* handle) const { (libcurl().*Free)(handle); }
 };
 
-using curl_header_list = std::unique_ptr<curl_slist, freed_by<curl_slist_free_all>>;
+using curl_header_list = std::unique_ptr<curl_slist, freed_by<&libcurl_functions::slist_free_all>>;
 
 CURLM* new_multi_handle() {
-  static const CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
-  if (initialised != CURLE_OK) throw http_error(curl_easy_strerror(initialised));
-  return curl_multi_init();
+  static const CURLcode initialised = libcurl().global_init(CURL_GLOBAL_DEFAULT);
+  if (initialised != CURLE_OK) throw http_error(libcurl().easy_strerror(initialised));
+  return libcurl().multi_init();
 }
 
 curl_header_list header_list_of(const http_headers& headers) {
   check_headers(headers);
   curl_header_list list;
   const auto add = [&](const std::string& line) {
-    curl_slist* const head = curl_slist_append(list.get(), line.c_str());
+    curl_slist* const head = libcurl().slist_append(list.get(), line.c_str());
     if (head == nullptr) throw std::bad_alloc();
     if (!list) list.reset(head);
   };
@@ -64,7 +64,7 @@ bool ends_with_connection(const http_request& request, const http_response& resp
 class curl_session::state {
  public:
   explicit state(http_client_options options)
-      : options_(std::move(options)), multi_(new_multi_handle()), easy_(curl_easy_init()) {
+      : options_(std::move(options)), multi_(new_multi_handle()), easy_(libcurl().easy_init()) {
     if (!multi_ || !easy_) throw std::bad_alloc();
   }
 
@@ -73,7 +73,7 @@ class curl_session::state {
                        std::chrono::steady_clock::time_point started, const std::stop_token& stop) {
     const curl_header_list headers = header_list_of(request.headers);
     now_ = {.on_body = &on_body, .secure = origin.secure};
-    curl_easy_reset(easy_.get());
+    libcurl().easy_reset(easy_.get());
     set_connection(origin, started);
     set_trust();
     set_request(request, headers.get());
@@ -104,14 +104,14 @@ class curl_session::state {
 
   template <class Value>
   void set(CURLoption option, Value setting) {
-    const CURLcode result = curl_easy_setopt(easy_.get(), option, setting);
-    if (result != CURLE_OK) throw http_error(curl_easy_strerror(result));
+    const CURLcode result = libcurl().easy_setopt(easy_.get(), option, setting);
+    if (result != CURLE_OK) throw http_error(libcurl().easy_strerror(result));
   }
 
   template <class Value>
   Value info(CURLINFO which) const {
     Value found{};
-    curl_easy_getinfo(easy_.get(), which, &found);
+    libcurl().easy_getinfo(easy_.get(), which, &found);
     return found;
   }
 
@@ -120,7 +120,7 @@ class curl_session::state {
   http_headers response_headers() const {
     http_headers headers;
     for (curl_header* each = nullptr;
-         (each = curl_easy_nextheader(easy_.get(), CURLH_HEADER, -1, each)) != nullptr;) {
+         (each = libcurl().easy_nextheader(easy_.get(), CURLH_HEADER, -1, each)) != nullptr;) {
       headers.emplace_back(each->name, each->value);
     }
     return headers;
@@ -183,19 +183,19 @@ class curl_session::state {
   /// The multi interface, since only its wait can be woken from another thread.
   CURLcode perform(const std::stop_token& stop) {
     CURLM* const multi = multi_.get();
-    const std::stop_callback wake(stop, [multi] { curl_multi_wakeup(multi); });
-    CURLMcode trouble = curl_multi_add_handle(multi, easy_.get());
+    const std::stop_callback wake(stop, [multi] { libcurl().multi_wakeup(multi); });
+    CURLMcode trouble = libcurl().multi_add_handle(multi, easy_.get());
     for (int running = 1; running != 0 && trouble == CURLM_OK && !stop.stop_requested();) {
-      trouble = curl_multi_perform(multi, &running);
+      trouble = libcurl().multi_perform(multi, &running);
       if (running != 0 && trouble == CURLM_OK) {
-        trouble = curl_multi_poll(multi, nullptr, 0, longest_poll_ms, nullptr);
+        trouble = libcurl().multi_poll(multi, nullptr, 0, longest_poll_ms, nullptr);
       }
     }
     int unread = 0;
-    const CURLMsg* const end = curl_multi_info_read(multi, &unread);
+    const CURLMsg* const end = libcurl().multi_info_read(multi, &unread);
     const CURLcode result = end != nullptr ? end->data.result : CURLE_ABORTED_BY_CALLBACK;
-    curl_multi_remove_handle(multi, easy_.get());
-    if (trouble != CURLM_OK) throw http_error(curl_multi_strerror(trouble));
+    libcurl().multi_remove_handle(multi, easy_.get());
+    if (trouble != CURLM_OK) throw http_error(libcurl().multi_strerror(trouble));
     return result;
   }
 
@@ -292,15 +292,15 @@ class curl_session::state {
       case CURLE_WEIRD_SERVER_REPLY: return "the answer is not HTTP";
       default: break;
     }
-    return curl_easy_strerror(result);
+    return libcurl().easy_strerror(result);
   }
 
   http_client_options options_;
   /// Before the handles, whose callbacks use them until the last connection has closed.
   progress now_;
   std::array<char, CURL_ERROR_SIZE> error_text_{};
-  std::unique_ptr<CURLM, freed_by<curl_multi_cleanup>> multi_;
-  std::unique_ptr<CURL, freed_by<curl_easy_cleanup>> easy_;
+  std::unique_ptr<CURLM, freed_by<&libcurl_functions::multi_cleanup>> multi_;
+  std::unique_ptr<CURL, freed_by<&libcurl_functions::easy_cleanup>> easy_;
 };
 
 curl_session::curl_session(http_client_options options)
