@@ -72,6 +72,28 @@ std::map<stage_id, hash_set> distinctive_conditions(const traced_graph& graph,
   return conditions;
 }
 
+/// How many stages of each owner have each condition.
+using condition_counts = std::map<std::pair<std::string_view, std::uint64_t>, std::size_t>;
+
+condition_counts count_conditions(const traced_graph& graph) {
+  condition_counts counts;
+  for (const stage_id id : graph.running()) {
+    const stage_spec& spec = graph.at(id);
+    for (const std::uint64_t each : spec.identity.conditions) ++counts[{spec.owner, each}];
+  }
+  return counts;
+}
+
+/// Whether the owner has one of these conditions on one side of an edit, and as often on the other.
+bool any_stays(const hash_set& conditions, std::string_view owner, const condition_counts& one,
+               const condition_counts& other) {
+  return std::ranges::any_of(conditions, [&](std::uint64_t each) {
+    const auto here = one.find({owner, each});
+    const auto there = other.find({owner, each});
+    return here != one.end() && there != other.end() && there->second >= here->second;
+  });
+}
+
 /// The stages of both graphs that could have each other's state.
 struct candidates {
   std::vector<stage_id> old;
@@ -84,7 +106,9 @@ class matcher {
       : before_(before),
         after_(after),
         old_likeness_(likenesses_in(before)),
-        new_likeness_(likenesses_in(after)) {}
+        new_likeness_(likenesses_in(after)),
+        old_counts_(count_conditions(before)),
+        new_counts_(count_conditions(after)) {}
 
   stage_matches match() && {
     for (const auto& each : grouped_by(state_key)) match_within(each.second);
@@ -191,9 +215,20 @@ class matcher {
   }
 
   void keep(stage_id old, stage_id next) {
-    const bool is_crossed = accumulates(after_.at(next)) && may_have_crossed(old, next);
+    const bool is_crossed = accumulates(after_.at(next)) &&
+                            (may_have_crossed(old, next) || may_be_another_branch(old, next));
     (is_crossed ? found_.replaced : found_.kept)[next] = old;
     taken_.insert(old);
+  }
+
+  /// A condition that was edited is gone, or new. One that the stage has lost to another part of
+  /// its query, or gained from one, suggests that the two are not the same branch.
+  bool may_be_another_branch(stage_id old, stage_id next) const {
+    const std::string_view owner = after_.at(next).owner;
+    const hash_set had = before_.selection(old);
+    const hash_set has = after_.selection(next);
+    return any_stays(without(had, has), owner, old_counts_, new_counts_) ||
+           any_stays(without(has, had), owner, new_counts_, old_counts_);
   }
 
   /// Lineage cannot tell two inputs of the same origins apart, as in a stream joined to itself. One
@@ -218,6 +253,8 @@ class matcher {
   const traced_graph& after_;
   std::map<stage_id, likeness> old_likeness_;
   std::map<stage_id, likeness> new_likeness_;
+  condition_counts old_counts_;
+  condition_counts new_counts_;
   stage_matches found_;
   /// The old stages that have a partner.
   std::set<stage_id> taken_;

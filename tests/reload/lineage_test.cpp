@@ -149,6 +149,17 @@ TEST_P(lineage, branches_that_cannot_be_told_apart_start_afresh) {
   EXPECT_THAT(said, HasSubstr("it is not certain which of the old stages it is"));
 }
 
+TEST_P(lineage, branches_that_trade_their_window_sizes_do_not_trade_their_state) {
+  const auto daily = [](std::string_view side) {
+    std::string sql = total_of(side);
+    return sql.replace(sql.find("HOUR"), 4, "DAY");
+  };
+  EXPECT_THAT(
+      edited(union_of(total_of("buy"), daily("sell")), union_of(daily("buy"), total_of("sell"))),
+      UnorderedElementsAre("buy,4", "sell,4000"));
+  EXPECT_THAT(said, HasSubstr("starts afresh"));
+}
+
 TEST_P(lineage, aliases_change_nothing) {
   const auto totals = [](std::string_view alias) {
     return fmt::format(
