@@ -5,8 +5,12 @@ cep_strict(cep_caf)
 target_link_libraries(cep_caf PRIVATE cep_core CAF::core spdlog::spdlog)
 target_precompile_headers(cep_caf PRIVATE <caf/all.hpp>)
 
+set(kafka_sources connectors/kafka/kafka_client.cpp connectors/kafka/kafka_sink.cpp
+                  connectors/kafka/kafka_source.cpp)
+set(mqtt_sources connectors/mqtt/mqtt_client.cpp connectors/mqtt/mqtt_sink.cpp
+                 connectors/mqtt/mqtt_source.cpp)
 cep_sources(sources . EXCEPT caf TOGETHER connectors/http server COLD coordinator server
-            ALONE cluster/greeting.cpp connectors/kafka/kafka.cpp connectors/mqtt/mqtt.cpp)
+            ALONE cluster/greeting.cpp ${kafka_sources} ${mqtt_sources})
 add_library(cep_actors STATIC ${sources} $<TARGET_OBJECTS:cep_caf>)
 add_library(cep::cep ALIAS cep_actors)
 cep_strict(cep_actors)
@@ -22,12 +26,12 @@ set_source_files_properties(cluster/greeting.cpp
                             PROPERTIES COMPILE_DEFINITIONS CEP_VERSION="${PROJECT_VERSION}")
 
 if(mosquitto_FOUND)
-  set_source_files_properties(connectors/mqtt/mqtt.cpp PROPERTIES COMPILE_DEFINITIONS CEP_HAS_MOSQUITTO
-                                                        INCLUDE_DIRECTORIES "${mosquitto_INCLUDE_DIRS}")
+  set_source_files_properties(${mqtt_sources} PROPERTIES COMPILE_DEFINITIONS CEP_HAS_MOSQUITTO
+                                               INCLUDE_DIRECTORIES "${mosquitto_INCLUDE_DIRS}")
   target_link_libraries(cep_actors PRIVATE ${mosquitto_LINK_LIBRARIES})
 endif()
 if(rdkafka_FOUND)
-  set_source_files_properties(connectors/kafka/kafka.cpp PROPERTIES COMPILE_DEFINITIONS CEP_HAS_RDKAFKA
-                                                         INCLUDE_DIRECTORIES "${rdkafka_INCLUDE_DIRS}")
+  set_source_files_properties(${kafka_sources} PROPERTIES COMPILE_DEFINITIONS CEP_HAS_RDKAFKA
+                                               INCLUDE_DIRECTORIES "${rdkafka_INCLUDE_DIRS}")
   target_link_libraries(cep_actors PRIVATE ${rdkafka_LINK_LIBRARIES})
 endif()

@@ -13,9 +13,12 @@ registry builtin_types() {
   types.add_sink(file_sink_type);
   add_follow_type(types);
   add_tcp_types(types);
-  add_http_types(types);
-  add_mqtt_types(types);
-  add_kafka_types(types);
+  add_http_source(types);
+  add_http_sink(types);
+  add_mqtt_source(types);
+  add_mqtt_sink(types);
+  add_kafka_source(types);
+  add_kafka_sink(types);
   return types;
 }
 

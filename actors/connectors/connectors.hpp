@@ -12,8 +12,11 @@ void add_follow_type(registry& types);
 /// A source and a sink each, named "tcp", "http", "mqtt" and "kafka". If a library was missing at
 /// build time, its types say so when they are planned.
 void add_tcp_types(registry& types);
-void add_http_types(registry& types);
-void add_mqtt_types(registry& types);
-void add_kafka_types(registry& types);
+void add_http_source(registry& types);
+void add_http_sink(registry& types);
+void add_mqtt_source(registry& types);
+void add_mqtt_sink(registry& types);
+void add_kafka_source(registry& types);
+void add_kafka_sink(registry& types);
 
 }  // namespace cep

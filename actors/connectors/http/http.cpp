@@ -5,7 +5,7 @@
 #include "actors/connectors/connectors.hpp"
 #include "actors/connectors/http/http_client.hpp"
 #include "actors/connectors/http/http_server.hpp"
-#include "actors/connectors/http/url.hpp"
+#include "actors/connectors/http/web_peer.hpp"
 #include "actors/connectors/peer_settings.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
@@ -49,52 +49,6 @@ class post_listener final : public feed_reader {
   std::optional<http_server> server_;
 };
 
-/// A URL to send requests to, and how.
-struct web_peer {
-  /// The scheme and the authority. The rest of a URL is often a secret.
-  std::string name;
-  http_request request;
-  http_client_options options;
-};
-
-web_peer web_peer_of(const stage_setup& setup) {
-  const settings& values = setup.values;
-  const char* const key = require_one_of(values, "url", "url_env") ? "url" : "url_env";
-  const auto url = values.has("url") ? values.get<std::string>("url") : secret_of(setup, key);
-  web_peer peer{.name = "the URL of 'url_env'",
-                .options = {.ca_file = text_or_empty(values, "ca_file")}};
-  if (const auto token = secret_of(setup, "token_env")) {
-    peer.request.headers = bearer_headers(*token);
-  }
-  if (!url) return peer;
-  refuse_credentials(*url, values, key);
-  try {
-    const http_origin origin = origin_of(*url);
-    peer.name = (origin.secure ? "https://" : "http://") + printable(origin.authority);
-    if (!origin.secure) refuse_if_set(values, "ca_file", "https://");
-    check_headers(peer.request.headers);
-  } catch (const http_error& error) {
-    throw user_error(error.what(), place_unquoted(values, key));
-  }
-  peer.request.target = *url;
-  return peer;
-}
-
-/// Throws peer_error if it may be worth asking again, and otherwise run_error.
-std::string ask(http_client& client, http_request request, const std::stop_token& stop) {
-  const std::stop_callback on_stop(stop, [&] { client.cancel(); });
-  try {
-    http_response answer = client.send(std::move(request));
-    if (answer.status / 100 == 2) return std::move(answer.body);
-    const std::string cause = fmt::format("it answered with status {}", answer.status);
-    if (answer.status >= 500 || answer.status == 408 || answer.status == 429)
-      throw peer_error(cause);
-    throw run_error(cause);
-  } catch (const http_error& error) {
-    throw peer_error(error.what());
-  }
-}
-
 class web_poller final : public feed_reader {
  public:
   web_poller(web_peer peer, duration every, feed_queue& queue)
@@ -123,31 +77,6 @@ class web_poller final : public feed_reader {
   duration every_;
   feed_queue& queue_;
 };
-
-class webhook final : public sink_client {
- public:
-  explicit webhook(const web_peer& peer) : request_(peer.request), client_(peer.options) {}
-
-  std::size_t deliver(payload rows, const std::stop_token& stop) override {
-    http_request request = request_;
-    request.method = "POST";
-    request.headers.emplace_back("Content-Type", rows.media_type());
-    const std::size_t size = rows.text.size();
-    request.body = rows.take_body();
-    ask(client_, std::move(request), stop);
-    return size - rows.text.size();
-  }
-
- private:
-  http_request request_;
-  http_client client_;
-};
-
-std::size_t max_body_bytes_of(const settings& values) {
-  const std::int64_t bytes = values.get<std::int64_t>("max_body_bytes");
-  if (bytes >= 1 && bytes <= std::int64_t{1} << 30U) return static_cast<std::size_t>(bytes);
-  throw user_error("'max_body_bytes' must be from 1 to 1073741824", values.where("max_body_bytes"));
-}
 
 feed_plan plan_post_listener(const stage_setup& setup) {
   const settings& values = setup.values;
@@ -181,23 +110,11 @@ feed_plan plan_http_source(const stage_setup& setup) {
           }};
 }
 
-sink_client_plan plan_webhook(const stage_setup& setup) {
-  web_peer peer = web_peer_of(setup);
-  // The status is the receipt. To post again because of a flaw in the body would repeat the rows.
-  peer.options.discards_body = true;
-  return {peer.name, [peer](back_off& /*link*/) { return std::make_unique<webhook>(peer); }};
-}
-
 }  // namespace
 
-void add_http_types(registry& types) {
+void add_http_source(registry& types) {
   using type = setting_type;
-  std::vector<setting_spec> accepts{
-      {"url", type::text, "The http:// or https:// URL."},
-      {"url_env", type::text, "The environment variable that holds the URL, if that is a secret."},
-      {"token_env", type::text, "The environment variable that holds a bearer token."},
-      {"ca_file", type::path, "The certificates to trust, in place of the system's."}};
-  types.add_sink(feed_sink_type("http", "Posts rows to a webhook.", accepts, plan_webhook));
+  std::vector<setting_spec> accepts = web_peer_settings();
   accepts.insert(
       accepts.end(),
       {{"listen", type::text, "The port that takes POSTs, or HOST:PORT for another address."},

@@ -1,13 +1,9 @@
-#include <array>
 #include <map>
 #include <span>
 #include <utility>
 
-#ifdef CEP_HAS_RDKAFKA
-#include <librdkafka/rdkafka.h>
-#endif
-
 #include "actors/connectors/connectors.hpp"
+#include "actors/connectors/kafka/kafka_client.hpp"
 #include "actors/connectors/peer_settings.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
@@ -18,73 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kafka_step_millis = 50;
-/// The longest wait for an answer that a stop cannot cut short.
-constexpr int kafka_answer_millis = 1000;
 constexpr auto partition_search_interval = 30s;
-
-template <class T>
-using kafka_handle = std::unique_ptr<T, void (*)(T*)>;
-using kafka_properties = std::map<std::string, std::string>;
-
-struct kafka_peer {
-  std::string name;
-  std::string topic;
-  kafka_properties properties;
-  location where;
-};
-
-kafka_handle<rd_kafka_conf_t> configure(const kafka_peer& peer) {
-  kafka_handle<rd_kafka_conf_t> made(rd_kafka_conf_new(), rd_kafka_conf_destroy);
-  std::array<char, 512> cause{};
-  for (const auto& [key, text] : peer.properties) {
-    if (rd_kafka_conf_set(made.get(), key.c_str(), text.c_str(), cause.data(), cause.size()) != 0) {
-      throw user_error(printable(cause.data()), peer.where);
-    }
-  }
-  return made;
-}
-
-/// A consumer or a producer. librdkafka reconnects by itself; this only hears of its troubles.
-class kafka_client {
- public:
-  kafka_client(rd_kafka_type_t type, const kafka_peer& peer, back_off& link) : link_(link) {
-    auto config = configure(peer);
-    rd_kafka_conf_set_opaque(config.get(), this);
-    rd_kafka_conf_set_log_cb(config.get(), [](const rd_kafka_t*, int, const char*, const char*) {});
-    rd_kafka_conf_set_error_cb(config.get(), [](rd_kafka_t*, int, const char* why, void* self) {
-      static_cast<kafka_client*>(self)->link_.failed(printable(why));
-    });
-    if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_dr_msg_cb(config.get(), on_delivery);
-    std::array<char, 512> cause{};
-    handle_.reset(rd_kafka_new(type, config.get(), cause.data(), cause.size()));
-    if (!handle_) throw user_error(printable(cause.data()), peer.where);
-    // The client owns it now.
-    std::ignore = config.release();
-    topic_.reset(rd_kafka_topic_new(get(), peer.topic.c_str(), nullptr));
-    if (!topic_) throw user_error("'topic' cannot be " + in_quotes(peer.topic), peer.where);
-  }
-
-  rd_kafka_t* get() const { return handle_.get(); }
-  rd_kafka_topic_t* topic() const { return topic_.get(); }
-  /// Why the first message that failed for good did so.
-  rd_kafka_resp_err_t refusal() const { return refusal_; }
-
- private:
-  static void on_delivery(rd_kafka_t* /*client*/, const rd_kafka_message_t* sent, void* self) {
-    auto& refusal = static_cast<kafka_client*>(self)->refusal_;
-    if (refusal == RD_KAFKA_RESP_ERR_NO_ERROR) refusal = sent->err;
-  }
-
-  back_off& link_;
-  rd_kafka_resp_err_t refusal_ = RD_KAFKA_RESP_ERR_NO_ERROR;
-  kafka_handle<rd_kafka_t> handle_{nullptr, [](rd_kafka_t* client) {
-                                     // Closing a consumer would wait for a broker that may be gone.
-                                     rd_kafka_destroy_flags(client,
-                                                            RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
-                                   }};
-  kafka_handle<rd_kafka_topic_t> topic_{nullptr, rd_kafka_topic_destroy};
-};
 
 struct consumer_rules {
   std::optional<duration> idle_timeout;
@@ -276,76 +206,6 @@ class kafka_consumer final : public feed_reader {
   std::map<std::int32_t, steady::time_point> caught_up_since_;
 };
 
-class kafka_producer final : public sink_client {
- public:
-  kafka_producer(const kafka_peer& peer, std::string key, back_off& link)
-      : key_(std::move(key)), client_(RD_KAFKA_PRODUCER, peer, link) {}
-
-  std::size_t deliver(payload rows, const std::stop_token& stop) override {
-    const std::size_t size = rows.text.size();
-    while (!rows.text.empty()) {
-      std::string row(rows.take_message());
-      if (rd_kafka_produce(client_.topic(), RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, row.data(),
-                           row.size(), key_.data(), key_.size(), nullptr) != 0) {
-        throw run_error(rd_kafka_err2str(rd_kafka_last_error()));
-      }
-    }
-    while (rd_kafka_flush(client_.get(), kafka_step_millis) != RD_KAFKA_RESP_ERR_NO_ERROR) {
-      if (stop.stop_requested()) return 0;
-    }
-    if (client_.refusal() == RD_KAFKA_RESP_ERR_NO_ERROR) return size;
-    throw run_error(rd_kafka_err2str(client_.refusal()));
-  }
-
- private:
-  /// One key for all rows keeps them on one partition, and so in order.
-  std::string key_;
-  kafka_client client_;
-};
-
-void add_users_properties(const settings& values, kafka_properties& properties) {
-  if (!values.has("properties")) return;
-  for (const std::string& each : values.get<std::vector<std::string>>("properties")) {
-    const std::size_t equals = each.find('=');
-    const std::string key = each.substr(0, equals);
-    const auto has = [&](const char* word) { return key.find(word) != std::string::npos; };
-    const auto refuse = [&](const std::string& message, const char* hint) {
-      throw user_error(message, place_unquoted(values, "properties"), hint);
-    };
-    if (equals == std::string::npos) refuse("a property has no '='", "write NAME=VALUE");
-    if (has("password") || has("secret") || has("key.pem") || has("oauthbearer.config")) {
-      refuse(in_quotes(key) + " is a secret", "name an environment variable with 'password_env'");
-    }
-    if (!properties.emplace(key, each.substr(equals + 1)).second) {
-      refuse(in_quotes(key) + " is set already", "the connector depends on its value");
-    }
-  }
-}
-
-kafka_peer kafka_peer_of(const stage_setup& setup, kafka_properties properties) {
-  const settings& values = setup.values;
-  const auto& brokers = values.get<std::string>("brokers");
-  const auto& topic = values.get<std::string>("topic");
-  refuse_credentials(brokers, values, "brokers");
-  if (brokers.empty() || topic.empty()) {
-    throw user_error("neither 'brokers' nor 'topic' can be empty", values.where());
-  }
-  if (!values.has("user")) refuse_if_set(values, "password_env", "user");
-  properties["bootstrap.servers"] = brokers;
-  if (values.has("user")) properties["sasl.username"] = values.get<std::string>("user");
-  if (const auto password = secret_of(setup, "password_env"))
-    properties["sasl.password"] = *password;
-  add_users_properties(values, properties);
-  if (values.has("user")) {
-    properties.insert({{"security.protocol", "sasl_ssl"}, {"sasl.mechanism", "PLAIN"}});
-  }
-  properties.insert({{"reconnect.backoff.max.ms", "5000"}, {"socket.keepalive.enable", "true"}});
-  kafka_peer peer{"kafka://" + printable(brokers) + "/" + printable(topic), topic,
-                  std::move(properties), values.where("properties")};
-  configure(peer);
-  return peer;
-}
-
 feed_plan plan_kafka_source(const stage_setup& setup) {
   const settings& values = setup.values;
   const std::string group = text_or_empty(values, "group");
@@ -372,34 +232,17 @@ feed_plan plan_kafka_source(const stage_setup& setup) {
           .has_partitions = true};
 }
 
-sink_client_plan plan_kafka_sink(const stage_setup& setup) {
-  const kafka_peer peer = kafka_peer_of(setup, {{"enable.idempotence", "true"},
-                                                {"message.timeout.ms", "0"},
-                                                {"queue.buffering.max.messages", "1000000"}});
-  return {peer.name, [peer, key = setup.name](back_off& link) {
-            return std::make_unique<kafka_producer>(peer, key, link);
-          }};
-}
-
 #else
 
 feed_plan plan_kafka_source(const stage_setup& setup) { refuse_unbuilt(setup, "librdkafka"); }
-sink_client_plan plan_kafka_sink(const stage_setup& setup) { refuse_unbuilt(setup, "librdkafka"); }
 
 #endif
 
 }  // namespace
 
-void add_kafka_types(registry& types) {
+void add_kafka_source(registry& types) {
   using type = setting_type;
-  std::vector<setting_spec> accepts{
-      {.name = "brokers", .description = "HOST:PORT, or several with commas.", .required = true},
-      {.name = "topic", .description = "The topic.", .required = true},
-      {"user", type::text, "The user's name; it turns on SASL over TLS."},
-      {"password_env", type::text, "The environment variable that holds the password."},
-      {"properties", type::text_list, "Further settings of librdkafka, as \"NAME=VALUE\"."}};
-  types.add_sink(
-      feed_sink_type("kafka", "Writes each row to a Kafka topic.", accepts, plan_kafka_sink));
+  std::vector<setting_spec> accepts = kafka_peer_settings();
   accepts.insert(accepts.end(),
                  {{"group", type::text, "The consumer group whose offsets are resumed and stored."},
                   {.name = "start",
