@@ -252,7 +252,8 @@ bool runner::feed() {
     return true;
   } else {
     outbox_.advance(*stage_, frontier_);
-    last_ = inbox_.last();
+    // Event time begins at a watermarker. The times of its input are those of arrival.
+    if (described_.plan.identity.role != stage_role::watermarker) last_ = inbox_.last();
   }
   phase_ = phase::ending;
   stage_->on_end(last_, outbox_);

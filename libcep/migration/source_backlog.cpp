@@ -103,10 +103,14 @@ batch source_backlog::by_event_time(const batch& rows) const {
   const shared_span<timestamp> times = event_times(values, timed->time->unit);
   std::vector<row_index> order;
   for (const row_index row : rows.rows()) {
-    // A row beyond the highest time was refused by `max_jump`.
-    const bool is_sound =
-        times[row] != start_of_time && (has_ended_ || times[row] <= state_.count.highest);
-    if (is_sound && times[row] >= rows.times()[row]) order.push_back(row);
+    const timestamp time = times[row];
+    const timestamp watermark = rows.times()[row];
+    // A row that the watermark did not follow was refused by `max_jump` or `max_ahead`.
+    const bool was_refused =
+        !has_ended_ &&
+        (time > state_.count.highest || (state_.longest_delay != duration::max() &&
+                                         saturating_add(time, -state_.longest_delay) > watermark));
+    if (time != start_of_time && !was_refused && time >= watermark) order.push_back(row);
   }
   std::ranges::sort(order, {}, [&](row_index row) {
     return position{times[row], rows.position_at(row).tie};

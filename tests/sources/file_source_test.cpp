@@ -160,6 +160,41 @@ TEST_F(file_source, offers_rejected_rows_with_file_line_reason_and_text) {
                       path_ + ",6,expected 2 fields, found 1,ÿ"}));
 }
 
+TEST_F(file_source, follows_a_real_gap_and_no_bad_clock_through_saves_and_any_batches) {
+  std::string text = "t\n";
+  row_list expected;
+  const auto add = [&](std::int64_t time, int count, bool is_accepted) {
+    for (int i = 0; i < count; ++i) {
+      text += std::to_string(time) + "\n";
+      if (is_accepted) expected.push_back(std::to_string(time));
+    }
+  };
+  constexpr std::int64_t today = 1'700'000'000;
+  constexpr std::int64_t far = 4'000'000'000;
+  add(5, 1, true);
+  add(today, 99, false);
+  add(today, 1, true);
+  for (const std::int64_t next : {today + 1, today + 2}) {
+    add(far, 99, false);
+    add(next, 1, true);
+  }
+  // A stray time cancels one row, and a late row none.
+  add(today + 1000, 50, false);
+  add(far, 1, false);
+  add(6, 1, false);
+  add(today + 1001, 50, false);
+  add(today + 1002, 2, true);
+  // A slow feed, whose rows come to span more than a minute.
+  for (const std::int64_t offset : {0, 30, 60, 90, 120}) add(today + 9000 + offset, 1, offset > 60);
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    engine_.batch_rows = 1 + seed * seed;
+    auto result = read(text, {{"time", "t:s"}, {"max_jump", "1m"}}, {"in"},
+                       {.seed = seed, .restore_chance = 0.2});
+    EXPECT_EQ(rows_of(result, "in"), expected) << seed;
+    EXPECT_EQ(counts_of(result.outcome), "410 read, 1 late, 401 rejected") << seed;
+  }
+}
+
 TEST_F(file_source, parses_short_lines_of_a_wide_table_in_steps) {
   std::string row = "1";
   for (int i = 0; i < 999; ++i) row += ",1";

@@ -106,11 +106,9 @@ class planned_file {
 };
 
 stage_plan plan_file_reader(const std::shared_ptr<planned_file>& file, reader_timing timing) {
-  const auto idle_timeout =
-      timing.idle_step > duration(0) ? std::optional(timing.idle_step) : std::nullopt;
   return {.make =
-              [file, idle_timeout](const stage_context& context) {
-                return make_read_stage(file->open_for_run(), idle_timeout, context);
+              [file, timing](const stage_context& context) {
+                return make_read_stage(file->open_for_run(), timing, context);
               },
           // The name is enough for a guess.
           .cost = compressor_for(file->path()) != nullptr ? 130.0 : 10.0,

@@ -1,6 +1,7 @@
 #include "actors/connectors/file/read_stage.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <deque>
 #include <utility>
 
@@ -15,10 +16,12 @@ namespace {
 
 class read_stage final : public stage {
  public:
-  read_stage(std::unique_ptr<open_input> input, std::optional<duration> idle_timeout,
-             stage_context context)
+  read_stage(std::unique_ptr<open_input> input, reader_timing timing, stage_context context)
       : input_(std::move(input)),
-        idle_timeout_(input_->file.size() ? std::nullopt : idle_timeout),
+        idle_timeout_(input_->file.size() || timing.idle_step == duration(0)
+                          ? std::nullopt
+                          : std::optional(timing.idle_step)),
+        is_stamped_(timing.is_stamped),
         context_(std::move(context)),
         waiter_(context_.wake) {
     if (!context_.options.checkpointed || input_->file.size()) return;
@@ -44,10 +47,10 @@ class read_stage final : public stage {
     chunk_reader& reader = input_->reader;
     const bool was_idle = waiter_.take_timeout();
     if (!has_started_ && !start()) return wait(is_stopping_);
-    if (was_idle) return out.emit(0, reader.control_alone({control_kind::idle_tick}));
+    if (was_idle) return out.emit(0, stamped(reader.control_alone({control_kind::idle_tick})));
     std::optional<batch> chunk = reader.next();
     if (!chunk) return wait(reader.ended());
-    out.emit(0, *std::move(chunk));
+    out.emit(0, stamped(*std::move(chunk)));
     if (const auto size = input_->file.size(); size && context_.progress) {
       context_.progress(std::min(input_->file.bytes_read(), *size), *size);
     }
@@ -63,13 +66,14 @@ class read_stage final : public stage {
     chunk_reader& reader = input_->reader;
     // What has been taken from a pipe is to be had nowhere else.
     if (is_stopping_ && has_started_ && !input_->file.size()) {
-      while (auto chunk = reader.next()) unsent_.push_back(*std::move(chunk));
+      while (auto chunk = reader.next()) unsent_.push_back(stamped(*std::move(chunk)));
     }
     encoder& entry = out.shared();
     entry.write(reader.offset());
     entry.write(reader.digest());
     entry.write(input_->file.stamp());
     write_list(entry, unsent_, write_batch);
+    if (latest_ != start_of_time) entry.write(latest_);
   }
 
   void load(decoder& entry) override {
@@ -77,6 +81,7 @@ class read_stage final : public stage {
     const auto digest = entry.read<std::uint64_t>();
     const auto stamp = entry.read<file_stamp>();
     for (batch& chunk : read_list(entry, read_batch)) unsent_.push_back(std::move(chunk));
+    if (!entry.at_end()) latest_ = entry.read<timestamp>();
     if (!input_->file.size() || !input_->inferred) return;
     chunk_reader& reader = input_->reader;
     reader.start(*input_->inferred, offset);
@@ -99,6 +104,13 @@ class read_stage final : public stage {
   const chunk_reader& reader() const { return input_->reader; }
 
  private:
+  /// The times never go back, whatever happens to the clock or to the settings.
+  batch stamped(batch chunk) const {
+    if (is_stamped_) latest_ = std::max<timestamp>(latest_, std::chrono::system_clock::now());
+    if (latest_ == start_of_time) return chunk;
+    return chunk.with_order({buffer<timestamp>(1, latest_).share()});
+  }
+
   /// False while a feed has not sent enough to show its layout.
   bool start() {
     if (!input_->inferred && !find_layout()) return false;
@@ -126,7 +138,9 @@ class read_stage final : public stage {
 
   std::unique_ptr<open_input> input_;
   std::optional<duration> idle_timeout_;
+  bool is_stamped_;
   stage_context context_;
+  mutable timestamp latest_ = start_of_time;
   /// Chunks that come before the reader's next.
   mutable std::deque<batch> unsent_;
   bool has_started_ = false;
@@ -147,10 +161,9 @@ std::size_t first_record_of(const stage& reader, std::string_view records) {
   return dynamic_cast<const read_stage&>(reader).reader().first_record(records);
 }
 
-std::unique_ptr<stage> make_read_stage(std::unique_ptr<open_input> input,
-                                       std::optional<duration> idle_timeout,
+std::unique_ptr<stage> make_read_stage(std::unique_ptr<open_input> input, reader_timing timing,
                                        const stage_context& context) {
-  return std::make_unique<read_stage>(std::move(input), idle_timeout, context);
+  return std::make_unique<read_stage>(std::move(input), timing, context);
 }
 
 }  // namespace cep

@@ -10,6 +10,7 @@
 #include "actors/connectors/sampled_input.hpp"
 #include "libcep/flow/stage_plan.hpp"
 #include "libcep/formats/chunk_reader.hpp"
+#include "libcep/operators/source/source_stages.hpp"
 
 namespace cep {
 
@@ -41,9 +42,8 @@ user_error replaced_input(const std::string& name, const location& where);
 /// The size of the first record in the text of a chunk that this read stage has emitted.
 std::size_t first_record_of(const stage& reader, std::string_view records);
 
-/// With an `idle_timeout`, it emits an idle tick after each silence of that length.
-std::unique_ptr<stage> make_read_stage(std::unique_ptr<open_input> input,
-                                       std::optional<duration> idle_timeout,
+/// A chunk arrives when it is read. A regular file gives no idle ticks.
+std::unique_ptr<stage> make_read_stage(std::unique_ptr<open_input> input, reader_timing timing,
                                        const stage_context& context);
 
 }  // namespace cep

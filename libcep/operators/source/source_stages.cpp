@@ -71,7 +71,8 @@ added_source add_source_stages(const stage_setup& setup, const source_parts& par
                      setup.values.where("speed"), "name its time column with 'time'");
   }
   if (parts.is_paced) time.is_guess = false;
-  const bool is_stamped = setup.values.has("arrival_time");
+  const bool shows_arrival = setup.values.has("arrival_time");
+  const bool is_stamped = shows_arrival || time.max_ahead.has_value();
 
   stage_plan reader = parts.plan_reader({time.idle_step, is_stamped});
   reader.outputs = {{"chunks", chunk_schema()}};
@@ -87,7 +88,7 @@ added_source add_source_stages(const stage_setup& setup, const source_parts& par
                       {rows},
                       plan_parsing(parts.inferred, parts.options, rows_wait),
                       parser_count_of(setup)})};
-  if (is_stamped) {
+  if (shows_arrival) {
     const auto& name = setup.values.get<std::string>("arrival_time");
     rows = {stages.add({setup.name + ".stamp", {rows}, plan_stamping(stages.columns(rows), name)})};
   }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "libcep/operators/source/jump_vote.hpp"
 #include "libcep/operators/source/partition_times.hpp"
 #include "libcep/operators/source/reorder_buffer.hpp"
 
@@ -27,17 +28,25 @@ struct watermarker_state {
   partition_times partitions;
   /// Rows that have gone out in order of arrival, and not yet by event time.
   reorder_buffer waiting;
+  jump_vote jumps;
+  /// The longest that the source has had. No accepted row was further ahead of its watermark.
+  duration longest_delay{0};
 
   void save(encoder& out) const {
     out.write(count);
     partitions.save(out);
     waiting.save(out);
+    out.write(jumps);
+    out.write(longest_delay);
   }
 
   void load(decoder& in) {
     count = in.read<source_counts>();
     partitions.load(in);
     waiting.load(in);
+    // Release 0.1 saved no more.
+    jumps = in.at_end() ? jump_vote() : in.read<jump_vote>();
+    longest_delay = in.at_end() ? duration::max() : in.read<duration>();
   }
 };
 

@@ -15,6 +15,7 @@
 #include "libcep/formats/control_record.hpp"
 #include "libcep/operators/source/event_times.hpp"
 #include "libcep/operators/source/watermarker_state.hpp"
+#include "libcep/state/stable_hash.hpp"
 
 namespace cep {
 namespace {
@@ -56,7 +57,8 @@ class watermarker final : public stage {
         columns_(std::move(columns)),
         context_(std::move(context)),
         judges_(judges_lateness(setup_.time, context_.wanted)),
-        reads_time_(reads_time(setup_.time, context_.wanted)) {}
+        reads_time_(reads_time(setup_.time, context_.wanted)),
+        state_{.longest_delay = setup_.time.delay} {}
 
   void on_batch(std::size_t /*input*/, const batch& given, emitter& out) override {
     const batch input = given.is_contiguous() ? given : given.compact();
@@ -99,6 +101,10 @@ class watermarker final : public stage {
 
   void load(decoder& entry) override {
     state_.load(entry);
+    // The settings may have changed. A shorter delay has its effect at once.
+    state_.longest_delay = std::max(state_.longest_delay, setup_.time.delay);
+    if (!setup_.time.max_jump) state_.jumps = {};
+    update_watermark();
     supply_new_columns();
   }
 
@@ -160,6 +166,10 @@ class watermarker final : public stage {
   void advance_to(timestamp time) {
     if (time <= state_.count.highest && state_.partitions.empty()) return;
     state_.count.highest = std::max(state_.count.highest, time);
+    update_watermark();
+  }
+
+  void update_watermark() {
     state_.count.watermark =
         watermark_for(state_.partitions.slowest().value_or(state_.count.highest));
   }
@@ -175,7 +185,12 @@ class watermarker final : public stage {
     if (!state_.partitions.empty()) return false;
     times = times.subspan(first, input.size());
     return times[0] != start_of_time && times[0] >= state_.count.highest && !setup_.time.max_jump &&
+           !is_ahead(times.back(), input.times()[first]) &&
            std::is_sorted(times.begin(), times.end());
+  }
+
+  bool is_ahead(timestamp time, timestamp arrival) const {
+    return setup_.time.max_ahead && time > saturating_add(arrival, *setup_.time.max_ahead);
   }
 
   void pass_whole(const batch& input, const shared_span<timestamp>& times, emitter& out) {
@@ -244,7 +259,7 @@ class watermarker final : public stage {
       return;
     }
     sent.ties[row] = state_.count.read++;
-    if (const std::string fault = time_fault(input, row, time); fault.empty()) {
+    if (const std::string fault = time_fault(input, row, line, time); fault.empty()) {
       state_.partitions.advance_to(time);
       advance_to(time);
       if (judges_ && time < state_.count.watermark) {
@@ -285,7 +300,7 @@ class watermarker final : public stage {
   }
 
   /// Why the row's time cannot be used; empty if it can.
-  std::string time_fault(const batch& input, row_index row, timestamp time) const {
+  std::string time_fault(const batch& input, row_index row, std::uint64_t line, timestamp time) {
     if (!reads_time_) return {};
     if (time == start_of_time) {
       return fmt::format("the time, {}, is {}", in_quotes(columns_[*setup_.time.column].name),
@@ -293,14 +308,32 @@ class watermarker final : public stage {
                              ? "missing"
                              : "outside the years 1678 to 2261; is its unit right?");
     }
-    if (!setup_.time.max_jump || state_.count.highest == start_of_time ||
-        time <= state_.count.highest) {
+    if (const timestamp arrival = input.times()[row]; is_ahead(time, arrival)) {
+      return fmt::format("the time is {} ahead of the row's arrival, and 'max_ahead' is {}",
+                         to_string(rounded_up(distance(arrival, time))),
+                         to_string(*setup_.time.max_ahead));
+    }
+    return setup_.time.max_jump ? jump_fault(line, time, *setup_.time.max_jump) : std::string();
+  }
+
+  std::string jump_fault(std::uint64_t line, timestamp time, duration max_jump) {
+    const timestamp highest = state_.count.highest;
+    if (highest == start_of_time || time <= saturating_add(highest, max_jump)) {
+      // The old clock still runs. A late row is no sign of that.
+      if (time >= state_.count.watermark) state_.jumps = {};
       return {};
     }
-    const duration jump = distance(state_.count.highest, time);
-    if (jump <= *setup_.time.max_jump) return {};
-    return fmt::format("the time jumps ahead by {}, and 'max_jump' is {}",
-                       to_string(rounded_up(jump)), to_string(*setup_.time.max_jump));
+    const std::string jump = to_string(rounded_up(distance(highest, time)));
+    if (!state_.jumps.confirms(time, max_jump)) {
+      return fmt::format("the time jumps ahead by {}, and 'max_jump' is {}", jump,
+                         to_string(max_jump));
+    }
+    state_.jumps = {};
+    if (judges_ && context_.warn && ++gaps_ <= shown_rows) {
+      context_.warn(fmt::format("{}:{}: time moves on by {}, since the rows keep to the new time",
+                                printable(setup_.file), line, jump));
+    }
+    return {};
   }
 
   void set_late(row_index row, std::uint64_t line, timestamp time, verdicts& sent) {
@@ -352,6 +385,7 @@ class watermarker final : public stage {
   /// Whether no row could still be waited for when the current batch came.
   bool was_level_ = true;
   bool has_ended_ = false;
+  std::uint64_t gaps_ = 0;
 };
 
 std::string describe(const time_rules& time, const schema& columns) {
@@ -359,6 +393,12 @@ std::string describe(const time_rules& time, const schema& columns) {
   const std::string by = "order by " + printable(columns[*time.column].name);
   if (time.delay == delay_all) return by + ", the whole input";
   return by + ", with a delay of " + to_string(time.delay);
+}
+
+/// The description, which stands in for a logic of 0, leaves out the guards.
+std::uint64_t ordering_logic(const time_rules& time, const schema& columns) {
+  if (!time.column || (!time.max_jump && !time.max_ahead)) return 0;
+  return stable_hash(describe(time, columns), time.max_jump, time.max_ahead);
 }
 
 stage_plan plan_ordering(const ordering_setup& setup, schema columns) {
@@ -392,7 +432,7 @@ stage_plan plan_ordering(const ordering_setup& setup, schema columns) {
           .description = describe(setup.time, columns),
           .cost = setup.time.delay == duration(0) ? 2.0 : 10.0,
           .definition = "order of a source",
-          .identity = {stage_role::watermarker}};
+          .identity = {stage_role::watermarker, ordering_logic(setup.time, columns)}};
 }
 
 }  // namespace

@@ -21,10 +21,13 @@ struct time_rules {
   /// If it was only guessed, it is not even read unless something depends on time.
   bool is_guess = false;
   duration delay{0};
-  /// A row further than this beyond the highest time so far is rejected.
+  /// A row further than this beyond the highest time so far is rejected, until so many agree with
+  /// it that the gap must be real.
   std::optional<duration> max_jump;
   /// How far time moves on with each idle tick.
   duration idle_step{0};
+  /// A row further than this beyond its arrival is rejected.
+  std::optional<duration> max_ahead;
 };
 
 struct ordering_setup {
@@ -32,7 +35,8 @@ struct ordering_setup {
   std::string name;
   /// What rejected rows and messages give as their file.
   std::string file;
-  /// Rows in order of arrival. Their own positions mean nothing.
+  /// Rows in order of arrival. With `max_ahead` their own times are when they arrived; otherwise
+  /// their positions mean nothing.
   stream_id input;
   /// Whether the input is a parse stage's, with its two extra columns. If not, a row's line is its
   /// number.
