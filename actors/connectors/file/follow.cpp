@@ -1,14 +1,14 @@
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <filesystem>
+#include <map>
 #include <system_error>
 #include <utility>
-
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <vector>
 
 #include "actors/connectors/connectors.hpp"
+#include "actors/connectors/file/rotated_files.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
 namespace cep {
@@ -16,99 +16,146 @@ namespace {
 
 /// Asking works on every file system, which inotify does not.
 constexpr std::chrono::milliseconds follow_interval{20};
-constexpr std::size_t remembered_bytes = 256;
+/// A writer goes on with a renamed file until it is told of the new one.
+constexpr std::chrono::minutes rotated_file_timeout{5};
+constexpr std::size_t max_followed_files = 16;
 
-/// To the queue, each file, and each new start after a truncation, is another split.
+/// Each open file is a split. The numbers are used again, since a checkpoint keeps an offset for
+/// each; one that is free has that of no file.
 class file_follower final : public feed_reader {
  public:
   file_follower(std::string path, feed_queue& queue) : path_(std::move(path)), queue_(queue) {}
-  ~file_follower() override { close(); }
-  file_follower(const file_follower&) = delete;
-  file_follower& operator=(const file_follower&) = delete;
 
   void resume_from(const feed_offsets& offsets) override {
-    if (offsets.empty()) return;
-    decoder in(offsets.begin()->second);
-    offset_ = in.read<off_t>();
-    last_bytes_ = in.read_text();
-    is_unconfirmed_ = true;
+    std::map<std::uint64_t, std::pair<std::uint64_t, file_position>> by_age;
+    for (const auto& [split_id, text] : offsets) {
+      const file_position at = decode_position(text);
+      if (at.inode != 0 || at.offset != 0) by_age[at.serial] = {split_id, at};
+      serial_ = std::max(serial_, at.serial);
+    }
+    for (const auto& each : by_age) reopen(each.second.first, each.second.second);
+    if (!files_.empty()) warn_of_unread_files();
   }
 
   void run(const std::stop_token& stop) override {
-    back_off file(in_quotes(path_), std::bind_front(&feed_queue::warn, &queue_));
+    back_off log(in_quotes(path_), std::bind_front(&feed_queue::warn, &queue_));
     do {
-      if (descriptor_ < 0) {
-        descriptor_ = ::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-        descriptor_ < 0 ? file.failed(std::generic_category().message(errno)) : file.succeeded();
-        if (descriptor_ < 0) continue;
+      open_named_file(log);
+      // Sizes are taken newest first, so that what was written ahead of a switch is read first.
+      for (auto each = files_.rbegin(); each != files_.rend(); ++each) {
+        each->known = each->file->status();
       }
-      // Asked before the last read, so that nothing written ahead of the switch is missed.
-      const bool is_rotated = has_successor();
-      while (!stop.stop_requested() && read_block()) continue;
-      if (is_rotated) close();
+      for (open_log& each : files_) read_up(each, stop);
+      if (!stop.stop_requested()) close_finished_files();
     } while (pause_for(follow_interval, stop));
   }
 
  private:
-  /// A writer goes on with the old file until it is told of the new one, and that is empty so long.
-  bool has_successor() const {
-    struct stat named {};
-    struct stat held {};
-    return ::stat(path_.c_str(), &named) == 0 && ::fstat(descriptor_, &held) == 0 &&
-           named.st_size > 0 && (named.st_ino != held.st_ino || named.st_dev != held.st_dev);
-  }
+  using steady = std::chrono::steady_clock;
 
-  /// Each read overlaps the last. That shows a truncation even if the file has grown back since.
-  bool read_block() {
-    const auto start = offset_ - static_cast<off_t>(last_bytes_.size());
-    const ssize_t count = ::pread(descriptor_, block_.data(), block_.size(), start);
-    if (count < 0) throw std::system_error(errno, std::generic_category());
-    const std::string_view bytes(block_.data(), static_cast<std::size_t>(count));
-    const bool goes_on = bytes.starts_with(last_bytes_);
-    if (std::exchange(is_unconfirmed_, false) && !goes_on) {
-      queue_.warn(in_quotes(path_) +
-                  " has been rotated or truncated since the checkpoint, so it is read from its "
-                  "start, and what the old file gained after the checkpoint is missed");
+  struct open_log {
+    std::uint64_t split_id = 0;
+    /// Null once it is given up.
+    std::unique_ptr<followed_file> file;
+    struct stat known {};
+    steady::time_point heard = steady::now();
+  };
+
+  void reopen(std::uint64_t split_id, const file_position& at) {
+    auto file = find_rotated(path_, at);
+    // A log that was moved to another disk has another inode, and an empty one shows nothing else.
+    if (!file && at.serial == serial_) {
+      file = followed_file::open(path_, at);
+      const bool may_be_it = file && (at.offset > 0 || file->position().inode == at.inode);
+      if (!may_be_it || !file->is_intact()) file.reset();
     }
-    if (!goes_on) {
-      start_again();
-      return true;
+    if (file && find_open(file->status()) == files_.end()) {
+      return files_.push_back({split_id, std::move(file)});
     }
-    if (bytes.size() == last_bytes_.size()) return false;
-    const std::string_view added = bytes.substr(last_bytes_.size());
-    offset_ = start + count;
-    last_bytes_ = bytes.substr(bytes.size() - std::min(bytes.size(), remembered_bytes));
-    queue_.add_bytes(0, added, offset());
-    return true;
+    queue_.warn(in_quotes(path_) +
+                " has been rotated or truncated since the checkpoint, and the old file is not in "
+                "its folder, so what that gained after the checkpoint is missed");
+    release(split_id);
   }
 
-  std::string offset() const {
-    encoder out;
-    out.write(offset_);
-    out.write_text(last_bytes_);
-    return out.finish();
+  void warn_of_unread_files() {
+    for (const auto& path : rotated_after(path_, files_.back().file->status())) {
+      struct stat status {};
+      if (::stat(path.c_str(), &status) != 0 || find_open(status) != files_.end()) continue;
+      queue_.warn(in_quotes(path_) + " has been rotated more than once since the checkpoint, and " +
+                  in_quotes(path.filename().string()) + " is not read");
+    }
   }
 
-  void start_again() {
-    queue_.close_split(0);
-    offset_ = 0;
-    last_bytes_.clear();
-    queue_.add_offset(0, offset());
+  std::vector<open_log>::iterator find_open(const struct stat& status) {
+    return std::ranges::find_if(
+        files_, [&](const open_log& each) { return each.file->is_same_file(status); });
   }
 
-  void close() {
-    if (descriptor_ < 0) return;
-    ::close(std::exchange(descriptor_, -1));
-    start_again();
+  void open_named_file(back_off& log) {
+    auto file = followed_file::open(path_, {.serial = serial_ + 1});
+    if (!file) {
+      // Between a rename and the new file, the name is expected to be missing.
+      if (errno != ENOENT || files_.empty()) log.failed(std::generic_category().message(errno));
+      return;
+    }
+    log.succeeded();
+    if (const auto held = find_open(file->status()); held != files_.end()) {
+      held->heard = steady::now();
+      return;
+    }
+    std::uint64_t split_id = 0;
+    while (std::ranges::count(files_, split_id, &open_log::split_id) > 0) ++split_id;
+    ++serial_;
+    queue_.add_offset(split_id, encode_position(file->position()));
+    files_.push_back({split_id, std::move(file)});
+  }
+
+  void read_up(open_log& from, const std::stop_token& stop) {
+    while (from.file && !stop.stop_requested()) {
+      const auto added = from.file->read(from.known, block_);
+      if (!added) {
+        go_on_in_copy(from);
+      } else if (added->empty()) {
+        return;
+      } else {
+        queue_.add_bytes(from.split_id, *added, encode_position(from.file->position()));
+        from.heard = steady::now();
+      }
+    }
+  }
+
+  /// Rotation may have copied a file before it truncated it. The next turn opens it anew.
+  void go_on_in_copy(open_log& truncated) {
+    truncated.file = find_rotated(path_, truncated.file->position());
+    if (!truncated.file) return;
+    truncated.known = truncated.file->status();
+    queue_.add_offset(truncated.split_id, encode_position(truncated.file->position()));
+  }
+
+  void close_finished_files() {
+    for (std::size_t i = 0; i < files_.size(); ++i) {
+      open_log& each = files_[i];
+      const std::size_t successors = files_.size() - 1 - i;
+      const bool is_silent = successors > 0 && steady::now() - each.heard > rotated_file_timeout;
+      // The others may have kept this thread waiting for as long.
+      const bool is_read = each.file && each.file->status().st_size == each.file->position().offset;
+      if (is_read && (is_silent || successors >= max_followed_files)) each.file.reset();
+      if (!each.file) release(each.split_id);
+    }
+    std::erase_if(files_, [](const open_log& each) { return !each.file; });
+  }
+
+  void release(std::uint64_t split_id) {
+    queue_.close_split(split_id);
+    queue_.add_offset(split_id, encode_position({}));
   }
 
   std::string path_;
   feed_queue& queue_;
-  int descriptor_ = -1;
-  off_t offset_ = 0;
-  std::string last_bytes_;
-  /// The offset is a checkpoint's, and nothing has been read there yet.
-  bool is_unconfirmed_ = false;
+  /// The oldest first.
+  std::vector<open_log> files_;
+  std::uint64_t serial_ = 0;
   std::array<char, std::size_t{256} << 10U> block_{};
 };
 
