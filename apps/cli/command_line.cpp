@@ -184,6 +184,10 @@ class grammar {
       add_text(*each, "TOPOLOGY", "", "A TOML file", into(parsed_.subject))->required();
       add_override_flags(*each, parsed_.overrides);
     }
+    add_repeatable(run, "--from", "NAME=FILE", "Read this file in place of a source's input",
+                   parsed_.query.from);
+    add_text(run, "--sinks-to", "DIR", "Write each sink as DIR/NAME.jsonl, and contact none",
+             into(parsed_.sinks_to));
     add_watch_flag(run);
     add_local_nodes_flag(run);
     add_run_flags(run);

@@ -85,6 +85,7 @@ struct command {
   /// The topology's path, the SQL or a process id; for `print`, the text.
   std::optional<std::string> subject;
   std::optional<std::string> format;
+  std::optional<std::string> sinks_to;
   bool watch = false;
   bool ui = false;
   bool local_nodes = false;

@@ -42,9 +42,25 @@ run_result run_to_end(const std::shared_ptr<live_topology>& live, const command&
 }
 
 topology topology_to_run(const command& given) {
-  if (given.ui) return prepared_for_view(topology_from_file(given));
-  if (given.what == action::run) return topology_from_file(given);
-  return topology_from_query(given, given.format.value_or(output_is_terminal() ? "table" : "csv"));
+  if (given.what != action::run) {
+    return topology_from_query(given,
+                               given.format.value_or(output_is_terminal() ? "table" : "csv"));
+  }
+  topology written =
+      with_recordings(topology_from_file(given), program_types(), recordings_of(given));
+  if (given.sinks_to) written = with_sinks_in(*given.sinks_to, std::move(written), program_types());
+  return given.ui ? prepared_for_view(std::move(written)) : written;
+}
+
+/// A reload that is still under way when the run ends may outlast run_topology.
+const registry& types_to_run_with(const command& given) {
+  if (!given.sinks_to) return program_types();
+  if (given.sinks_to->empty()) throw user_error("--sinks-to needs a folder");
+  if (given.local_nodes) {
+    throw user_error("--sinks-to runs every thread in this process, so --local-nodes cannot apply");
+  }
+  static const registry types = types_with_sinks_in(*given.sinks_to, program_types());
+  return types;
 }
 
 std::string describe_stop(const live_topology& live) {
@@ -86,7 +102,7 @@ exit_status run_topology(const command& given) {
   if (given.what == action::run) catch_reload_signal();
   const auto started = std::chrono::steady_clock::now();
   const auto live = std::make_shared<live_topology>(
-      [given] { return topology_to_run(given); }, program_types(), options_here(true),
+      [given] { return topology_to_run(given); }, types_to_run_with(given), options_here(true),
       run::warning_handler(), cluster_options_of(given));
   mark_run_started();
   const std::optional<resume_report>& resumed = live->resumed();

@@ -218,6 +218,19 @@ topology topology_from_file(const command& given) {
   return loaded;
 }
 
+std::vector<recording> recordings_of(const command& given) {
+  std::vector<recording> recordings;
+  for (const std::string& argument : given.query.from) {
+    const location where = start_of_text("--from", argument);
+    const std::size_t equals = argument.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      throw user_error("expected NAME=FILE", where, "for example: --from trades=recorded.csv");
+    }
+    recordings.push_back({argument.substr(0, equals), argument.substr(equals + 1), where});
+  }
+  return recordings;
+}
+
 topology topology_from_query(const command& given, const std::string& format) {
   return query_builder(given).build(format);
 }

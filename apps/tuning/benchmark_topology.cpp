@@ -9,8 +9,6 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/format_choice.hpp"
-#include "libcep/topology/checkpoint_settings.hpp"
-#include "libcep/topology/parts.hpp"
 #include "libcep/topology/table_access.hpp"
 #include "libcep/topology/wrapped_types.hpp"
 
@@ -32,42 +30,6 @@ void hash_instead(topology_table& sink, const format_list& formats) {
   const std::string& ending = chosen.request.ending;
   put_setting(sink, "type", std::string("hash"));
   put_setting(sink, "format", ending.empty() ? chosen.format.name : ending.substr(1));
-}
-
-/// A recording holds the time of arrival as a column like any other.
-void expect_recorded_arrivals(topology_table& feed) {
-  const std::string name = spelling_of(feed, "arrival_time");
-  if (name.empty()) return;
-  if (feed.find("time") == nullptr) put_setting(feed, "time", name);
-  const topology_entry* columns = feed.find("columns");
-  if (columns == nullptr || !columns->value) return;
-  if (const auto* declared = std::get_if<std::vector<std::string>>(&*columns->value)) {
-    std::vector<std::string> all = *declared;
-    all.push_back(name + " TIMESTAMP");
-    put_setting(feed, "columns", all);
-  }
-}
-
-void read_file_instead(topology_table& feed, const source_type& file) {
-  expect_recorded_arrivals(feed);
-  std::erase_if(feed.entries, [&](const topology_entry& entry) {
-    return std::none_of(file.accepts.begin(), file.accepts.end(),
-                        [&](const setting_spec& spec) { return spec.name == entry.key; });
-  });
-  put_setting(feed, "type", file.name);
-}
-
-topology_table& source_called(topology& written, const recording& given) {
-  if (topology_table* source = find_part(written.sources, given.source)) return *source;
-  return table_named(written.sources, given.source, given.where);
-}
-
-void check_tables(const topology& written, const registry& types) {
-  problem_list problems = written.problems;
-  const engine_options options = read_engine_options(written.engine, {}, problems);
-  read_checkpoint_settings(written.checkpoints, problems);
-  read_parts(written, types, options, problems);
-  if (!problems.empty()) throw user_error(std::move(problems));
 }
 
 [[noreturn]] void refuse_live_input(const stage_setup& setup, const std::string& what,
@@ -111,16 +73,7 @@ void describe_tables(std::string_view kind, const std::vector<topology_table>& t
 topology for_benchmarks(topology written, const registry& types,
                         const std::vector<recording>& recordings) {
   const source_type& file = types.sources().at("file");
-  for (const recording& given : recordings) {
-    topology_table& source = source_called(written, given);
-    const std::string type = spelling_of(source, "type");
-    if (type != file.name && types.sources().contains(type)) read_file_instead(source, file);
-    source.put({.key = "path",
-                .value = given.path,
-                .spelling = given.path,
-                .key_place = given.where,
-                .value_place = given.where});
-  }
+  written = with_recordings(std::move(written), types, recordings);
   check_tables(written, types);
   for (topology_table& source : written.sources) {
     if (spelling_of(source, "type") == "follow" && source.find("arrival_time") == nullptr) {
@@ -141,15 +94,6 @@ registry benchmark_types(const registry& types) {
         if (type.name != "file") refuse_live_input(setup, "a " + type.name + " feed", "type");
         add_replayable_file(type, setup, stages);
       });
-}
-
-topology on_this_host(topology written) {
-  written.nodes.clear();
-  written.cluster = {};
-  for (topology_table& thread : written.threads) {
-    std::erase_if(thread.entries, [](const topology_entry& entry) { return entry.key == "node"; });
-  }
-  return written;
 }
 
 topology on_one_thread(topology written) {

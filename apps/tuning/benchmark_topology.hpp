@@ -5,16 +5,9 @@
 #include <vector>
 
 #include "libcep/flow/registry.hpp"
-#include "libcep/topology/topology.hpp"
+#include "libcep/topology/stand_ins.hpp"
 
 namespace cep {
-
-/// A file that is read in place of a source's own input.
-struct recording {
-  std::string source;
-  std::string path;
-  location where;
-};
 
 /// The topology with a "hash" sink of the same format in place of each sink, no checkpoints, files
 /// read at full speed, and the recordings as inputs. Throws user_error for a mistake in the tables
@@ -25,9 +18,6 @@ topology for_benchmarks(topology written, const registry& types,
 /// The types that a benchmark run is compiled with. They refuse an input that cannot be read twice,
 /// before they open it.
 registry benchmark_types(const registry& types);
-
-/// The same threads, all on this host.
-topology on_this_host(topology written);
 
 /// The same work on one thread of this host.
 topology on_one_thread(topology written);

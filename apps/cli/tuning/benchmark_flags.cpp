@@ -40,19 +40,6 @@ double rate_flag(const measuring_flags& flags) {
   return static_cast<double>(whole_flag("--rate", flags.rate, highest_rate).value_or(usual_rate));
 }
 
-std::vector<recording> recordings_of(const command& given) {
-  std::vector<recording> recordings;
-  for (const std::string& argument : given.query.from) {
-    const location where = start_of_text("--from", argument);
-    const std::size_t equals = argument.find('=');
-    if (equals == 0 || equals == std::string::npos) {
-      throw user_error("expected NAME=FILE", where, "for example: --from trades=recorded.csv");
-    }
-    recordings.push_back({argument.substr(0, equals), argument.substr(equals + 1), where});
-  }
-  return recordings;
-}
-
 benchmark_runner runner_for(const command& given, const registry& types, std::size_t cores) {
   return {types, {.cores = cores, .functions = &program_functions()}, cluster_options_of(given)};
 }

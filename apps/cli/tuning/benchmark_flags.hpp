@@ -20,7 +20,6 @@ std::string choice_flag(const char* flag, const std::optional<std::string>& text
                         const std::vector<std::string>& choices);
 /// 0 for "off".
 double rate_flag(const measuring_flags& flags);
-std::vector<recording> recordings_of(const command& given);
 
 /// `cores` is what the default placement goes by.
 benchmark_runner runner_for(const command& given, const registry& types, std::size_t cores);

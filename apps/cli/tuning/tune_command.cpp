@@ -9,6 +9,7 @@
 #include "apps/cli/commands.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/signals.hpp"
+#include "apps/cli/topology_flags.hpp"
 #include "apps/cli/tuning/benchmark_flags.hpp"
 #include "apps/cli/tuning/report_file.hpp"
 #include "apps/tuning/benchmark_run.hpp"

@@ -1,0 +1,146 @@
+#include "libcep/topology/stand_ins.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "libcep/diagnostics/wording.hpp"
+#include "libcep/topology/checkpoint_settings.hpp"
+#include "libcep/topology/parts.hpp"
+#include "libcep/topology/table_access.hpp"
+#include "libcep/topology/wrapped_types.hpp"
+
+namespace cep {
+namespace {
+
+/// A recording holds the time of arrival as a column like any other.
+void expect_recorded_arrivals(topology_table& feed) {
+  const std::string name = spelling_of(feed, "arrival_time");
+  if (name.empty()) return;
+  if (feed.find("time") == nullptr) put_setting(feed, "time", name);
+  const topology_entry* columns = feed.find("columns");
+  if (columns == nullptr || !columns->value) return;
+  if (const auto* declared = std::get_if<std::vector<std::string>>(&*columns->value)) {
+    std::vector<std::string> all = *declared;
+    all.push_back(name + " TIMESTAMP");
+    put_setting(feed, "columns", all);
+  }
+}
+
+topology_table& source_called(topology& written, const recording& given) {
+  if (topology_table* source = find_part(written.sources, given.source)) return *source;
+  return table_named(written.sources, given.source, given.where);
+}
+
+std::string stand_in_path(const std::string& folder, std::string name) {
+  std::replace(name.begin(), name.end(), '/', '_');
+  return std::filesystem::path(folder) / (name + ".jsonl");
+}
+
+void refuse_to_overwrite(const topology_table& table, const std::vector<std::string>& stand_ins) {
+  const topology_entry* entry = table.find("path");
+  if (entry == nullptr) return;
+  const auto resolved = [](const std::filesystem::path& path) {
+    std::error_code unknown;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, unknown), unknown);
+  };
+  const auto real = resolved(std::filesystem::path(entry->folder) / entry->spelling);
+  for (const std::string& path : stand_ins) {
+    if (resolved(path) != real) continue;
+    throw user_error(fmt::format("--sinks-to would overwrite {}, which is the real output of {}",
+                                 in_quotes(path), in_quotes(table.name)),
+                     entry->value_place, "name another folder");
+  }
+}
+
+bool is_feed_type(const source_type& type) {
+  return std::ranges::count(type.accepts, "rejected_path", &setting_spec::name) > 0;
+}
+
+}  // namespace
+
+void read_file_instead(topology_table& feed, const source_type& file) {
+  expect_recorded_arrivals(feed);
+  std::erase_if(feed.entries, [&](const topology_entry& entry) {
+    return std::none_of(file.accepts.begin(), file.accepts.end(),
+                        [&](const setting_spec& spec) { return spec.name == entry.key; });
+  });
+  put_setting(feed, "type", file.name);
+}
+
+topology with_recordings(topology written, const registry& types,
+                         const std::vector<recording>& recordings) {
+  const source_type& file = types.sources().at("file");
+  for (const recording& given : recordings) {
+    topology_table& source = source_called(written, given);
+    const std::string type = spelling_of(source, "type");
+    if (type != file.name && types.sources().contains(type)) read_file_instead(source, file);
+    source.put({.key = "path",
+                .value = given.path,
+                .spelling = given.path,
+                .key_place = given.where,
+                .value_place = given.where});
+  }
+  return written;
+}
+
+void check_tables(const topology& written, const registry& types) {
+  problem_list problems = written.problems;
+  const engine_options options = read_engine_options(written.engine, {}, problems);
+  read_checkpoint_settings(written.checkpoints, problems);
+  read_parts(written, types, options, problems);
+  if (!problems.empty()) throw user_error(std::move(problems));
+}
+
+topology on_this_host(topology written) {
+  written.nodes.clear();
+  written.cluster = {};
+  for (topology_table& thread : written.threads) {
+    std::erase_if(thread.entries, [](const topology_entry& entry) { return entry.key == "node"; });
+  }
+  return written;
+}
+
+topology with_sinks_in(const std::string& folder, topology written, const registry& types) {
+  check_tables(written, types);
+  std::vector<std::string> paths;
+  paths.reserve(written.sinks.size());
+  for (const topology_table& sink : written.sinks)
+    paths.push_back(stand_in_path(folder, sink.name));
+  for (topology_table& sink : written.sinks) {
+    refuse_to_overwrite(sink, paths);
+    std::erase_if(sink.entries, [](const topology_entry& entry) { return entry.key != "input"; });
+    put_setting(sink, "type", std::string("file"));
+    put_setting(sink, "path", stand_in_path(folder, sink.name));
+  }
+  written.checkpoints = {};
+  // Another host's cores need not exist here.
+  for (topology_table& thread : written.threads) {
+    if (thread.find("node") == nullptr) continue;
+    std::erase_if(thread.entries, [](const topology_entry& entry) { return entry.key == "core"; });
+  }
+  return on_this_host(std::move(written));
+}
+
+registry types_with_sinks_in(const std::string& folder, const registry& types) {
+  return with_sources_planned_by(types, [folder](const source_type& type, stage_setup setup,
+                                                 graph& stages) {
+    if (!is_feed_type(type)) return type.add(setup, stages);
+    settings& values = setup.values;
+    if (type.name != "follow" && !values.has("listen")) {
+      throw user_error(fmt::format("--sinks-to contacts no peer, and {} would read a real {} feed",
+                                   in_quotes(setup.name), type.name),
+                       values.where("type"),
+                       fmt::format("save some of its rows in a file, and give --from {}=FILE",
+                                   printable(setup.name)));
+    }
+    if (!values.has("keep_rejected") || values.get<bool>("keep_rejected")) {
+      values.set("rejected_path", stand_in_path(folder, setup.name + ".rejected"));
+    }
+    type.add(setup, stages);
+  });
+}
+
+}  // namespace cep

@@ -1,0 +1,38 @@
+// Puts files in the place of a topology's feeds and sinks, so that it can be tried without them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libcep/flow/registry.hpp"
+#include "libcep/topology/topology.hpp"
+
+namespace cep {
+
+/// A file that is read in place of a source's own input.
+struct recording {
+  std::string source;
+  std::string path;
+  location where;
+};
+
+/// Gives the feed the type `file`, and drops the settings that this does not have.
+void read_file_instead(topology_table& feed, const source_type& file);
+
+topology with_recordings(topology written, const registry& types,
+                         const std::vector<recording>& recordings);
+
+/// Throws user_error for a mistake in the tables, which would go unseen once they are replaced.
+void check_tables(const topology& written, const registry& types);
+
+/// The same threads, all on this host.
+topology on_this_host(topology written);
+
+/// Each sink writes FOLDER/NAME.jsonl, and there are no checkpoints or nodes. Throws user_error.
+topology with_sinks_in(const std::string& folder, topology written, const registry& types);
+
+/// The types to compile that with. Feeds store their rejected rows in the folder too, and one that
+/// would take rows from a peer is refused before it is opened.
+registry types_with_sinks_in(const std::string& folder, const registry& types);
+
+}  // namespace cep
