@@ -23,6 +23,11 @@ std::string setting_as_text(const setting_spec& spec, const settings& values) {
   return values.get<std::string>(spec.name);
 }
 
+/// A source that sorts its whole input is replayed by other stages.
+bool may_change(const std::string& key, const std::string& text) {
+  return is_lateness_setting(key) && text != "all";
+}
+
 }  // namespace
 
 std::map<std::string, std::string> lasting_settings(const settings& values) {
@@ -38,6 +43,7 @@ std::map<std::string, std::string> lasting_settings(const settings& values) {
       continue;  // A user's type of source has its own setting of this name.
     }
   }
+  std::erase_if(lasting, [](const auto& each) { return may_change(each.first, each.second); });
   // One pace may follow another, but rows that wait for their moment need a replay to go on in.
   if (const auto speed = lasting.extract("speed"); speed && speed.mapped() != "max") {
     lasting["speed"] = "paced";
@@ -52,6 +58,8 @@ void require_same_settings(const std::string& source, const source_record& befor
        {std::tie(now, before.settings), std::tie(before.settings, now)}) {
     for (const auto& [key, text] : one) {
       if (other.contains(key) && other.at(key) == text) continue;
+      // Release 0.1 recorded these too.
+      if (may_change(key, text)) continue;
       throw changed_source(source, in_quotes(key), values.where(key));
     }
   }

@@ -8,10 +8,11 @@
 
 namespace cep {
 
-/// Those that decide what a source's rows are. Its address, secrets and parsers do not.
+/// Those that decide what a source's rows are. Its address, secrets, parsers and rules on
+/// lateness do not.
 std::map<std::string, std::string> lasting_settings(const settings& values);
 
-/// Throws user_error, at the first setting that differs from the record's.
+/// Throws user_error, at the first setting that differs from the record's and may not.
 void require_same_settings(const std::string& source, const source_record& before,
                            const settings& values);
 

@@ -30,6 +30,24 @@ std::vector<std::string> changed_settings(const source_type& type, const setting
   return changed;
 }
 
+bool sorts_whole_input(const settings& values) {
+  const setting_value* delay = values.find("delay");
+  return delay != nullptr && *delay == setting_value(std::string("all"));
+}
+
+/// Whether the setting can change while the source's first stage carries on as it is.
+bool changes_in_place(const std::string& key, const source_memory::planned_source& source,
+                      const settings& after) {
+  // A user's type of source may mean something else by these names.
+  const bool is_parsed = std::ranges::any_of(source.stages, [](const graph_stage& each) {
+    return each.plan.identity.role == stage_role::parser;
+  });
+  if (!is_parsed || !is_lateness_setting(key)) return false;
+  if (key == "delay") return !sorts_whole_input(source.values) && !sorts_whole_input(after);
+  // Without either of these, the reader does not note when rows arrive.
+  return key != "max_ahead" || source.values.has("max_ahead") || source.values.has("arrival_time");
+}
+
 [[noreturn]] void refuse_source_changes(const stage_setup& setup,
                                         const std::vector<std::string>& keys) {
   std::vector<diagnostic> problems;
@@ -47,6 +65,7 @@ std::vector<std::string> changed_settings(const source_type& type, const setting
 
 registry source_memory::remembering(const registry& types, const informant& known) {
   in_latest_compile_.clear();
+  retimed_.clear();
   return with_sources_planned_by(
       types, [this, known](const source_type& type, const stage_setup& setup, graph& stages) {
         add(type, setup, known, stages);
@@ -64,11 +83,14 @@ inferred_schemas source_memory::inferred() const {
 
 std::map<std::string, const source_memory::planned_source*> source_memory::latest() const {
   std::map<std::string, const planned_source*> all;
-  for (const std::string& name : in_latest_compile_) all.emplace(name, &planned_.at(name));
+  for (const std::string& name : in_latest_compile_) {
+    all.emplace(name, &(retimed_.contains(name) ? retimed_ : planned_).at(name));
+  }
   return all;
 }
 
 void source_memory::commit() {
+  for (auto& [name, source] : std::exchange(retimed_, {})) planned_.at(name) = std::move(source);
   std::erase_if(planned_,
                 [&](const auto& each) { return !in_latest_compile_.contains(each.first); });
   for (auto& each : planned_) each.second.runs = true;
@@ -86,7 +108,13 @@ void source_memory::add(const source_type& type, const stage_setup& setup, const
     if (changed.empty() && (source.runs || !source.is_finite)) {
       return add_again(source, setup, stages);
     }
-    if (source.runs) refuse_source_changes(setup, changed);
+    if (source.runs) {
+      std::erase_if(changed, [&](const std::string& key) {
+        return changes_in_place(key, source, setup.values);
+      });
+      if (!changed.empty()) refuse_source_changes(setup, changed);
+      return add_again(retimed_[setup.name] = retimed(source, type, setup), setup, stages);
+    }
   }
   refuse_shared_feed(setup);
   planned_.insert_or_assign(setup.name, plan_anew(type, setup, known, stages));
@@ -124,6 +152,17 @@ source_memory::planned_source source_memory::plan_anew(const source_type& type, 
     source.streams.emplace(name, stream);
     source.is_finite = source.is_finite && stream.finite;
   }
+  return source;
+}
+
+source_memory::planned_source source_memory::retimed(const planned_source& running,
+                                                     const source_type& type,
+                                                     const stage_setup& setup) {
+  graph alone;
+  planned_source source = plan_anew(
+      type, setup, [&](const stage_setup&) { return running.inferred; }, alone);
+  // Its plan knows what has been read of the input.
+  source.stages.front() = running.stages.front();
   return source;
 }
 

@@ -142,7 +142,7 @@ TEST_F(resume, notices_an_input_that_differs_where_it_was_read) {
 
 TEST_F(resume, refuses_a_shortened_output_and_a_changed_source) {
   interrupt(SIGKILL);
-  expect_end(finish({"sources.events.delay=6ms"}), 2, {"had another 'delay'"});
+  expect_end(finish({"sources.events.delay=all"}), 2, {"had another 'delay'"});
   expect_end(finish({"sources.events.speed=max"}), 2, {"had another 'speed'"});
   fs::copy(folder.file("events.csv"), folder.file("other.csv"));
   expect_end(finish({"sources.events.path=other.csv"}), 2, {"had another input"});

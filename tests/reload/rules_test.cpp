@@ -285,7 +285,7 @@ TEST_F(reload_rules, a_dry_run_and_a_refused_reload_change_nothing) {
       {source() + one_query("SELECT w FROM feed"), "run.toml:10:17: error"},
       {source() + "[queries.q", "run.toml:9:"},
       {"", "there is nothing to run"},
-      {source("delay = '1s'") + first, "run.toml:8:9: error: the source 'feed' is open"},
+      {source("delay = 'all'") + first, "run.toml:8:9: error: the source 'feed' is open"},
       {source() + first + "[engine]\nmax_line_bytes = 100000", "engine.max_line_bytes"},
       {source() + first + "[sources.b]\ntype = 'file'\npath = 'feed.pipe'", "feed.pipe"},
       {"[sources.b]\ntype = 'file'\npath = 'feed.pipe'\n" + sink("out", "out.csv", "'b'"),

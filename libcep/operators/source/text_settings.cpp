@@ -239,6 +239,10 @@ time_rules time_rules_of(const stage_setup& setup, const read_options& options,
   return time;
 }
 
+bool is_lateness_setting(std::string_view name) {
+  return name == "delay" || name == "max_jump" || name == "max_ahead";
+}
+
 std::uint32_t parser_count_of(const stage_setup& setup) {
   const auto count = optional_setting<std::int64_t>(setup.values, "parsers");
   if (!count) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "libcep/flow/registry.hpp"
@@ -21,5 +22,9 @@ read_options read_options_of(const stage_setup& setup, std::string file,
 time_rules time_rules_of(const stage_setup& setup, const read_options& options,
                          const inferred_schema& inferred);
 std::uint32_t parser_count_of(const stage_setup& setup);
+
+/// Whether it is `delay`, `max_jump` or `max_ahead`. They decide only what becomes of the rows that
+/// are still to come, so they may change while a source is read.
+bool is_lateness_setting(std::string_view name);
 
 }  // namespace cep
