@@ -184,8 +184,9 @@ class http_feeds : public testing::Test {
     for (const char* name : {"CEP_RUNTIME_DIR", "http_proxy", "SSL_CERT_FILE"}) unsetenv(name);
   }
 
-  process_setup polling(const std::string& url) const {
-    return copying("type = 'http'\nevery = '1h'\nurl = '" + url + "'", "type = 'file'\npath = '-'");
+  process_setup polling(const std::string& url, const std::string& every = "1h") const {
+    return copying("type = 'http'\nevery = '" + every + "'\nurl = '" + url + "'",
+                   "type = 'file'\npath = '-'");
   }
 
   process_setup posting(const std::string& url) const {
@@ -222,11 +223,39 @@ TEST_F(http_feeds, take_no_row_from_an_answer_that_was_cut_off) {
                               .certified_name = "localhost",
                               .closes_tls = false});
   setenv("SSL_CERT_FILE", site.certificate_file().c_str(), 1);
-  process run(polling(site.url()));
+  process run(polling(site.url(), "10ms"));
   EXPECT_EQ(run.read_line(), row(2));
   run.send_signal(SIGINT);
   EXPECT_THAT(run.wait().errors,
               AllOf(HasSubstr("cannot reach"), testing::ContainsRegex("in: 1 rows? read")));
+}
+
+TEST_F(http_feeds, wait_after_an_error_as_every_and_retry_after_say) {
+  const auto refusal = [](const std::string& fields) {
+    return "HTTP/1.1 429 Later\r\nConnection: close\r\nContent-Length: 0\r\n" + fields + "\r\n";
+  };
+  const scripted_server hourly({{refusal(""), whole_answer(row(1))}});
+  const scripted_server busy({{refusal("Retry-After: 3600\r\n"), whole_answer(row(1))}});
+  process by_setting(polling(hourly.url()));
+  by_setting.read_errors_through("status 429");
+  process by_header(polling(busy.url(), "1ms"));
+  by_header.read_errors_through("status 429");
+  // This one backs off three times, which the others would have done by then.
+  const scripted_server eager({{refusal(""), refusal(""), refusal(""), whole_answer(row(1))}});
+  EXPECT_EQ(process(polling(eager.url(), "1ms")).read_line(), row(1));
+  EXPECT_EQ(hourly.requests().size(), 1U);
+  EXPECT_EQ(busy.requests().size(), 1U);
+}
+
+TEST(http_client, reads_retry_after_as_seconds_or_a_date) {
+  const auto wait_for = [](const char* text) {
+    return retry_after({503, {{"retry-after", text}}});
+  };
+  EXPECT_EQ(wait_for("120"), 120s);
+  EXPECT_EQ(wait_for("Fri, 31 Dec 2100 23:59:59 GMT"), 24h);
+  for (const char* text : {"Wed, 21 Oct 2015 07:28:00 GMT", "-5", "soon", ""}) {
+    EXPECT_EQ(wait_for(text), 0s) << text;
+  }
 }
 
 TEST_F(http_feeds, post_once_to_a_server_that_gives_its_status_and_hangs_up) {

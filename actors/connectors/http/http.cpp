@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -56,22 +57,29 @@ class web_poller final : public feed_reader {
 
   void run(const std::stop_token& stop) override {
     back_off server(peer_.name, std::bind_front(&feed_queue::warn, &queue_));
+    const std::stop_callback on_stop(stop, [this] { client_.cancel(); });
     for (bool goes_on = true; goes_on;) {
-      const auto start = std::chrono::steady_clock::now();
+      auto next = steady::now() + every_;
       try {
-        std::string body = ask(client_, peer_.request, stop);
+        http_response answer = client_.send(peer_.request);
+        if (answer.status / 100 != 2) {
+          next = std::max(next, steady::now() + retry_after(answer));
+          throw http_error(fmt::format("it answered with status {}", answer.status));
+        }
         server.succeeded();
-        queue_.add_message(std::move(body));
-        goes_on = pause_for(every_ - (std::chrono::steady_clock::now() - start), stop);
-      } catch (const std::runtime_error& error) {
+        queue_.add_message(std::move(answer.body));
+      } catch (const http_error& error) {
         // Nothing is lost by asking again, whatever the answer was.
         if (!stop.stop_requested()) server.failed(error.what());
-        goes_on = server.pause(stop);
+        server.pause(stop);
       }
+      goes_on = pause_for(next - steady::now(), stop);
     }
   }
 
  private:
+  using steady = std::chrono::steady_clock;
+
   web_peer peer_;
   http_client client_;
   duration every_;

@@ -1,10 +1,14 @@
 #include "actors/connectors/http/http_client.hpp"
 
+#include <algorithm>
 #include <array>
+#include <ctime>
 #include <utility>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <curl/curl.h>
 #include <fmt/core.h>
 
 #include "actors/connectors/http/curl_session.hpp"
@@ -92,6 +96,16 @@ http_response http_client::send(http_request request, const body_handler& on_bod
     origin = redirect(request, origin, answer.redirect);
   }
   throw http_error(fmt::format("it redirects more than {} times", max_redirects));
+}
+
+std::chrono::seconds retry_after(const http_response& response) {
+  constexpr std::int64_t one_day = 86'400;
+  const std::string text(find_header(response.headers, "Retry-After").value_or("0"));
+  std::int64_t seconds = 0;
+  if (!absl::SimpleAtoi(text, &seconds)) {
+    seconds = curl_getdate(text.c_str(), nullptr) - std::time(nullptr);
+  }
+  return std::chrono::seconds(std::clamp<std::int64_t>(seconds, 0, one_day));
 }
 
 }  // namespace cep

@@ -59,4 +59,7 @@ class http_client {
   std::unique_ptr<curl_session> session_;
 };
 
+/// How long its Retry-After header asks the client to wait, up to a day; 0 if there is none.
+std::chrono::seconds retry_after(const http_response& response);
+
 }  // namespace cep
