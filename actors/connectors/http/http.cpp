@@ -41,8 +41,9 @@ class post_listener final : public feed_reader {
       return text_response(403, "a request from a web page needs a token\n");
     }
     if (request.method != "POST") return http_response{405, {{"Allow", "POST"}}, "use POST\n"};
-    if (find_header(request.headers, "Content-Encoding").value_or("identity") != "identity") {
-      return text_response(415, "the body cannot be compressed\n");
+    if (find_header(request.headers, "Content-Encoding").value_or("identity") != "identity" &&
+        !is_gzip(request.headers)) {
+      return text_response(415, "the body can be compressed only with gzip\n");
     }
     return std::nullopt;
   }
@@ -92,18 +93,21 @@ feed_plan plan_post_listener(const stage_setup& setup) {
   const peer_address address = address_of(values, "listen");
   const http_server_options options{
       .address = address.host, .port = address.port, .max_body_bytes = max_body_bytes_of(values)};
-  return {"http://" + address.text(), [options, token = secret_of(setup, "token_env"),
-                                       where = values.where("listen")](feed_queue& queue) {
+  return {"http://" + address.text(),
+          [options, token = secret_of(setup, "token_env"), values](feed_queue& queue) {
+            http_server_options secured = options;
+            secured.tls = load_tls_identity(values);
             try {
-              return std::make_unique<post_listener>(options, token, queue);
+              return std::make_unique<post_listener>(std::move(secured), token, queue);
             } catch (const http_error& error) {
-              throw user_error(error.what(), where);
+              throw user_error(error.what(), values.where("listen"));
             }
           }};
 }
 
 feed_plan plan_http_source(const stage_setup& setup) {
   const settings& values = setup.values;
+  check_tls_settings(values);
   if (require_one_of(values, "listen", values.has("url_env") ? "url_env" : "url")) {
     return plan_post_listener(setup);
   }
@@ -122,7 +126,7 @@ feed_plan plan_http_source(const stage_setup& setup) {
 
 void add_http_source(registry& types) {
   using type = setting_type;
-  std::vector<setting_spec> accepts = web_peer_settings();
+  std::vector<setting_spec> accepts = with_tls_settings(web_peer_settings());
   accepts.insert(
       accepts.end(),
       {{"listen", type::text, "The port that takes POSTs, or HOST:PORT for another address."},

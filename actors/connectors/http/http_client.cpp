@@ -1,7 +1,6 @@
 #include "actors/connectors/http/http_client.hpp"
 
 #include <algorithm>
-#include <array>
 #include <ctime>
 #include <utility>
 
@@ -13,9 +12,7 @@
 
 #include "actors/connectors/http/curl_session.hpp"
 #include "actors/connectors/http/url.hpp"
-#include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/compression/decompressor.hpp"
 
 namespace cep {
 namespace {
@@ -47,29 +44,13 @@ http_origin redirect(http_request& request, const http_origin& from, std::string
   return to;
 }
 
-/// By the decompressor of our files, since libcurl's does not notice when gzip data is cut off.
-std::string gunzipped(std::string body, std::size_t max_bytes) {
-  const auto source = decompressed(bytes_in_memory(std::move(body)));
-  std::string text;
-  std::array<char, std::size_t{32} << 10U> block{};
-  try {
-    while (const auto count = source->read(block)) {
-      check_body_size(text.size() + *count, max_bytes);
-      text.append(block.data(), *count);
-    }
-  } catch (const run_error& error) {
-    throw http_error(error.what());
-  }
-  return text;
-}
-
 void decode_body(http_response& response, std::size_t max_bytes) {
   if (response.body.empty()) return;
+  // libcurl's own decompressor does not notice when gzip data is cut off.
+  if (is_gzip(response.headers)) return gunzip(response.body, max_bytes);
   const std::string coding = absl::AsciiStrToLower(
       std::string(find_header(response.headers, "Content-Encoding").value_or("")));
-  if (coding == "gzip" || coding == "x-gzip") {
-    response.body = gunzipped(std::move(response.body), max_bytes);
-  } else if (coding == "br" || coding == "deflate" || coding == "zstd" || coding == "compress") {
+  if (coding == "br" || coding == "deflate" || coding == "zstd" || coding == "compress") {
     // Some servers put a character set there, so other words are not refused.
     throw http_error("the body is compressed as " + in_quotes(coding) + ", and not as gzip");
   }

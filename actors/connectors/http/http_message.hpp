@@ -19,8 +19,13 @@ std::optional<std::string_view> find_header(const http_headers& headers, std::st
 /// Throws http_error if one would not stay a single header. Neither libcurl nor Beast checks that.
 void check_headers(const http_headers& headers);
 
-/// Throws http_error if a body has outgrown its limit.
+/// Throws body_too_large if a body has outgrown its limit.
 void check_body_size(std::size_t bytes, std::size_t max_bytes);
+
+/// Whether Content-Encoding says so.
+bool is_gzip(const http_headers& headers);
+/// Throws body_too_large as soon as the text outgrows the limit, and http_error if it is damaged.
+void gunzip(std::string& body, std::size_t max_bytes);
 
 struct http_request {
   std::string method = "GET";
@@ -50,6 +55,11 @@ std::optional<http_response> check_token(const http_request& request, const std:
 class http_error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+class body_too_large : public http_error {
+ public:
+  using http_error::http_error;
 };
 
 }  // namespace cep

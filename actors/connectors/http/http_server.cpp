@@ -13,6 +13,7 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <pthread.h>
+#include <sys/socket.h>
 
 #include "actors/connectors/http/reply_buffer.hpp"
 #include "libcep/diagnostics/wording.hpp"
@@ -33,7 +34,9 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
  public:
   http_connection(asio::io_context& io, tcp::socket socket, const http_server_options& options,
                   const http_server::handler& handle)
-      : io_(io), socket_(std::move(socket)), timer_(io), options_(options), handle_(handle) {}
+      : io_(io), socket_(std::move(socket)), timer_(io), options_(options), handle_(handle) {
+    if (options.tls) tls_.emplace(options.tls);
+  }
 
   void await_request() {
     phase_ = phase::request;
@@ -93,11 +96,29 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     if (error || closed()) {
       close();
     } else if (phase_ == phase::request) {
-      received_.append(block_.data(), size);
+      receive({block_.data(), size});
       parse();
     } else {
       read();
     }
+  }
+
+  void receive(std::string_view bytes) {
+    if (!tls_) {
+      received_ += bytes;
+      return;
+    }
+    received_ += tls_->decrypt(bytes);
+    if (tls_->failure().empty()) return write();
+    end_tls();
+    close();
+  }
+
+  /// Its last few bytes are not worth waiting for.
+  void end_tls() {
+    tls_->close();
+    const std::string last = tls_->take_output();
+    ::send(socket_.native_handle(), last.data(), last.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   }
 
   void parse() {
@@ -158,13 +179,24 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     if (const auto refusal = options_.screen ? options_.screen(request_) : std::nullopt) {
       refuse(*refusal);
     } else if (!parser_->is_done() && find_header(request_.headers, "Expect")) {
-      unsent_ += continue_response();
+      if (tls_) {
+        tls_->encrypt(continue_response());
+      } else {
+        unsent_ += continue_response();
+      }
       write();
     }
   }
 
   void dispatch() {
     request_.body = std::move(parser_->get().body());
+    try {
+      if (is_gzip(request_.headers)) gunzip(request_.body, options_.max_body_bytes);
+    } catch (const body_too_large&) {
+      return refuse(too_large(413, "body", options_.max_body_bytes));
+    } catch (const http_error& error) {
+      return refuse(text_response(400, std::string(error.what()) + "\n"));
+    }
     auto reply = open_reply(parser_->keep_alive());
     handle_(std::move(request_), std::move(reply));
   }
@@ -203,6 +235,9 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     if (writing_ || closed()) {
       return;
     }
+    if (unsent_.empty() && tls_) {
+      unsent_ = tls_->take_output();
+    }
     if (unsent_.empty() && pending_) {
       collect();
     }
@@ -225,6 +260,10 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     const bool complete = pending_->complete;
     const bool abandoned = pending_->abandoned;
     lock.unlock();
+    if (tls_ && !unsent_.empty()) {
+      tls_->encrypt(unsent_);
+      unsent_ = tls_->take_output();
+    }
     if (in_chunks) {
       keep_alive_ = false;
       read();  // To learn when the client leaves.
@@ -250,6 +289,7 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
       // To close with bytes unread would reset the connection, and the client could lose the
       // answer.
       phase_ = phase::draining;
+      if (tls_) end_tls();
       error_code ignored;
       ignored = socket_.shutdown(tcp::socket::shutdown_send, ignored);
       set_deadline();
@@ -263,6 +303,7 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
   const http_server_options& options_;
   const http_server::handler& handle_;
 
+  std::optional<tls_session> tls_;
   phase phase_ = phase::request;
   bool reading_ = false;
   bool writing_ = false;
@@ -344,7 +385,7 @@ class http_server::state {
     error_code ignored;
     if (!make_room()) {
       const auto busy = whole_response(text_response(503, "too many connections\n"), false, true);
-      socket.write_some(asio::buffer(busy), ignored);
+      if (!options_.tls) socket.write_some(asio::buffer(busy), ignored);
       return;
     }
     ignored = socket.set_option(tcp::no_delay(true), ignored);

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "actors/connectors/http/http_message.hpp"
+#include "actors/connectors/listener_tls.hpp"
 
 namespace cep {
 
@@ -39,7 +40,8 @@ struct http_server_options {
   std::string address = "127.0.0.1";
   /// 0 takes any free port.
   std::uint16_t port = 0;
-  /// Past these, the answers are 431 and 413.
+  /// Past these, the answers are 431 and 413. A gzip body is held to its limit before and after
+  /// it is decompressed, which happens before the handler sees it.
   std::size_t max_header_bytes = std::size_t{16} << 10U;
   std::size_t max_body_bytes = std::size_t{1} << 20U;
   /// One more replaces the connection that has waited longest for a request, or else gets 503.
@@ -50,6 +52,7 @@ struct http_server_options {
   std::chrono::milliseconds timeout{10'000};
   /// Sees each request before its body is read. A response from it refuses the request.
   std::function<std::optional<http_response>(const http_request&)> screen;
+  tls_identity tls;
 };
 
 class http_server {

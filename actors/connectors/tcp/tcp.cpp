@@ -11,6 +11,7 @@
 #include <sys/ioctl.h>
 
 #include "actors/connectors/connectors.hpp"
+#include "actors/connectors/listener_tls.hpp"
 #include "actors/connectors/peer_settings.hpp"
 
 namespace cep {
@@ -78,10 +79,12 @@ class tcp_reader : public feed_reader {
   struct link {
     tcp_socket socket;
     bool has_spoken = false;
+    std::optional<tls_session> tls;
   };
 
-  void add(tcp_socket socket) {
-    links_.emplace(++last_id_, link{std::move(socket)});
+  void add(tcp_socket socket, const tls_identity& tls = nullptr) {
+    link& added = links_.emplace(++last_id_, link{std::move(socket)}).first->second;
+    if (tls) added.tls.emplace(tls);
     await_bytes(last_id_);
   }
 
@@ -117,10 +120,28 @@ class tcp_reader : public feed_reader {
 
   std::size_t read(std::uint64_t id, link& from, error_code& error) {
     const std::size_t count = from.socket.read_some(asio::buffer(block_), error);
-    if (count == 0) return 0;
+    std::string_view bytes(block_.data(), count);
+    std::string decrypted;
+    if (from.tls && count > 0) bytes = decrypted = decrypt(*from.tls, from.socket, bytes, error);
+    if (bytes.empty()) return count;
     from.has_spoken = has_heard_ = true;
-    queue_.add_bytes(id, {block_.data(), count});
+    queue_.add_bytes(id, bytes);
     return count;
+  }
+
+  /// The answers of TLS are short, so a client that has no room for one is not waited for.
+  std::string decrypt(tls_session& tls, tcp_socket& socket, std::string_view received,
+                      error_code& error) {
+    std::string text = tls.decrypt(received);
+    if (tls.has_ended()) tls.close();
+    const std::string answer = tls.take_output();
+    if (socket.write_some(asio::buffer(answer), error) < answer.size() || tls.has_ended()) {
+      error = asio::error::eof;
+    }
+    if (!tls.failure().empty() && !std::exchange(has_warned_of_tls_, true)) {
+      queue_.warn("a connection was closed, since its TLS failed: " + tls.failure());
+    }
+    return text;
   }
 
   /// The sender has been told that these bytes arrived.
@@ -132,14 +153,15 @@ class tcp_reader : public feed_reader {
   }
 
   std::uint64_t last_id_ = 0;
+  bool has_warned_of_tls_ = false;
   std::array<char, std::size_t{128} << 10U> block_{};
 };
 
 class tcp_listener final : public tcp_reader {
  public:
-  tcp_listener(const peer_address& address, std::size_t max_links, const location& where,
+  tcp_listener(const peer_address& address, std::size_t max_links, const settings& values,
                feed_queue& queue)
-      : tcp_reader(queue), max_links_(max_links) {
+      : tcp_reader(queue), max_links_(max_links), tls_(load_tls_identity(values)) {
     error_code error;
     const auto found = resolve(io_, address, error);
     try {
@@ -148,7 +170,8 @@ class tcp_listener final : public tcp_reader {
       error = problem.code();
     }
     if (error)
-      throw user_error("cannot listen on " + address.text() + ": " + error.message(), where);
+      throw user_error("cannot listen on " + address.text() + ": " + error.message(),
+                       values.where("listen"));
   }
 
   void run(const std::stop_token& stop) override {
@@ -167,7 +190,7 @@ class tcp_listener final : public tcp_reader {
         pause_for(tcp_step, {});
       } else if (links_.size() < max_links_ || drop_silent_link()) {
         tune(socket);
-        add(std::move(socket));
+        add(std::move(socket), tls_);
       } else {
         refuse("there are " + std::to_string(max_links_) + " already; raise 'max_connections'");
       }
@@ -191,6 +214,7 @@ class tcp_listener final : public tcp_reader {
 
   tcp_acceptor acceptor_{io_};
   std::size_t max_links_;
+  tls_identity tls_;
   bool has_refused_ = false;
 };
 
@@ -319,13 +343,13 @@ feed_plan plan_tcp_source(const stage_setup& setup) {
   const peer_address address = address_of(values, listens ? "listen" : "connect");
   const std::int64_t max_links = values.get<std::int64_t>("max_connections");
   if (!listens) refuse_if_set(values, "max_connections", "listen");
+  check_tls_settings(values);
   if (max_links < 1) {
     throw user_error("'max_connections' must be at least 1", values.where("max_connections"));
   }
-  return {"tcp://" + address.text(),
-          [=, where = values.where("listen")](feed_queue& queue) -> std::unique_ptr<feed_reader> {
+  return {"tcp://" + address.text(), [=](feed_queue& queue) -> std::unique_ptr<feed_reader> {
             if (!listens) return std::make_unique<tcp_dialler>(address, queue);
-            return std::make_unique<tcp_listener>(address, max_links, where, queue);
+            return std::make_unique<tcp_listener>(address, max_links, values, queue);
           }};
 }
 
@@ -340,9 +364,11 @@ sink_client_plan plan_tcp_sink(const stage_setup& setup) {
 void add_tcp_types(registry& types) {
   types.add_source(feed_source_type(
       "tcp", "Reads records from the clients of a port, or from a server.",
-      {{"listen", setting_type::text, "The port to listen on, or HOST:PORT for another address."},
-       {"connect", setting_type::text, "The server to read from, as HOST:PORT."},
-       {"max_connections", setting_type::integer, "The most clients at once.", std::int64_t{256}}},
+      with_tls_settings({{"listen", setting_type::text,
+                          "The port to listen on, or HOST:PORT for another address."},
+                         {"connect", setting_type::text, "The server to read from, as HOST:PORT."},
+                         {"max_connections", setting_type::integer, "The most clients at once.",
+                          std::int64_t{256}}}),
       plan_tcp_source));
   types.add_sink(feed_sink_type(
       "tcp", "Writes records to a server.",
