@@ -14,6 +14,8 @@ include(Toolchain)
 
 set(cep_find_mode REQUIRED)
 include(Dependencies)
+# The installed package does not look for Boost: see Install.cmake.
+find_package(Boost 1.81 REQUIRED COMPONENTS container json url)
 # Without one of these, a topology that names its connector is refused.
 pkg_check_modules(mosquitto libmosquitto)
 pkg_check_modules(rdkafka rdkafka)

@@ -12,14 +12,14 @@ cep_embed(cep_soccer embedded_topologies "${PROJECT_SOURCE_DIR}/config/soccer" *
 add_dependencies(cep_soccer cep_public_headers)
 target_include_directories(cep_soccer PRIVATE "${cep_public_include}" "${soccer_include}")
 target_link_libraries(cep_soccer INTERFACE cep_core
-                      PRIVATE absl::strings Boost::json fmt::fmt simdjson::simdjson
-                              tomlplusplus::tomlplusplus)
+                      PRIVATE absl::strings $<BUILD_INTERFACE:Boost::json> fmt::fmt
+                              simdjson::simdjson tomlplusplus::tomlplusplus)
 
 cep_sources(tuning_sources tuning)
 add_library(cep_tuning STATIC ${tuning_sources})
 cep_strict(cep_tuning)
 target_link_libraries(cep_tuning PUBLIC cep_actors
-                      PRIVATE absl::strings Boost::json fmt::fmt PkgConfig::xxhash)
+                      PRIVATE absl::strings $<BUILD_INTERFACE:Boost::json> fmt::fmt PkgConfig::xxhash)
 
 cep_sources(cli_sources cli ALONE cli/main.cpp COLD cli)
 list(REMOVE_ITEM cli_sources cli/main.cpp)

@@ -23,7 +23,6 @@ cep_need_package(Threads)
 cep_need_package(PkgConfig)
 
 cep_need_package(CAF 0.17.6...<0.18)
-cep_need_package(Boost 1.81 COMPONENTS json url)
 cep_need_package(CURL 7.87)
 cep_need_package(OpenSSL 3)
 cep_need_package(fmt)

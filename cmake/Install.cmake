@@ -28,6 +28,14 @@ set_target_properties(cep_core PROPERTIES EXPORT_NAME core)
 set_target_properties(cep_program PROPERTIES EXPORT_NAME program)
 set_target_properties(cep_soccer PROPERTIES EXPORT_NAME soccer)
 set_target_properties(cep_tuning PROPERTIES EXPORT_NAME tuning)
+# The headers of two versions of Boost cannot be installed together, and no public header needs them.
+# So the package names the files of Boost's libraries, and leaves its user free to have any headers.
+foreach(part json url container)
+  get_target_property(boost_file Boost::${part} LOCATION)
+  set_property(TARGET cep_core APPEND PROPERTY INTERFACE_LINK_LIBRARIES
+                                               "$<INSTALL_INTERFACE:${boost_file}>")
+  list(APPEND boost_packages "libboost-${part}${Boost_VERSION_STRING}")
+endforeach()
 install(TARGETS cep_actors cep_core cep_program cep_soccer cep_tuning EXPORT cep-targets
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT cep-targets NAMESPACE cep:: DESTINATION "${package_folder}")
@@ -62,7 +70,8 @@ set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS "libcurl4 (>= 7.87), tzdata")
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_RECOMMENDS ca-certificates)
 
 file(STRINGS cmake/packages.txt libraries REGEX "^(lib.*-dev|pkg-config|tzdata)$")
-list(FILTER libraries EXCLUDE REGEX "benchmark|gmock|gtest|mimalloc")
+list(FILTER libraries EXCLUDE REGEX "benchmark|boost|gmock|gtest|mimalloc")
+list(APPEND libraries ${boost_packages})
 list(JOIN libraries ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libcep-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
