@@ -30,10 +30,11 @@ class lateness_settings : public testing::TestWithParam<bool> {
     fed.await_rows(sent += times.size());
   }
 
-  void change_to(std::string_view settings) {
-    GetParam() ? static_cast<void>(fed.resume(with(settings)))
-               : static_cast<void>(fed.reload(with(settings)));
+  void switch_to(const std::string& toml) {
+    GetParam() ? static_cast<void>(fed.resume(toml)) : static_cast<void>(fed.reload(toml));
   }
+
+  void change_to(std::string_view settings) { switch_to(with(settings)); }
 
   fed_run fed;
   std::uint64_t sent = 0;
@@ -83,6 +84,27 @@ TEST_P(lateness_settings, are_not_changed_by_a_dry_run_or_a_refused_reload) {
   send({95});
   fed.finish();
   EXPECT_THAT(fed.lines_of("o.csv"), ElementsAre("t,n", "95,1", "100,2"));
+}
+
+TEST_P(lateness_settings, keep_a_refused_row_from_a_query_that_begins_to_use_time) {
+  // The row at 15 s is refused, and time passes it while the replay still holds it.
+  std::string text = "t\n0\n4\n15\n";
+  for (int time = 5; time < 20'000; ++time) text += fmt::format("{}\n", time);
+  fed.folder().write("t.csv", text);
+  const auto asking = [](std::string_view sql) {
+    return fmt::format(
+        "checkpoints = {{ dir = 'state', every = '1h' }}\nengine.batch_rows = 64\n"
+        "sources.s = {{ type = 'file', path = 't.csv', time = 't:s', speed = '0.001x', "
+        "max_jump = '10s' }}\nqueries.q.sql = '{}'\n"
+        "sinks.o = {{ type = 'file', input = 'q', path = 'o.csv' }}\n",
+        sql);
+  };
+  fed.start(asking("SELECT t FROM s WHERE t = 15"));
+  fed.await_rows(20);
+  switch_to(asking("SELECT t FROM s WHERE t = 15 AND rowtime IS NOT NULL"));
+  fed.set_pace([] { return 1e12; });
+  fed.finish();
+  EXPECT_THAT(fed.lines_of("o.csv"), ElementsAre("t", "15"));
 }
 
 INSTANTIATE_TEST_SUITE_P(by, lateness_settings, testing::Bool(),

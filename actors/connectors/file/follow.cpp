@@ -42,9 +42,8 @@ class file_follower final : public feed_reader {
     do {
       open_named_file(log);
       // Sizes are taken newest first, so that what was written ahead of a switch is read first.
-      for (auto each = files_.rbegin(); each != files_.rend(); ++each) {
-        each->known = each->file->status();
-      }
+      std::for_each(files_.rbegin(), files_.rend(),
+                    [](open_log& each) { each.known = each.file->status(); });
       for (open_log& each : files_) read_up(each, stop);
       if (!stop.stop_requested()) close_finished_files();
     } while (pause_for(follow_interval, stop));
