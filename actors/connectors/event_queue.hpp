@@ -1,41 +1,24 @@
-// The bounded queue between the thread that reads a feed and the feed's actor.
+// The bounded queue that takes what the reader of a feed receives.
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <mutex>
+#include <stop_token>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cep/connector.hpp"
+#include "libcep/migration/feed_segment.hpp"
 
 namespace cep {
-
-/// Each stands for a call of the queue. The values are stored in checkpoints.
-enum class feed_event_kind : std::uint8_t {
-  bytes,
-  closed,
-  message,
-  turn,
-  offset,
-  warning,
-  /// The reader has ended. Any text says why the run fails.
-  finished,
-  idle,
-};
-
-struct feed_event {
-  feed_event_kind kind = feed_event_kind::bytes;
-  std::uint64_t split = 0;
-  std::string text;
-  timestamp arrived = start_of_time;
-  /// Unless it is empty, where the split goes on after this event.
-  std::string offset;
-};
 
 /// Any thread may call any member.
 class event_queue final : public feed_queue {
@@ -43,7 +26,8 @@ class event_queue final : public feed_queue {
   void add_bytes(std::uint64_t split, std::string_view bytes, std::string offset) override;
   void add_message(std::string message, std::uint64_t split, std::string offset) override;
   bool offer_message(std::string message) override;
-  void count_drop() override;
+  bool wait_for_room(duration timeout) override;
+  void when_kept(std::function<void(bool)> acknowledge) override;
   void close_split(std::uint64_t split) override { add({feed_event_kind::closed, split}); }
   void warn(const std::string& line) override { add({feed_event_kind::warning, 0, line}); }
   void add_offset(std::uint64_t split, std::string offset) override {
@@ -53,38 +37,59 @@ class event_queue final : public feed_queue {
   void turn_to(std::uint64_t split) override { add({feed_event_kind::turn, split}); }
   void set_idle(std::uint64_t split) override { add({feed_event_kind::idle, split}); }
 
+  /// Stamps it with the time.
+  void add(feed_event event, bool waits_for_room = false);
   void finish(std::string failure) { add({feed_event_kind::finished, 0, std::move(failure)}); }
+  /// Adds a tick, unless data has come within so long.
+  void tick_if_silent_for(duration silence);
 
   /// Has this called whenever the queue ceases to be empty.
   void set_wake(std::function<void()> wake);
+  /// While it is set, the queue counts as full.
+  void push_back_on_reader(bool is_full);
   /// Lets the reader add what it has in hand without waiting, so that it can end.
   void lift_limit();
 
-  /// Tells the reader that a checkpoint holds everything before these.
+  /// So many events, counted from the first, may be acknowledged.
+  void note_kept(std::uint64_t count);
+  /// No other event ever may.
+  void refuse();
+  /// Tells the reader that everything before these has been dealt with for good.
   void commit(feed_offsets offsets);
 
   bool has_events() const { return has_events_; }
-  /// False if the time ran out first.
+  /// False if the time ran out, or the stop came, with the queue still empty.
   bool wait_for_events(duration timeout);
-  /// Moves every event to the end of the list.
-  void take(std::vector<feed_event>& into);
-  std::uint64_t drops() const { return drops_; }
+  bool wait_for_events(const std::stop_token& stop);
+  /// Moves every event to the end of the list. Gives how many have ever been added.
+  std::uint64_t take(std::vector<feed_event>& into);
+  /// Undoes a take.
+  void put_back(std::vector<feed_event> events);
 
  private:
   static constexpr std::size_t max_bytes = std::size_t{8} << 20U;
 
-  bool has_room() const { return bytes_ < max_bytes || !is_limited_; }
-  void add(feed_event event, bool waits_for_room = false);
+  bool has_room() const { return (bytes_ < max_bytes && !is_pushed_back_) || !is_limited_; }
+  void append(feed_event event, std::unique_lock<std::mutex>& lock);
+  void answer_senders(std::unique_lock<std::mutex>& lock);
 
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable_any has_event_;
+  std::condition_variable has_space_;
   std::vector<feed_event> events_;
   feed_offsets committed_;
   std::size_t bytes_ = 0;
   bool is_limited_ = true;
+  bool is_pushed_back_ = false;
+  std::chrono::steady_clock::time_point last_data_;
   std::function<void()> wake_;
   std::atomic<bool> has_events_ = false;
-  std::atomic<std::uint64_t> drops_ = 0;
+
+  std::uint64_t added_ = 0;
+  std::uint64_t kept_ = 0;
+  bool is_refusing_ = false;
+  /// Each with the count of events that it waits for.
+  std::deque<std::pair<std::uint64_t, std::function<void(bool)>>> unanswered_;
 };
 
 }  // namespace cep

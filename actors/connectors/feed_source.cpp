@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "actors/connectors/delivery_check.hpp"
 #include "actors/connectors/feed_stage.hpp"
 #include "actors/connectors/rejected_file.hpp"
 #include "actors/connectors/sampled_input.hpp"
@@ -11,7 +12,10 @@
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/inference.hpp"
 #include "libcep/formats/schema_sampler.hpp"
+#include "libcep/migration/source_rules.hpp"
 #include "libcep/operators/source/text_settings.hpp"
+#include "libcep/state/stable_hash.hpp"
+#include "libcep/topology/checkpoint_settings.hpp"
 
 namespace cep {
 namespace {
@@ -25,34 +29,38 @@ class sampled_feed final : public sampled_input {
                const stage_setup& setup)
       : feed_(feed), name_(options->file), setup_(setup), sampler_(options, split_count::many) {}
 
+  void warn(const diagnostic& problem) const {
+    if (setup_.warn) setup_.warn(problem);
+  }
+
   std::string_view sampled_bytes() const { return sampler_.bytes(); }
 
  private:
-  bool wait(duration timeout) override { return feed_.queue.wait_for_events(timeout); }
+  bool wait(duration timeout) override { return feed_.wait_for_sample(timeout); }
 
   std::optional<inferred_schema> sample(bool hurried) override {
-    std::vector<feed_event> events;
-    feed_.queue.take(events);
-    for (feed_event& event : events) take(std::move(event));
+    for (const feed_event& event : feed_.take_sample()) take(event);
     const bool has_had_enough =
         bytes_ > std::max(max_bytes_without_row, setup_.options.max_line_bytes);
     return sampler_.conclude(hurried, {has_ended_ || has_had_enough});
   }
 
-  void take(feed_event event) {
-    if (event.kind == feed_event_kind::warning) return feed_.warn({event.text});
-    if (event.kind == feed_event_kind::bytes) sampler_.add_bytes(event.split, event.text);
+  void take(const feed_event& event) {
+    if (event.kind == feed_event_kind::warning) return warn({event.text});
+    // Each opening of the feed numbers its splits anew.
+    if (event.kind == feed_event_kind::reopened) first_split_ += std::uint64_t{1} << 32U;
+    if (event.kind == feed_event_kind::bytes)
+      sampler_.add_bytes(first_split_ + event.split, event.text);
     if (event.kind == feed_event_kind::message) sampler_.add_message(event.text);
     has_ended_ = event.kind == feed_event_kind::finished;
     if (has_ended_ && !event.text.empty()) throw run_error(event.text);
     bytes_ += event.text.size();
-    feed_.taken.push_back(std::move(event));
   }
 
   bool keeps_waiting() override {
     if (setup_.will_run && !std::exchange(has_warned_, true)) {
-      feed_.warn({"waiting for the first rows of " + name_ + " to learn its columns",
-                  setup_.values.where(), "declare 'columns' to start at once"});
+      warn({"waiting for the first rows of " + name_ + " to learn its columns",
+            setup_.values.where(), "declare 'columns' to start at once"});
     }
     return setup_.will_run;
   }
@@ -62,9 +70,17 @@ class sampled_feed final : public sampled_input {
   const stage_setup& setup_;
   schema_sampler sampler_;
   std::size_t bytes_ = 0;
+  std::uint64_t first_split_ = 0;
   bool has_ended_ = false;
   bool has_warned_ = false;
 };
+
+std::optional<feed_log_rules> log_rules_of(const stage_setup& setup, const feed_plan& plan) {
+  const auto checkpoints = checkpoint_settings_in(setup.values);
+  if (!checkpoints) return std::nullopt;
+  return feed_log_rules{feed_log_path(checkpoints->folder, setup.name), checkpoints->max_log_bytes,
+                        plan.is_replayable ? stable_hash(plan.name) : 0};
+}
 
 /// What planning finds out about a feed, and keeps for the run.
 class planned_feed {
@@ -72,6 +88,7 @@ class planned_feed {
   planned_feed(const stage_setup& setup, feed_plan plan, const format_list& formats)
       : plan_(std::move(plan)),
         options_(std::make_shared<const read_options>(read_options_of(setup, plan_.name, formats))),
+        logging_(log_rules_of(setup, plan_)),
         inferred_{options_->declared} {
     if (options_->declares_all) return;
     const std::string learned = setup.learn([&] { return look(setup); });
@@ -84,21 +101,36 @@ class planned_feed {
   const std::shared_ptr<const read_options>& options() const { return options_; }
   const inferred_schema& inferred() const { return inferred_; }
 
-  std::unique_ptr<open_feed> open(const feed_offsets& from) {
-    auto feed = sampled_ ? std::move(sampled_) : std::make_unique<open_feed>(plan_, options_, from);
-    if (!options_->declares_all) feed->assembler.settle(inferred_, preamble_);
-    return feed;
+  std::unique_ptr<stage> make_stage(reader_timing timing, const stage_context& context) {
+    auto feed = sampled_ ? std::move(sampled_) : std::make_unique<open_feed>(plan_, logging_);
+    auto assembler = std::make_unique<chunk_assembler>(
+        options_, [warn = context.warn](const diagnostic& problem) { warn(in_one_line(problem)); });
+    if (!options_->declares_all) assembler->settle(inferred_, preamble_);
+    return make_feed_stage(std::move(feed), std::move(assembler), timing, context);
   }
 
  private:
+  /// Where a sample ends is up to the clock, so a log keeps what came of it.
   std::string look(const stage_setup& setup) {
     if (!setup.will_run && plan_.file.empty()) refuse_unsampled(setup);
-    sampled_ = std::make_unique<open_feed>(plan_, options_, feed_offsets());
-    sampled_->warn = setup.warn ? setup.warn : [](const diagnostic&) {};
+    sampled_ = std::make_unique<open_feed>(plan_, setup.will_run ? logging_ : std::nullopt);
+    sampled_->start_sampling();
+    feed_log* const log = sampled_->log();
+    if (log == nullptr) return sample(setup);
+    const std::uint64_t asked = stable_hash(lasting_settings(setup.values));
+    auto found = log->folder().end() > 0 ? log->folder().remembered() : std::nullopt;
+    if (!found || found->split != asked) {
+      found = {feed_event_kind::inferred, asked, sample(setup)};
+      log->folder().remember(*found);
+    }
+    return found->text;
+  }
+
+  std::string sample(const stage_setup& setup) {
     sampled_feed input(*sampled_, options_, setup);
     const auto inferred = input.await_schema();
     if (!inferred) refuse_unsampled(setup);
-    for (const diagnostic& each : inferred->warnings) sampled_->warn(each);
+    for (const diagnostic& each : inferred->warnings) input.warn(each);
     encoder out;
     write_inferred_schema(out, *inferred);
     out.write_text(input.sampled_bytes().substr(0, inferred->preamble_bytes));
@@ -113,6 +145,7 @@ class planned_feed {
 
   feed_plan plan_;
   std::shared_ptr<const read_options> options_;
+  std::optional<feed_log_rules> logging_;
   inferred_schema inferred_;
   std::string preamble_;
   std::unique_ptr<open_feed> sampled_;
@@ -140,14 +173,11 @@ std::string rejected_path_of(const stage_setup& setup, bool is_replayable) {
 
 stage_plan plan_feed_reader(const std::shared_ptr<planned_feed>& feed,
                             const std::string& rejected_path, reader_timing timing) {
-  stage_plan plan{.make =
-                      [feed, timing](const stage_context& context) {
-                        return make_feed_stage(std::bind_front(&planned_feed::open, feed),
-                                               feed->plan(), timing, context);
-                      },
+  stage_plan plan{.make = std::bind_front(&planned_feed::make_stage, feed, timing),
                   .cost = 8,
                   .definition = "feed " + feed->plan().name,
                   .may_pause = feed->plan().is_replayable};
+  if (feed->plan().commits_offsets) plan.make = awaiting_delivery{std::move(plan.make)};
   if (!feed->plan().file.empty()) plan.files_read = {feed->plan().file};
   if (!rejected_path.empty()) plan.files_written = {rejected_path};
   return plan;

@@ -58,7 +58,8 @@ bool coordinator::advance() {
   if (loss_) {
     if (links_ != link_phase::disconnected) return false;
     begin_recovery();
-  } else if (phase_ == phase::saving && course_ >= course::drain) {
+  } else if (phase_ == phase::saving &&
+             course_ >= (takes_checkpoints() ? course::drain : course::halt)) {
     phase_ = phase::running;
     conclude_checkpoint();
   } else if (phase_ == phase::switching && course_ == course::halt) {
@@ -91,7 +92,7 @@ void coordinator::check_invariants() const {
   CEP_ASSERT(store_ != store_phase::drafting || phase_ == phase::running);
   CEP_ASSERT(loss_ || (links_ == link_phase::whole && phase_ != phase::idle));
   CEP_ASSERT(failures_.empty() || course_ == course::halt);
-  CEP_ASSERT(takes_checkpoints() || (!attempt_ && held_answers_.empty()));
+  CEP_ASSERT(takes_checkpoints() || held_answers_.empty());
   CEP_ASSERT(queued_reloads_.empty() || (goes_on() && !loss_));
   CEP_ASSERT(!attempt_ || !attempt_->is_last || !goes_on());
   CEP_ASSERT(!is_saved_ || course_ == course::halt);

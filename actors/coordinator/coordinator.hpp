@@ -97,6 +97,8 @@ class coordinator {
     generation_id generation{};
     barrier_id barrier{};
     bool is_last = false;
+    /// A delivery check that the sources of a draining run wait for.
+    bool ends_sources = false;
   };
 
   // coordinator.cpp: generations, and the end.
@@ -144,6 +146,7 @@ class coordinator {
   // checkpointing.cpp
   void on(events::store_done event);
   void on(const events::store_failed& event);
+  bool checks_delivery() const;
   bool may_begin_checkpoint() const;
   void begin_checkpoint();
   void draft_checkpoint();
@@ -185,6 +188,7 @@ class coordinator {
   std::optional<attempt> attempt_;
   bool is_checkpoint_due_ = false;
   bool is_saved_ = false;
+  bool has_checked_for_drain_ = false;
 
   link_phase links_ = link_phase::whole;
   std::optional<std::string> loss_;

@@ -45,9 +45,7 @@ run_event failure_in_place_of() {
 driver::driver(run::warning_handler warn, std::shared_ptr<checkpoint_store> store)
     : warn_(warn ? std::move(warn) : log_warning),
       store_(std::move(store)),
-      own_(make_local_host(host_id::coordinator, taps_, *this)) {
-  if (store_) storing_.emplace("cep-checkpoint").post(block_write_signals);
-}
+      own_(make_local_host(host_id::coordinator, taps_, *this)) {}
 
 /// After a fault a command may still be under way, and each of these ends what the next waits for.
 driver::~driver() {
@@ -104,6 +102,9 @@ void driver::dispatch(commands::answer command) {
 template <class Command>
 void driver::dispatch(Command command) {
   using done = decltype(perform(command));
+  if (std::is_same_v<done, events::store_done> && !storing_) {
+    storing_.emplace("cep-checkpoint").post(block_write_signals);
+  }
   worker& chosen = std::is_same_v<done, events::store_done>           ? storing_.value()
                    : std::is_same_v<done, events::nodes_disconnected> ? timers_
                                                                       : steps_;
@@ -240,8 +241,12 @@ events::store_done driver::perform(commands::draft_checkpoint& command) {
   return {};
 }
 
-events::store_done driver::perform(commands::settle_checkpoint& /*command*/) {
-  store_->settle();
+events::store_done driver::perform(commands::settle_checkpoint& command) {
+  if (command.alone) {
+    for (const auto& each : *command.alone) each();
+  } else {
+    store_->settle();
+  }
   return {};
 }
 

@@ -167,7 +167,10 @@ struct go_back {
 struct draft_checkpoint {
   saved_run state;
 };
-struct settle_checkpoint {};
+struct settle_checkpoint {
+  /// Set if there is no draft, and nothing to commit: it only waits for these.
+  std::optional<std::vector<std::function<void()>>> alone;
+};
 struct commit_checkpoint {};
 
 /// Ends whatever waits for a node, beside all the others, and then gives nodes_disconnected.

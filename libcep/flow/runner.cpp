@@ -6,6 +6,7 @@
 
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/flow/unstored_barrier.hpp"
 
 namespace cep {
 namespace {
@@ -85,6 +86,8 @@ saved_actor runner::save() const {
   saved_actor saved{{.time = frontier_.time, .report = report(), .finished = !stage_}};
   outbox_.save(saved);
   if (!stage_) return saved;
+  const bool is_operator = !is_source_ && !described_.plan.outputs.empty();
+  if (is_operator && !last_barrier_ && passed_ >= first_unstored_barrier) return saved;
   inbox_.save(saved.own);
   if (last_barrier_ && !last_barrier_->saves_stage) return saved;
   state_writer writer;

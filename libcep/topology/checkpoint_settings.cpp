@@ -17,16 +17,45 @@ std::optional<checkpoint_settings> read_checkpoint_settings(const topology_table
         .type = setting_type::path,
         .description = "The folder that holds this run's checkpoints.",
         .required = true},
-       {"every", setting_type::duration, "The time between checkpoints.", duration(10s)}},
+       {"every", setting_type::duration, "The time between checkpoints.", duration(10s)},
+       {"max_log_bytes", setting_type::integer,
+        "The size of a source's feed log at which its senders are pushed back.",
+        std::int64_t{4} << 30U}},
       problems);
   if (problems.size() > known) return std::nullopt;
+  const auto max_log_bytes = values.get<std::int64_t>("max_log_bytes");
   checkpoint_settings read{values.get<std::string>("dir"), values.get<duration>("every"),
-                           values.where("dir")};
+                           values.where("dir"), static_cast<std::uint64_t>(max_log_bytes)};
   if (read.folder == "-") problems.push_back({"'dir' must name a folder", read.where});
   if (read.every < 1ms || read.every > 24h * 365) {
     problems.push_back({"'every' must be from 1ms to 365d", values.where("every")});
   }
+  if (max_log_bytes < std::int64_t{1} << 16U) {
+    problems.push_back({"'max_log_bytes' must be at least 65536", values.where("max_log_bytes")});
+  }
   return problems.size() > known ? std::nullopt : std::optional(read);
+}
+
+settings with_checkpoint_settings(const settings& source, const checkpoint_settings& checkpoints) {
+  std::vector<setting_spec> specs = source.specs();
+  specs.push_back({"checkpoints.dir", setting_type::path, {}, checkpoints.folder});
+  specs.push_back({"checkpoints.max_log_bytes",
+                   setting_type::integer,
+                   {},
+                   static_cast<std::int64_t>(checkpoints.max_log_bytes)});
+  settings all(specs, source.where());
+  for (const setting_spec& spec : source.specs()) {
+    if (source.was_set(spec.name))
+      all.set(spec.name, *source.find(spec.name), source.where(spec.name));
+  }
+  return all;
+}
+
+std::optional<checkpoint_settings> checkpoint_settings_in(const settings& source) {
+  if (!source.has("checkpoints.dir")) return std::nullopt;
+  return checkpoint_settings{.folder = source.get<std::string>("checkpoints.dir"),
+                             .max_log_bytes = static_cast<std::uint64_t>(
+                                 source.get<std::int64_t>("checkpoints.max_log_bytes"))};
 }
 
 }  // namespace cep

@@ -1,6 +1,8 @@
 // A topology's [checkpoints] table.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,16 +11,26 @@
 
 namespace cep {
 
+/// How many checkpoints a folder holds.
+inline constexpr std::size_t kept_checkpoints = 3;
+
 struct checkpoint_settings {
   std::string folder;
   /// Of the wall clock.
   duration every{0};
   /// Where the folder was named.
   location where;
+  /// Of each source's feed log.
+  std::uint64_t max_log_bytes = 0;
 };
 
 /// Nothing if there is no such table, or if it has a mistake.
 std::optional<checkpoint_settings> read_checkpoint_settings(const topology_table& table,
                                                             std::vector<diagnostic>& problems);
+
+/// A source's settings, with those that its feed log needs added under names that no type has.
+settings with_checkpoint_settings(const settings& source, const checkpoint_settings& checkpoints);
+/// Gives those back; nothing in a run without checkpoints.
+std::optional<checkpoint_settings> checkpoint_settings_in(const settings& source);
 
 }  // namespace cep

@@ -98,6 +98,7 @@ class compiler {
     found_ = read_parts(written_, types_, engine_, problems_);
     const part_order order = order_parts(found_.parts, written_.lost_names, problems_);
     claim_inputs_by_name();
+    refuse_shared_sessions();
     for (const std::size_t index : order.sequence) bind(index, order);
     rewrite(plan_);
     lower(order);
@@ -139,6 +140,27 @@ class compiler {
       if (part.kind == part_kind::stage || part.kind == part_kind::sink) continue;
       const char* key = part.kind == part_kind::query ? "file" : "path";
       attempt(part, [&] { claim_input(part.description(), part.values, key); });
+    }
+  }
+
+  /// A broker hangs up on a client when another gives the same name, so the two would take turns.
+  void refuse_shared_sessions() {
+    std::vector<const topology_part*> clients;
+    for (topology_part& part : found_.parts) {
+      if (!part.values.has("broker") || !part.values.has("client_id") ||
+          *part.values.find("client_id") == setting_value(std::string())) {
+        continue;
+      }
+      for (const topology_part* other : clients) {
+        const auto shares = [&](const char* key) {
+          return *part.values.find(key) == *other->values.find(key);
+        };
+        if (!shares("broker") || !shares("client_id")) continue;
+        problems_.push_back({other->description() + " has the same 'client_id'",
+                             part.values.where("client_id"), "give each a name of its own"});
+        part.sound = false;
+      }
+      clients.push_back(&part);
     }
   }
 

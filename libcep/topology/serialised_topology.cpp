@@ -7,6 +7,7 @@
 #include "libcep/state/batch_encoding.hpp"
 #include "libcep/state/diagnostic_encoding.hpp"
 #include "libcep/state/stable_hash.hpp"
+#include "libcep/topology/checkpoint_settings.hpp"
 #include "libcep/topology/cluster_plan.hpp"
 #include "libcep/topology/wrapped_types.hpp"
 
@@ -161,10 +162,13 @@ registry for_host(const registry& types, const topology& written, const std::str
     setup.warn = [](const diagnostic&) {};
     return setup;
   };
+  std::vector<diagnostic> reported_by_compile;
+  const auto checkpoints = read_checkpoint_settings(written.checkpoints, reported_by_compile);
   return with_sources_planned_by(
       types,
-      [seen_from_here](const source_type& type, const stage_setup& setup, graph& stages) {
-        type.add(seen_from_here(setup), stages);
+      [seen_from_here, checkpoints](const source_type& type, stage_setup setup, graph& stages) {
+        if (checkpoints) setup.values = with_checkpoint_settings(setup.values, *checkpoints);
+        type.add(seen_from_here(std::move(setup)), stages);
       },
       [seen_from_here](const stage_type& type, const stage_setup& setup) {
         return type.plan(seen_from_here(setup));

@@ -115,6 +115,8 @@ void source_memory::add(const source_type& type, const stage_setup& setup, const
       if (!changed.empty()) refuse_source_changes(setup, changed);
       return add_again(retimed_[setup.name] = retimed(source, type, setup), setup, stages);
     }
+    // It may hold the port or the feed log that its successor needs.
+    planned_.erase(earlier);
   }
   refuse_shared_feed(setup);
   planned_.insert_or_assign(setup.name, plan_anew(type, setup, known, stages));

@@ -13,6 +13,7 @@
 #endif
 
 #include "tests/feeds/peers.hpp"
+#include "tests/feeds/source_faults.hpp"
 #include "tests/support/checkpoints.hpp"
 
 namespace cep::test {
@@ -39,6 +40,31 @@ class mqtt : public testing::Test {
         {installed("mosquitto"), "-c", folder.write("conf", config + access + "\n")});
   }
 
+  /// Runs one of mosquitto's clients, with QoS 1.
+  bool client(const std::string& words, const std::string& input = "") const {
+    return run_in_shell("timeout 30 mosquitto_" + words + " -q 1 -h 127.0.0.1 -p " + port + " <" +
+                        folder.write("rows", input));
+  }
+
+  /// Has the broker keep the topic's messages, and gives the settings of a source that gets them.
+  std::string session(const std::string& name, const std::string& topic) const {
+    peer_socket::connected_to(port);
+    EXPECT_TRUE(client("sub -E -c -i " + name + " -t " + topic));
+    return settings + "client_id = '" + name + "'\ntopic = '" + topic + "'\n";
+  }
+
+  void expect_faults_to_keep(guarantee promised, bool has_checkpoints) const {
+    const peer_program broker = start_broker("allow_anonymous true\nmax_queued_messages 0");
+    int runs = 0;
+    expect_guarantee([&](const scratch_folder&) {
+      const std::string name = "run" + std::to_string(++runs);
+      const auto publish = [this, name](const std::string& rows) {
+        return client("pub -t " + name + " -s", rows);
+      };
+      return faulty_source{session(name, name), publish, has_checkpoints, promised};
+    });
+  }
+
   const std::string port = free_port();
   const std::string settings = "type = 'mqtt'\nbroker = " + port + "\n";
   scratch_folder folder;
@@ -63,19 +89,71 @@ TEST_F(mqtt, logs_in_with_a_password_from_the_environment) {
   EXPECT_FALSE(has(refused.errors, "hush"));
 }
 
-TEST_F(mqtt, counts_what_it_drops_under_back_pressure) {
-  constexpr int sent = 120;
-  feed_run reader(declared_source(settings + "topic = 't'") + printed("in"));
-  reader.program.read_errors_through("cannot reach");
+TEST_F(mqtt, leaves_messages_with_the_broker_under_back_pressure) {
+  constexpr int sent = 60;
   const peer_program broker = start_broker();
-  reader.program.read_errors_through("reached");
+  feed_run reader(declared_source(session("c", "t")) + printed("in"));
   const std::string row = json_row(1, std::string(500'000, 'x'));
-  feed_run writer(sink_of_stdin(settings + "topic = 't'"));
-  for (int i = 0; i < sent; ++i) writer.program.offer(row, offer_timeout);
-  EXPECT_EQ(writer.program.finish().status, 0);
-  const process_result end = reader.stop();
-  EXPECT_LT(end.output.size(), sent * row.size());
-  EXPECT_TRUE(has(end.errors, "messages were dropped"));
+  EXPECT_TRUE(client("pub -t t -s --repeat " + std::to_string(sent), row));
+  for (int i = 0; i < sent; ++i) ASSERT_EQ(reader.program.read_line().size(), row.size());
+  EXPECT_EQ(reader.stop().output, "");
+}
+
+TEST_F(mqtt, is_read_at_least_once_with_checkpoints) {
+  expect_faults_to_keep(guarantee::at_least_once, true);
+}
+
+TEST_F(mqtt, loses_and_repeats_nothing_at_stops_without_checkpoints) {
+  expect_faults_to_keep(guarantee::none, false);
+}
+
+TEST_F(mqtt, keeps_its_session_whole_through_a_refused_run_and_a_dry_run) {
+  const peer_program broker = start_broker();
+  const std::string source = "[sources.in]\n" + session("c", "t");
+  EXPECT_TRUE(client("pub -t t -l", json_row(1, "a") + json_row(2, "b")));
+  const std::string typo = source + "[queries.q]\nsql = 'SELECT idd FROM \"in\"'\n";
+  EXPECT_EQ(feed_run(typo).program.wait().status, 2);
+  const scratch_folder logged;
+  EXPECT_EQ(run_cep(checkpointed(logged, typo)).status, 2);
+  {
+    const std::string idle =
+        "[sources.idle]\ntype = 'follow'\npath = 'idle'\ncolumns = ['n BIGINT']\n";
+    feed_run running(idle + printed("idle"));
+    running.program.read_errors_through("cannot reach");
+    const std::string path = running.folder.write("feed.toml", idle + source + printed("in"));
+    EXPECT_EQ(run_cep({{"reload", path, "--dry-run"}}).status, 0);
+    EXPECT_EQ(running.stop().status, 0);
+  }
+  feed_run reader(source + printed("in"));
+  EXPECT_EQ(reader.program.read_line(), json_row(1, "a"));
+  EXPECT_EQ(reader.program.read_line(), json_row(2, "b"));
+}
+
+TEST_F(mqtt, leaves_out_the_topic_that_its_session_had_before) {
+  const peer_program broker = start_broker();
+  session("c", "old");
+  EXPECT_TRUE(client("pub -t old -l", json_row(1, "a")));
+  feed_run reader(declared_source(settings + "client_id = 'c'\ntopic = 'new'") + printed("in"));
+  reader.program.read_errors_through("still subscribed to 'old'");
+  EXPECT_TRUE(client("pub -t new -l -r", json_row(2, "b")));
+  EXPECT_EQ(reader.program.read_line(), json_row(2, "b"));
+}
+
+TEST_F(mqtt, refuses_one_client_id_for_two_clients) {
+  const std::string named = settings + "client_id = 'c'\ntopic = 't'\n";
+  const process_result end =
+      feed_run(declared_source(named) + "[sinks.out]\ninput = 'in'\n" + named).program.wait();
+  EXPECT_EQ(end.status, 2);
+  EXPECT_TRUE(has(end.errors, "the source 'in' has the same 'client_id'"));
+}
+
+TEST_F(mqtt, notices_that_a_connection_with_tls_is_refused) {
+  ASSERT_EQ(run_cep({{"certs", "--out", folder.file("certs"), "a"}}).status, 0);
+  feed_run reader(
+      declared_source(settings + "topic = 't'\nca_file = '" + folder.file("certs/a.pem") + "'") +
+      printed("in"));
+  reader.program.read_errors_through("refused");
+  EXPECT_EQ(reader.stop().status, 0);
 }
 
 TEST_F(mqtt, carries_rows_from_a_sink_to_a_source_through_a_restart_of_the_broker) {
@@ -135,6 +213,46 @@ class kafka : public testing::Test {
                                 folder_.write("in", input) + " >" + folder_.file("out");
     EXPECT_TRUE(run_in_shell(command));
     return read_file(folder_.file("out"));
+  }
+
+  /// That of the group `g`; negative if it has none.
+  std::int64_t stored_offset(std::int32_t partition) const {
+    rd_kafka_conf_t* config = rd_kafka_conf_new();
+    rd_kafka_conf_set(config, "bootstrap.servers", brokers().c_str(), nullptr, 0);
+    rd_kafka_conf_set(config, "group.id", "g", nullptr, 0);
+    rd_kafka_t* consumer = rd_kafka_new(RD_KAFKA_CONSUMER, config, nullptr, 0);
+    rd_kafka_topic_partition_list_t* list = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(list, "rows", partition);
+    EXPECT_EQ(rd_kafka_committed(consumer, list, 30'000), RD_KAFKA_RESP_ERR_NO_ERROR);
+    const std::int64_t offset = list->elems->offset;
+    rd_kafka_topic_partition_list_destroy(list);
+    rd_kafka_destroy(consumer);
+    return offset;
+  }
+
+  void expect_faults_to_keep(guarantee promised, bool has_checkpoints) {
+    int runs = 0;
+    expect_guarantee([&](const scratch_folder&) {
+      const std::string name = "run" + std::to_string(++runs);
+      rd_kafka_mock_topic_create(cluster_.get(), name.c_str(), 3, 1);
+      const auto produce = [this, name](const std::string& rows) {
+        return kcat("-P -X sticky.partitioning.linger.ms=0 -t " + name, rows).empty();
+      };
+      return faulty_source{"type = 'kafka'\nbrokers = '" + brokers() + "'\ntopic = '" + name +
+                               "'\ngroup = '" + name + "'",
+                           produce, has_checkpoints, promised};
+    });
+  }
+
+  /// What a run with these further settings prints until the row, and then says.
+  process_result read_through(const std::string& more, const std::string& last_row) const {
+    feed_run run(declared_source(settings() + more) + printed("in"));
+    std::string rows;
+    for (std::string row = "\n"; !row.empty() && row != last_row;)
+      rows += row = run.program.read_line();
+    process_result end = run.stop();
+    end.output.insert(0, rows);
+    return end;
   }
 
  private:
@@ -208,6 +326,55 @@ TEST_F(kafka, resumes_each_partition_from_its_checkpointed_offset) {
     EXPECT_TRUE(has(kill(next), "resumed at row " + std::to_string(rows - 1) + " of in"));
   }
   EXPECT_EQ(read_file(folder.file("out.jsonl")), sent);
+}
+
+TEST_F(kafka, is_read_exactly_once_with_checkpoints) {
+  expect_faults_to_keep(guarantee::exactly_once, true);
+}
+
+TEST_F(kafka, is_read_at_least_once_by_a_group_without_checkpoints) {
+  expect_faults_to_keep(guarantee::at_least_once, false);
+}
+
+TEST_F(kafka, keeps_its_group_whole_through_a_refused_run_and_a_sink_that_is_down) {
+  kcat("-P -p 0", json_row(1, "a"));
+  const std::string source = "[sources.in]\n" + settings() + "group = 'g'\n";
+  EXPECT_EQ(
+      feed_run(source + "[queries.q]\nsql = 'SELECT idd FROM \"in\"'\n").program.wait().status, 2);
+  feed_run failing(
+      source +
+      "[sinks.out]\ninput = 'in'\ntype = 'tcp'\ntimeout = '100ms'\nconnect = " + free_port());
+  failing.program.read_errors_through("cannot reach tcp://");
+  EXPECT_EQ(failing.stop().status, 1);
+  EXPECT_EQ(read_through("group = 'g'", json_row(1, "a")).output, json_row(1, "a"));
+}
+
+TEST_F(kafka, stores_the_offsets_of_a_silent_partition_and_of_a_tombstone) {
+  kcat("-P -p 0 -Z -K :", "gone:\nkept:1,a\ngone:\n");
+  const feed_run run(
+      declared_source(settings() + "group = 'g'\nproperties = ['auto.commit.interval.ms=10']") +
+      printed("in"));
+  await_that([&] { return stored_offset(0) == 3 && stored_offset(2) == 0; });
+}
+
+TEST_F(kafka, reads_a_partition_that_its_group_has_not_seen_from_the_beginning) {
+  kcat("-P -p 0", "1,a\n");
+  kcat("-C -p 0 -o stored -X group.id=g -X auto.offset.reset=earliest -X fetch.wait.max.ms=10 -e");
+  ASSERT_EQ(stored_offset(0), 1);
+  kcat("-P -p 2", "2,b\n");
+  EXPECT_EQ(read_through("group = 'g'\nstart = 'latest'", json_row(2, "b")).output,
+            json_row(2, "b"));
+}
+
+TEST_F(kafka, warns_of_the_offsets_that_were_dropped_while_its_group_was_away) {
+  kcat("-P -p 0", "1,a\n");
+  read_through("group = 'g'", json_row(1, "a"));
+  std::string flood;
+  for (int i = 0; i < 16; ++i) flood += "2," + std::string(500'000, 'x') + "\n";
+  kcat("-P -p 0", flood + "3,c\n");
+  const process_result end = read_through("group = 'g'", json_row(3, "c"));
+  const auto dropped = 17 - std::ranges::count(end.output, '\n');
+  EXPECT_TRUE(has(end.errors, "dropped " + std::to_string(dropped) + " offsets of partition 0"));
 }
 
 TEST_F(kafka, resumes_a_checkpoint_of_format_1) {

@@ -39,8 +39,7 @@ TEST(resumed_feed, accounts_for_all_that_a_socket_had_brought_at_a_stop) {
   client.send("1,a\n2,cut");
   await_checkpoint(folder.file("state"), 1);
   first.send_signal(SIGTERM);
-  EXPECT_TRUE(
-      has(first.wait().errors, "a crash loses the rows that came after the last checkpoint"));
+  EXPECT_EQ(first.wait().status, 0);
 
   process second(command);
   peer_socket::connected_to(port).send("3,c\n");

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <condition_variable>
+#include <mutex>
 #include <utility>
 
 #include <fmt/core.h>
@@ -18,21 +20,42 @@ using namespace std::chrono_literals;
 class post_listener final : public feed_reader {
  public:
   post_listener(http_server_options options, const std::optional<std::string>& token,
-                feed_queue& queue) {
+                feed_queue& queue)
+      : queue_(queue) {
     options.screen = std::bind_front(screen, token);
-    server_.emplace(std::move(options),
-                    [&queue](http_request request, const std::shared_ptr<http_reply>& reply) {
-                      reply->send(queue.offer_message(std::move(request.body))
-                                      ? text_response(202, "accepted\n")
-                                      : http_response{503, {{"Retry-After", "1"}}, "busy\n"});
-                    });
+    server_.emplace(std::move(options), std::bind_front(&post_listener::take, this));
   }
 
+  /// A sender that got no answer for a body that is kept would send it again.
   void run(const std::stop_token& stop) override {
     while (pause_for(1h, stop)) continue;
+    std::unique_lock lock(mutex_);
+    is_closing_ = true;
+    answered_.wait(lock, [this] { return unanswered_ == 0; });
   }
 
  private:
+  static http_response answer(bool is_kept) {
+    return is_kept ? text_response(202, "accepted\n")
+                   : http_response{503, {{"Retry-After", "1"}}, "busy\n"};
+  }
+
+  void take(http_request request, const std::shared_ptr<http_reply>& reply) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (is_closing_ || !queue_.offer_message(std::move(request.body))) {
+        return reply->send(answer(false));
+      }
+      ++unanswered_;
+    }
+    queue_.when_kept([this, reply](bool is_kept) {
+      reply->send(answer(is_kept));
+      const std::lock_guard lock(mutex_);
+      --unanswered_;
+      answered_.notify_all();
+    });
+  }
+
   static std::optional<http_response> screen(const std::optional<std::string>& token,
                                              const http_request& request) {
     if (auto refusal = token ? check_token(request, *token) : std::nullopt) return refusal;
@@ -48,6 +71,12 @@ class post_listener final : public feed_reader {
     return std::nullopt;
   }
 
+  feed_queue& queue_;
+  std::mutex mutex_;
+  std::condition_variable answered_;
+  std::size_t unanswered_ = 0;
+  bool is_closing_ = false;
+  /// Last, so that its thread ends before the rest is destroyed.
   std::optional<http_server> server_;
 };
 

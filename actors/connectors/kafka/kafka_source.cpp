@@ -1,6 +1,9 @@
+#include <algorithm>
 #include <map>
 #include <span>
 #include <utility>
+
+#include <fmt/core.h>
 
 #include "actors/connectors/connectors.hpp"
 #include "actors/connectors/kafka/kafka_client.hpp"
@@ -20,8 +23,6 @@ struct consumer_rules {
   std::optional<duration> idle_timeout;
   /// Where a partition with no stored offset begins.
   bool starts_at_end = false;
-  /// Each message then comes with the offset after it, as where its partition goes on.
-  bool is_checkpointed = false;
 };
 
 using kafka_partitions = kafka_handle<rd_kafka_topic_partition_list_t>;
@@ -88,11 +89,10 @@ class kafka_consumer final : public feed_reader {
     const kafka_partitions added = no_partitions();
     // A partition that is added later holds nothing from before the run.
     const bool from_start = partitions_ > 0 || !resumed_.empty() || !rules_.starts_at_end;
-    const std::int64_t offset = from_start ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_END;
     for (std::int32_t partition = partitions_; partition < count; ++partition) {
-      add_partition(added, partition, has_group() ? RD_KAFKA_OFFSET_STORED : offset);
+      add_partition(added, partition, RD_KAFKA_OFFSET_INVALID);
     }
-    if (rules_.is_checkpointed && !fix_offsets(*added, from_start)) return;
+    if (!fix_offsets(*added, from_start)) return;
     for (; partitions_ < count; ++partitions_) turn_to(partitions_);
     const kafka_handle<rd_kafka_error_t> error(
         rd_kafka_incremental_assign(client_.get(), added.get()), rd_kafka_error_destroy);
@@ -115,6 +115,9 @@ class kafka_consumer final : public feed_reader {
       return false;
     }
     const std::span partitions(list.elems, static_cast<std::size_t>(list.cnt));
+    // A group has an offset for each partition that there was, so any other is newer than those.
+    from_start = from_start || std::any_of(partitions.begin(), partitions.end(),
+                                           [](const auto& each) { return each.offset >= 0; });
     for (rd_kafka_topic_partition_t& each : partitions) {
       const auto known = resumed_.find(static_cast<std::uint64_t>(each.partition));
       if (known != resumed_.end()) {
@@ -127,15 +130,43 @@ class kafka_consumer final : public feed_reader {
                                                       &low, &high, kafka_answer_millis))) {
         return false;
       }
-      if (each.offset < low || each.offset > high) each.offset = from_start ? low : high;
+      if (each.offset < 0) each.offset = from_start ? low : high;
+      if (each.offset < low) warn_of_dropped(each.partition, low - each.offset);
+      if (each.offset > high) {
+        queue_.warn(
+            fmt::format("partition {} ends before the group's offset, so it is read from its start",
+                        each.partition));
+      }
+      if (each.offset < low || each.offset > high) each.offset = low;
     }
     for (const rd_kafka_topic_partition_t& each : partitions) {
-      queue_.add_offset(static_cast<std::uint64_t>(each.partition), std::to_string(each.offset));
+      pass_to(each.partition, each.offset);
     }
     return true;
   }
 
-  /// The group's offsets never pass what a checkpoint holds.
+  /// Moves the offset with no row, as past a tombstone or the marker that ends a transaction.
+  void pass_to(std::int32_t partition, std::int64_t offset) {
+    next_offsets_[partition] = offset;
+    queue_.add_offset(static_cast<std::uint64_t>(partition), std::to_string(offset));
+  }
+
+  void warn_of_dropped(std::int32_t partition, std::int64_t count) {
+    queue_.warn(fmt::format("the broker dropped {} of partition {} before they were read",
+                            counted(static_cast<std::uint64_t>(count), "offset"), partition));
+  }
+
+  /// Compaction and transactions leave gaps too, but not below the start of the partition.
+  void look_for_gap(std::int32_t partition, std::int64_t offset) {
+    const std::int64_t expected = next_offsets_[partition];
+    if (offset <= expected) return;
+    std::int64_t low = 0;
+    std::int64_t high = 0;
+    rd_kafka_get_watermark_offsets(client_.get(), peer_.topic.c_str(), partition, &low, &high);
+    if (low > expected) warn_of_dropped(partition, std::min(low, offset) - expected);
+  }
+
+  /// The group's offsets never pass what the run has committed.
   void store_committed_offsets() {
     const feed_offsets committed = queue_.take_committed();
     if (committed.empty() || !has_group()) return;
@@ -152,20 +183,28 @@ class kafka_consumer final : public feed_reader {
     if (!got) return;
     if (got->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
       caught_up_since_.emplace(got->partition, steady::now());
+      look_for_gap(got->partition, got->offset);
+      if (got->offset > next_offsets_[got->partition]) pass_to(got->partition, got->offset);
     } else if (got->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
       throw run_error("partition " + std::to_string(got->partition) +
                       " no longer holds the messages that come next; remove the checkpoints to "
                       "start over");
     } else if (got->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
       link_.failed(printable(rd_kafka_message_errstr(got.get())));
-    } else if (got->len > 0) {
-      link_.succeeded();
-      caught_up_since_.erase(got->partition);
-      turn_to(got->partition);
-      queue_.add_message({static_cast<const char*>(got->payload), got->len},
-                         static_cast<std::uint64_t>(got->partition),
-                         rules_.is_checkpointed ? std::to_string(got->offset + 1) : "");
+    } else {
+      take(*got);
     }
+  }
+
+  void take(const rd_kafka_message_t& got) {
+    link_.succeeded();
+    look_for_gap(got.partition, got.offset);
+    if (got.len == 0) return pass_to(got.partition, got.offset + 1);
+    caught_up_since_.erase(got.partition);
+    turn_to(got.partition);
+    next_offsets_[got.partition] = got.offset + 1;
+    queue_.add_message({static_cast<const char*>(got.payload), got.len},
+                       static_cast<std::uint64_t>(got.partition), std::to_string(got.offset + 1));
   }
 
   void turn_to(std::int32_t partition) {
@@ -203,6 +242,7 @@ class kafka_consumer final : public feed_reader {
   kafka_client client_;
   std::int32_t partitions_ = 0;
   std::int32_t current_ = -1;
+  std::map<std::int32_t, std::int64_t> next_offsets_;
   std::map<std::int32_t, steady::time_point> caught_up_since_;
 };
 
@@ -210,14 +250,13 @@ feed_plan plan_kafka_source(const stage_setup& setup) {
   const settings& values = setup.values;
   const std::string group = text_or_empty(values, "group");
   const auto& start = values.get<std::string>("start");
-  consumer_rules rules{.starts_at_end = start == "latest",
-                       .is_checkpointed = setup.options.checkpointed};
+  consumer_rules rules{.starts_at_end = start == "latest"};
   // librdkafka wants a group's name even where nothing is stored under it.
   kafka_properties own{{"group.id", group.empty() ? "cep" : group},
                        {"enable.auto.commit", group.empty() ? "false" : "true"},
-                       {"auto.offset.reset", rules.is_checkpointed ? "error" : start},
+                       {"auto.offset.reset", setup.options.checkpointed ? "error" : "earliest"},
+                       {"enable.auto.offset.store", "false"},
                        {"enable.partition.eof", "true"}};
-  if (rules.is_checkpointed) own["enable.auto.offset.store"] = "false";
   kafka_peer peer = kafka_peer_of(setup, std::move(own));
   peer.properties.emplace("fetch.wait.max.ms", "100");
   // No partition can lag by the time of arrival.
@@ -229,7 +268,8 @@ feed_plan plan_kafka_source(const stage_setup& setup) {
                 return std::make_unique<kafka_consumer>(peer, rules, queue);
               },
           .is_replayable = true,
-          .has_partitions = true};
+          .has_partitions = true,
+          .commits_offsets = !group.empty()};
 }
 
 #else

@@ -11,6 +11,8 @@
 #include <system_error>
 #include <vector>
 
+#include <poll.h>
+
 #ifdef CEP_HAS_MOSQUITTO
 #include <mosquitto.h>
 #endif
@@ -59,7 +61,8 @@ class mqtt_client {
       check(mosquitto_username_pw_set(get(), peer.user.c_str(),
                                       peer.password ? peer.password->c_str() : nullptr));
     }
-    if (!peer.ca_file.empty() &&
+    uses_tls_ = !peer.ca_file.empty();
+    if (uses_tls_ &&
         mosquitto_tls_set(get(), peer.ca_file.c_str(), nullptr, nullptr, nullptr, nullptr) != 0) {
       throw run_error("cannot read " + in_quotes(peer.ca_file));
     }
@@ -78,7 +81,13 @@ class mqtt_client {
   /// Sends and receives, until the condition holds or there is a stop.
   template <class Condition>
   bool work_until(const Condition& holds, const std::stop_token& stop) {
-    while (!holds() && !stop.stop_requested()) check(mosquitto_loop(get(), mqtt_step_millis, 1));
+    while (!holds() && !stop.stop_requested()) {
+      // With TLS, libmosquitto takes a failed connection for a handshake that is still under way.
+      pollfd link{mosquitto_socket(get()), 0, 0};
+      const bool has_failed = uses_tls_ && !is_connected && ::poll(&link, 1, 0) == 1;
+      check(mosquitto_loop(get(), mqtt_step_millis, 1));
+      if (has_failed && !is_connected) throw peer_error("the connection was refused or reset");
+    }
     return holds();
   }
 
@@ -95,7 +104,7 @@ class mqtt_client {
   bool is_subscribed = false;
   /// The ids of the messages that the broker has not acknowledged.
   std::set<int> unacknowledged;
-  std::function<void(std::string)> on_message;
+  std::function<void(const mosquitto_message&)> on_message;
 
  private:
   static mqtt_client& self(void* client) { return *static_cast<mqtt_client*>(client); }
@@ -112,15 +121,14 @@ class mqtt_client {
         });
     mosquitto_publish_callback_set(
         get(), [](mosquitto*, void* client, int id) { self(client).unacknowledged.erase(id); });
-    mosquitto_message_callback_set(
-        get(), [](mosquitto*, void* client, const mosquitto_message* got) {
-          if (got->payloadlen == 0 || !self(client).on_message) return;
-          self(client).on_message(
-              {static_cast<const char*>(got->payload), static_cast<std::size_t>(got->payloadlen)});
-        });
+    mosquitto_message_callback_set(get(),
+                                   [](mosquitto*, void* client, const mosquitto_message* got) {
+                                     if (self(client).on_message) self(client).on_message(*got);
+                                   });
   }
 
   std::string refusal_;
+  bool uses_tls_ = false;
   std::unique_ptr<mosquitto, void (*)(mosquitto*)> handle_{nullptr, mosquitto_destroy};
 };
 

@@ -1,4 +1,12 @@
+#include <array>
+#include <future>
+#include <set>
 #include <utility>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "actors/connectors/connectors.hpp"
 #include "actors/connectors/mqtt/mqtt_client.hpp"
@@ -9,24 +17,139 @@ namespace {
 
 #ifdef CEP_HAS_MOSQUITTO
 
+using namespace std::chrono_literals;
+
+constexpr std::size_t max_unacknowledged_messages = 1000;
+
+/// What messages are matched against: a shared subscription has `$share/GROUP/` in front of that.
+std::string filter_of(const std::string& topic) {
+  constexpr std::string_view shared = "$share/";
+  if (topic.starts_with("$queue/")) return topic.substr(topic.find('/') + 1);
+  return topic.starts_with(shared) ? topic.substr(topic.find('/', shared.size()) + 1) : topic;
+}
+
+bool is_readable(int socket, int millis) {
+  pollfd watched{socket, POLLIN, 0};
+  return ::poll(&watched, 1, millis) == 1;
+}
+
+/// One connection's messages. libmosquitto has no call to acknowledge one: it queues the receipt as
+/// it reads, and for a threaded client sends its queue only when told to. So this writes to the
+/// broker only while all that it has read is kept.
+class mqtt_subscription {
+ public:
+  mqtt_subscription(const mqtt_peer& peer, feed_queue& queue, std::set<std::string>& strays)
+      : topic_(peer.topic), queue_(queue), strays_(strays), client_(peer) {
+    mosquitto_threaded_set(client_.get(), true);
+    client_.on_message = std::bind_front(&mqtt_subscription::take, this);
+  }
+
+  /// Returns at a stop, or once nothing can be kept any more.
+  void run(back_off& broker, const std::stop_token& stop) {
+    if (!client_.work_until([&] { return client_.is_connected; }, stop)) return;
+    is_connecting_ = false;
+    client_.check(mosquitto_subscribe(client_.get(), nullptr, topic_.c_str(), at_least_once));
+    while (!stop.stop_requested()) {
+      if (unacknowledged_ == 0) write();
+      read();
+      if (client_.is_subscribed) broker.succeeded();
+      if (unacknowledged_ == 0 || kept_.wait_for(step) != std::future_status::ready) continue;
+      if (!kept_.get()) return;
+      unacknowledged_ = 0;
+    }
+    if (unacknowledged_ == 0 || kept_.get()) leave();
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds step{mqtt_step_millis};
+
+  void write() {
+    client_.check(mosquitto_loop_misc(client_.get()));
+    client_.check(mosquitto_loop_write(client_.get(), 1));
+  }
+
+  void read() {
+    const std::size_t before = unacknowledged_;
+    // While the queue is full nothing is read, and the broker holds the messages.
+    for (auto wait = before == 0 ? step : 0ms;
+         unacknowledged_ < max_unacknowledged_messages && queue_.wait_for_room(wait) &&
+         is_readable(mosquitto_socket(client_.get()), static_cast<int>(wait.count()));
+         wait = 0ms) {
+      client_.check(mosquitto_loop_read(client_.get(), 1));
+    }
+    if (unacknowledged_ > before) ask_whether_kept();
+  }
+
+  void ask_whether_kept() {
+    const auto answer = std::make_shared<std::promise<bool>>();
+    kept_ = answer->get_future();
+    queue_.when_kept([answer](bool is_kept) { answer->set_value(is_kept); });
+  }
+
+  void take(const mosquitto_message& got) {
+    bool is_wanted = false;
+    mosquitto_topic_matches_sub(filter_.c_str(), got.topic, &is_wanted);
+    if (!is_wanted) {
+      drop_subscription(got.topic);
+    } else if (got.payloadlen > 0) {
+      queue_.add_message(
+          {static_cast<const char*>(got.payload), static_cast<std::size_t>(got.payloadlen)});
+    }
+    if (!is_connecting_) {
+      ++unacknowledged_;
+      return;
+    }
+    // The library's own loop is running, and sends the receipt next.
+    ask_whether_kept();
+    if (!kept_.get()) ::shutdown(mosquitto_socket(client_.get()), SHUT_RDWR);
+  }
+
+  /// MQTT cannot list a session's subscriptions, so only one that has no wildcard is found so.
+  void drop_subscription(const std::string& topic) {
+    if (strays_.empty()) {
+      queue_.warn("the session is still subscribed to " + in_quotes(topic) +
+                  " from an earlier run; such messages are left out");
+    }
+    if (strays_.size() >= max_unacknowledged_messages || !strays_.insert(topic).second) return;
+    mosquitto_unsubscribe(client_.get(), nullptr, topic.c_str());
+  }
+
+  /// To close a socket with unread bytes resets it, and the broker may then miss the last receipts.
+  void leave() {
+    const int socket = ::fcntl(mosquitto_socket(client_.get()), F_DUPFD_CLOEXEC, 0);
+    if (socket < 0) return;
+    mosquitto_disconnect(client_.get());
+    mosquitto_loop_write(client_.get(), 1);
+    std::array<char, 4096> ignored{};
+    const auto deadline = std::chrono::steady_clock::now() + 1s;
+    while (std::chrono::steady_clock::now() < deadline) {
+      if (!is_readable(socket, mqtt_step_millis)) continue;
+      if (::read(socket, ignored.data(), ignored.size()) <= 0) break;
+    }
+    ::close(socket);
+  }
+
+  std::string topic_;
+  std::string filter_ = filter_of(topic_);
+  feed_queue& queue_;
+  /// The topics of other subscriptions that have been seen.
+  std::set<std::string>& strays_;
+  mqtt_client client_;
+  bool is_connecting_ = true;
+  std::size_t unacknowledged_ = 0;
+  std::future<bool> kept_;
+};
+
 class mqtt_subscriber final : public feed_reader {
  public:
   mqtt_subscriber(mqtt_peer peer, feed_queue& queue) : peer_(std::move(peer)), queue_(queue) {}
 
   void run(const std::stop_token& stop) override {
     back_off broker(peer_.name(), std::bind_front(&feed_queue::warn, &queue_));
+    std::set<std::string> strays;
     do {
       try {
-        mqtt_client client(peer_);
-        // To wait here would only make the broker drop messages, and it would not say how many.
-        client.on_message = [this](std::string text) {
-          if (!queue_.offer_message(std::move(text))) queue_.count_drop();
-        };
-        if (!client.work_until([&] { return client.is_connected; }, stop)) return;
-        client.check(
-            mosquitto_subscribe(client.get(), nullptr, peer_.topic.c_str(), at_least_once));
-        if (client.work_until([&] { return client.is_subscribed; }, stop)) broker.succeeded();
-        client.work_until([] { return false; }, stop);
+        return mqtt_subscription(peer_, queue_, strays).run(broker, stop);
       } catch (const peer_error& error) {
         broker.failed(error.what());
       }
@@ -40,8 +163,10 @@ class mqtt_subscriber final : public feed_reader {
 
 feed_plan plan_mqtt_source(const stage_setup& setup) {
   const mqtt_peer peer = mqtt_peer_of(setup, mosquitto_sub_topic_check);
-  return {peer.name(),
-          [peer](feed_queue& queue) { return std::make_unique<mqtt_subscriber>(peer, queue); }};
+  return {
+      .name = peer.name(),
+      .open = [peer](feed_queue& queue) { return std::make_unique<mqtt_subscriber>(peer, queue); },
+      .resends_unacknowledged = !peer.client_id.empty()};
 }
 
 #else

@@ -15,11 +15,12 @@
 #include <unistd.h>
 
 #include "actors/connectors/file/output_file.hpp"
+#include "actors/connectors/log/log_folder.hpp"
+#include "libcep/topology/checkpoint_settings.hpp"
 
 namespace cep {
 namespace {
 
-constexpr std::size_t kept_checkpoints = 3;
 constexpr std::string_view checkpoint_prefix = "checkpoint-";
 /// A process that has just been killed may hold the lock while the system takes it down.
 constexpr std::chrono::milliseconds lock_timeout{1000};
@@ -99,6 +100,7 @@ std::optional<checkpoint> checkpoint_folder::newest(
       warn("the checkpoint " + name + " is damaged: " + problem.what() +
            "; going back to the one before");
       damaged_.insert(number);
+      forget_checkpoints_of_feed_logs(path_);
     } catch (const std::system_error& problem) {
       throw user_error("cannot read " + name + ": " + problem.code().message(), where_);
     }

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "actors/connectors/file/output_file.hpp"
+#include "actors/connectors/log/log_folder.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/migration/resume_plan.hpp"
 #include "libcep/migration/source_rules.hpp"
@@ -48,6 +50,12 @@ std::optional<std::string> checkpoint_store::recall(const stage_setup& source) c
 
 std::optional<resumption> checkpoint_store::resume(const wiring& actors, const placement& threads,
                                                    const source_memory& sources) {
+  std::set<std::filesystem::path> unread = feed_logs_in(folder());
+  for (const auto& each : sources.latest()) unread.erase(feed_log_path(folder(), each.first));
+  for (const std::filesystem::path& log : unread) {
+    warn_("no source reads the feed log " + output_name(log) +
+          ", which may hold rows that were never handled; remove it if they are not needed");
+  }
   std::optional<checkpoint> from = std::exchange(newest_, std::nullopt);
   if (!from) return std::nullopt;
   for (const auto& [name, source] : sources.latest()) {

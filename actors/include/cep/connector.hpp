@@ -66,14 +66,18 @@ class feed_queue {
                            std::string offset = {}) = 0;
   /// For a sender that cannot be made to wait. False, with nothing added, if the queue is full.
   virtual bool offer_message(std::string message) = 0;
-  /// Counts a message that was lost, for the closing summary.
-  virtual void count_drop() = 0;
+  /// False if the queue is still full after so long.
+  virtual bool wait_for_room(duration timeout) = 0;
+  /// Calls `acknowledge` once, perhaps on another thread, and it must not block. With true, the
+  /// sender may be told that all which has been added so far is kept: in a run with checkpoints, it
+  /// is on the disk. With false it never will be, and the run is ending.
+  virtual void when_kept(std::function<void(bool is_kept)> acknowledge) = 0;
   /// What follows the split's last whole record was cut off, and is rejected.
   virtual void close_split(std::uint64_t split) = 0;
   virtual void warn(const std::string& line) = 0;
 
   virtual void add_offset(std::uint64_t split, std::string offset) = 0;
-  /// The offsets that a checkpoint has come to hold since the last call.
+  /// The offsets that have been committed since the last call, as by a checkpoint.
   virtual feed_offsets take_committed() = 0;
 
   /// With feed_plan::has_partitions, whose splits are numbered from 0: the rows that follow are
@@ -105,6 +109,12 @@ struct feed_plan {
   bool has_partitions = false;
   /// Set if it is a file, which may be opened even by a topology that will not run.
   std::string file;
+  /// Whether the peer sends a later run what this one has not acknowledged. Nothing then counts as
+  /// kept until the run has started.
+  bool resends_unacknowledged = false;
+  /// Whether a replayable feed tells its peer what feed_queue::take_committed gives. A run without
+  /// checkpoints then commits offsets too, once its sinks have delivered the rows before them.
+  bool commits_offsets = false;
 };
 
 /// For registry::add_source. `accepts` has the connector's own settings. `plan` checks them, and

@@ -1,0 +1,88 @@
+// The folder that holds one source's feed log.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "actors/connectors/log/log_file.hpp"
+#include "libcep/migration/feed_segment.hpp"
+
+namespace cep {
+
+/// Where a run with this checkpoint folder keeps the log of this source.
+std::filesystem::path feed_log_path(const std::filesystem::path& checkpoints,
+                                    std::string_view source);
+
+/// The logs that this checkpoint folder holds, but for those that were set aside.
+std::set<std::filesystem::path> feed_logs_in(const std::filesystem::path& checkpoints);
+
+/// For a run that goes back beyond its newest checkpoint, perhaps to before a log began: undoes
+/// log_folder::note_checkpoint for the logs in this checkpoint folder.
+void forget_checkpoints_of_feed_logs(const std::filesystem::path& checkpoints);
+
+/// One thread may append while another reads and trims. Every member throws run_error, which names
+/// the file.
+class log_folder {
+ public:
+  /// Locks the folder, and cuts off a torn tail. If it holds no log, an empty one is begun for
+  /// `input`: see segment_head.
+  log_folder(std::filesystem::path path, std::uint64_t input, std::uint64_t segment_bytes);
+
+  const std::filesystem::path& path() const { return path_; }
+  std::uint64_t id() const { return id_; }
+  std::uint64_t input() const { return input_; }
+  /// How much was cut off.
+  std::size_t torn_bytes() const { return torn_bytes_; }
+  /// The groups between these positions are on the disk.
+  std::uint64_t begin() const;
+  std::uint64_t end() const { return end_; }
+
+  /// Returns once the group would survive a loss of power. Do not call it again if it throws.
+  void append(std::span<const feed_event> events);
+  /// Gives the group that begins at the position, and moves that past it.
+  std::vector<feed_event> read(std::uint64_t& position);
+  /// Removes the segments that hold nothing from the position on.
+  void trim(std::uint64_t position);
+
+  /// Marks the log as one that some checkpoint knows of.
+  void note_checkpoint();
+  bool is_in_a_checkpoint() const;
+
+  /// One event beside the groups, which replaces the one before.
+  void remember(const feed_event& inferred);
+  std::optional<feed_event> remembered() const;
+
+ private:
+  std::filesystem::path segment_at(std::uint64_t position) const;
+  void recover_tail();
+  void begin_segment();
+  void replace(const std::filesystem::path& file, std::string_view bytes) const;
+  log_file open_segment(std::uint64_t position) const;
+
+  std::filesystem::path path_;
+  std::uint64_t segment_bytes_;
+  std::optional<log_file> lock_;
+  std::uint64_t id_ = 0;
+  std::uint64_t input_;
+  std::atomic<std::uint64_t> end_ = 0;
+  std::size_t torn_bytes_ = 0;
+
+  mutable std::mutex mutex_;
+  /// The position at which each begins.
+  std::set<std::uint64_t> segments_;
+
+  std::optional<log_file> written_;
+  std::uint64_t written_from_ = 0;
+  std::optional<log_file> read_;
+  std::uint64_t read_from_ = 0;
+};
+
+}  // namespace cep
