@@ -6,7 +6,7 @@ target_link_libraries(cep_caf PRIVATE cep_core CAF::core spdlog::spdlog)
 target_precompile_headers(cep_caf PRIVATE <caf/all.hpp>)
 
 set(kafka_sources connectors/kafka/kafka_client.cpp connectors/kafka/kafka_sink.cpp
-                  connectors/kafka/kafka_source.cpp)
+                  connectors/kafka/kafka_source.cpp connectors/kafka/written_rows.cpp)
 set(mqtt_sources connectors/mqtt/mqtt_client.cpp connectors/mqtt/mqtt_sink.cpp
                  connectors/mqtt/mqtt_source.cpp)
 cep_sources(sources . EXCEPT caf TOGETHER connectors/http server COLD coordinator server

@@ -19,7 +19,7 @@ file(GLOB tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*_tes
 list(TRANSFORM tests REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
 foreach(folder IN LISTS folders)
-  cep_sources(sources ${folder} ALONE feeds/brokers_test.cpp)
+  cep_sources(sources ${folder} ALONE feeds/brokers_test.cpp feeds/broker_sinks_test.cpp)
   add_executable(test_${folder} ${sources})
   cep_strict(test_${folder})
   add_dependencies(test_${folder} cep)
@@ -45,8 +45,9 @@ if(CEP_INSTALL)
 endif()
 
 if(rdkafka_FOUND)
-  set_source_files_properties(feeds/brokers_test.cpp PROPERTIES COMPILE_DEFINITIONS CEP_HAS_RDKAFKA
-                                                                INCLUDE_DIRECTORIES "${rdkafka_INCLUDE_DIRS}")
+  set_source_files_properties(feeds/brokers_test.cpp feeds/broker_sinks_test.cpp
+                              PROPERTIES COMPILE_DEFINITIONS CEP_HAS_RDKAFKA
+                                         INCLUDE_DIRECTORIES "${rdkafka_INCLUDE_DIRS}")
   target_link_libraries(test_feeds PRIVATE ${rdkafka_LINK_LIBRARIES})
 endif()
 

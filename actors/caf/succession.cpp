@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "libcep/flow/runner.hpp"
+#include "libcep/flow/sink_role.hpp"
 
 namespace cep {
 
@@ -44,7 +45,7 @@ void stage_maker::make_one(actor_id id) {
 void stage_maker::make(bool sinks) {
   for (const actor_id id : own_) {
     const stage_plan& plan = actors_.stage_of(id).plan;
-    if (plan.outputs.empty() != sinks || plan_.unmade.contains(actors_.at(id).stage)) continue;
+    if (is_sink(plan) != sinks || plan_.unmade.contains(actors_.at(id).stage)) continue;
     make_one(id);
   }
 }
@@ -89,8 +90,10 @@ leaving_sinks collect_leaving_sinks(std::vector<stage_kit>& old_kits, const wiri
   leaving_sinks leaving;
   for (std::size_t i = 0; i < old_kits.size(); ++i) {
     const auto id = static_cast<actor_id>(i);
-    if (!old_kits[i].made || !before.stage_of(id).plan.outputs.empty()) continue;
-    leaving.stages.add({before.at(id).name, {}, {}});
+    const stage_plan& plan = before.stage_of(id).plan;
+    if (!old_kits[i].made || !is_sink(plan)) continue;
+    leaving.stages.add(
+        {before.at(id).name, {}, {.outputs = plan.outputs, .identity = {stage_role::sink}}});
     leaving.kits.push_back(std::move(old_kits[i]));
   }
   return leaving;

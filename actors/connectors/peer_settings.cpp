@@ -10,7 +10,12 @@ namespace cep {
 
 std::optional<std::string> secret_of(const stage_setup& setup, std::string_view name) {
   if (!setup.values.has(name)) return std::nullopt;
-  const char* secret = ::secure_getenv(setup.values.get<std::string>(name).c_str());
+  return secret_in(setup.values.get<std::string>(name), setup, name);
+}
+
+std::optional<std::string> secret_in(const std::string& variable, const stage_setup& setup,
+                                     std::string_view name) {
+  const char* secret = ::secure_getenv(variable.c_str());
   if (secret != nullptr && *secret != '\0') return secret;
   // The value is not shown, as it may be the secret itself, written there by mistake.
   const diagnostic problem{

@@ -13,6 +13,9 @@ namespace cep {
 /// The value of the environment variable that the setting names, or nothing if it names none. A
 /// variable that is not set is only a warning if the topology will not run.
 std::optional<std::string> secret_of(const stage_setup& setup, std::string_view name);
+/// The same for a variable that is a part of the setting.
+std::optional<std::string> secret_in(const std::string& variable, const stage_setup& setup,
+                                     std::string_view name);
 
 /// Empty if it is not set.
 std::string text_or_empty(const settings& values, std::string_view name);

@@ -139,7 +139,12 @@ void coordinator::on(events::start event) {
 void coordinator::launch(deployment graph, starting_point from, std::optional<request_id> request) {
   files_written_ = std::move(from.files_written);
   departed_ = std::move(from.departed);
-  is_checkpoint_due_ = from.was_migrated;
+  // A feed sink waits for a checkpoint to hold the series by which it names its rows.
+  is_checkpoint_due_ =
+      from.was_migrated ||
+      std::ranges::any_of(graph.actors->stages().stages(), [](const graph_stage& each) {
+        return each.plan.identity.role == stage_role::sink;
+      });
   generation_.emplace(generation_id{generations_++}, graph);
   std::set<stage_id> finished;
   for (const wired_actor& each : graph.actors->actors()) {

@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/flow/sink_role.hpp"
 
 namespace cep {
 namespace {
@@ -21,7 +22,7 @@ constexpr std::string_view node_loss_start = "lost the node ";
 
 bool touches_the_outside(const wiring& actors, actor_id id) {
   const graph_stage& of = actors.stage_of(id);
-  return of.inputs.empty() || of.plan.outputs.empty();
+  return of.inputs.empty() || is_sink(of.plan);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "libcep/data/format_value.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/flow/sink_role.hpp"
 
 namespace cep {
 namespace {
@@ -42,7 +43,7 @@ class surveyor {
 
   overview finish() && {
     for (std::size_t i = 0; i < now_.size(); ++i) {
-      if (wired_.at(id_at(i)).outgoing.empty() && now_[i].doing != activity::finished) trace(i);
+      if (is_an_end(i) && now_[i].doing != activity::finished) trace(i);
     }
     result_.slowest = find_bottleneck();
     return std::move(result_);
@@ -113,9 +114,13 @@ class surveyor {
                                                             : input_state::flowing;
   }
 
+  bool is_an_end(std::size_t i) const {
+    return wired_.at(id_at(i)).outgoing.empty() || is_sink(wired_.stage_of(id_at(i)).plan);
+  }
+
   bottleneck find_bottleneck() const {
     for (std::size_t i = 0; i < now_.size(); ++i) {
-      if (wired_.at(id_at(i)).outgoing.empty() && now_[i].doing == activity::awaiting_outside &&
+      if (is_an_end(i) && now_[i].doing == activity::awaiting_outside &&
           before_[i].doing == activity::awaiting_outside) {
         return {now_[i].name, "The bottleneck is " + in_quotes(now_[i].name) +
                                   ": its destination is not keeping up."};

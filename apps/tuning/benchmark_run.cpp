@@ -13,6 +13,7 @@
 #include "apps/tuning/hash_sink.hpp"
 #include "apps/tuning/packing.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/flow/sink_role.hpp"
 
 namespace cep {
 namespace {
@@ -123,7 +124,7 @@ benchmark_result benchmark_runner::run_paced(const topology& written,
     const auto log = logs.find(actor.name);
     if (log == logs.end()) continue;
     all.push_back({&script.logs.at(actor.name), &log->second});
-    if (compiled.actors.stages().at(actor.stage).plan.outputs.empty()) sinks.push_back(all.back());
+    if (is_sink(compiled.actors.stages().at(actor.stage).plan)) sinks.push_back(all.back());
   }
   if (found.nodes == 0) found.row_latency = latency_of(all, script.due);
   found.result_latency = latency_of(sinks, script.due);

@@ -23,7 +23,7 @@ void hash_instead(topology_table& sink, const format_list& formats) {
       find_output_format(formats, spelling_of(sink, "format"), spelling_of(sink, "path"));
   const std::vector<setting_spec>& kept = chosen.traits().accepts;
   std::erase_if(sink.entries, [&](const topology_entry& entry) {
-    return entry.key != "input" &&
+    return !outlasts_sink(entry) &&
            std::none_of(kept.begin(), kept.end(),
                         [&](const setting_spec& spec) { return spec.name == entry.key; });
   });

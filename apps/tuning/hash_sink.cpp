@@ -11,6 +11,7 @@
 
 #include "libcep/operators/sink/sink_format.hpp"
 #include "libcep/operators/sink/sink_stage.hpp"
+#include "libcep/topology/stand_ins.hpp"
 
 namespace cep {
 namespace {
@@ -94,9 +95,9 @@ sink_connector hash_sink_type() {
       }
     }
     accepts.front().fallback = find_output_format(formats, {}).format.name;
-    return stage_type{"hash",
-                      "Formats rows, and gives only a hash of the bytes in the closing summary.",
-                      std::move(accepts), std::bind_front(plan_hash_sink, formats)};
+    return as_stand_in({"hash",
+                        "Formats rows, and gives only a hash of the bytes in the closing summary.",
+                        std::move(accepts), std::bind_front(plan_hash_sink, formats)});
   };
 }
 

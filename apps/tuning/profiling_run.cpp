@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "apps/tuning/stepper.hpp"
+#include "libcep/flow/sink_role.hpp"
 
 namespace cep {
 namespace {
@@ -56,7 +57,7 @@ profile blank_profile(const compiled_topology& compiled) {
                            .stage = static_cast<std::uint32_t>(actor.stage),
                            .is_elastic = of.plan.spread == distribution::any && of.instances > 1,
                            .is_divisible = is_divisible(of, compiled),
-                           .is_anchored = of.inputs.empty() || of.plan.outputs.empty()});
+                           .is_anchored = of.inputs.empty() || is_sink(of.plan)});
     const instance_count count{std::string(owner_name(of.name)), is_parser(of), of.instances};
     if (made.actors.back().is_divisible &&
         std::find(made.counts.begin(), made.counts.end(), count) == made.counts.end()) {

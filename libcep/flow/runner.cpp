@@ -6,6 +6,7 @@
 
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/flow/sink_role.hpp"
 #include "libcep/flow/unstored_barrier.hpp"
 
 namespace cep {
@@ -86,7 +87,7 @@ saved_actor runner::save() const {
   saved_actor saved{{.time = frontier_.time, .report = report(), .finished = !stage_}};
   outbox_.save(saved);
   if (!stage_) return saved;
-  const bool is_operator = !is_source_ && !described_.plan.outputs.empty();
+  const bool is_operator = !is_source_ && !is_sink(described_.plan);
   if (is_operator && !last_barrier_ && passed_ >= first_unstored_barrier) return saved;
   inbox_.save(saved.own);
   if (last_barrier_ && !last_barrier_->saves_stage) return saved;
@@ -167,7 +168,8 @@ void runner::receive(flow_message message) {
     outbox_.receive(*granted);
   } else if (const auto* cancelled = std::get_if<cancellation>(&message)) {
     outbox_.receive(*cancelled);
-    if (stage_ && phase_ != phase::parked && outbox_.unwanted()) guarded([&] { retire(); });
+    const bool is_unwanted = outbox_.unwanted() && !is_sink(described_.plan);
+    if (stage_ && phase_ != phase::parked && is_unwanted) guarded([&] { retire(); });
   } else if (const auto& vote = std::get<pace_vote>(message); vote.vote >= pace::held) {
     CEP_ASSERT(is_source_ && (vote.vote == pace::held || holders_ > 0));
     vote.vote == pace::held ? ++holders_ : --holders_;
@@ -326,7 +328,7 @@ void runner::halt() {
   if (phase_ == phase::parked) phase_ = phase::running;
   // A replay's rows are for the run that resumes. Let go now, they would be written twice.
   const bool keeps_rows =
-      options_.checkpointed && described_.plan.take_over && !described_.plan.outputs.empty();
+      options_.checkpointed && described_.plan.take_over && !is_sink(described_.plan);
   if (!stage_ || !(is_source_ || keeps_rows)) return stop();
   guarded([&] {
     stage_->on_halt();
@@ -336,7 +338,7 @@ void runner::halt() {
 }
 
 void runner::abandon_output() {
-  if (!stage_ || !described_.plan.outputs.empty() || phase_ == phase::parked) return;
+  if (!stage_ || !is_sink(described_.plan) || phase_ == phase::parked) return;
   guarded([&] {
     const std::uint64_t held = stage_->abandon_output();
     stage_ = std::make_unique<abandoned_sink>(stage_->report(), held);
@@ -345,7 +347,7 @@ void runner::abandon_output() {
 }
 
 void runner::abandon_output_if_stalled() {
-  if (!stage_ || !described_.plan.outputs.empty()) return;
+  if (!stage_ || !is_sink(described_.plan)) return;
   const bool is_blocked = stage_->pending() == pending_work::blocked;
   if (std::exchange(is_stalled_, is_blocked) && is_blocked) abandon_output();
 }

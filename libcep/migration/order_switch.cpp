@@ -53,7 +53,7 @@ class path_finder {
       const stage_spec& reader = graph_.at(next.reader);
       traced_path path = so_far;
       path.edges.push_back(next);
-      if (keeps_state_(next.reader) && (reader.has_state() || reader.outputs.empty())) {
+      if (keeps_state_(next.reader) && (reader.has_state() || reader.role() == stage_role::sink)) {
         found_.push_back(std::move(path));
         continue;
       }
@@ -127,7 +127,7 @@ class switch_finder {
 
   /// The order of a sink's inputs means nothing.
   edge end_of(edge last) const {
-    return change_.after().at(last.reader).outputs.empty() ? edge{last.reader} : last;
+    return change_.after().at(last.reader).role() == stage_role::sink ? edge{last.reader} : last;
   }
 
   past past_of(const traced_path& old) const {

@@ -92,6 +92,10 @@ class resume_planner {
       const saved_stage& state = from_.saved.at(gone.name);
       plan_.departed.add(gone.name, gone.inputs.empty(), state.report);
       if (state.finished || gone.role() != stage_role::sink) continue;
+      for (const std::string& note : state.report.notes) {
+        plan_.warnings.push_back("the sink " + in_quotes(gone.name) +
+                                 " is gone, and what it held is lost: " + note);
+      }
       for (const std::string& path : gone.files_written) {
         if (path == "-") continue;
         plan_.warnings.push_back(in_quotes(path) +

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "libcep/topology/table_settings.hpp"
+#include "libcep/topology/wrapped_types.hpp"
 
 namespace cep {
 
@@ -37,18 +38,11 @@ std::optional<checkpoint_settings> read_checkpoint_settings(const topology_table
 }
 
 settings with_checkpoint_settings(const settings& source, const checkpoint_settings& checkpoints) {
-  std::vector<setting_spec> specs = source.specs();
-  specs.push_back({"checkpoints.dir", setting_type::path, {}, checkpoints.folder});
-  specs.push_back({"checkpoints.max_log_bytes",
-                   setting_type::integer,
-                   {},
-                   static_cast<std::int64_t>(checkpoints.max_log_bytes)});
-  settings all(specs, source.where());
-  for (const setting_spec& spec : source.specs()) {
-    if (source.was_set(spec.name))
-      all.set(spec.name, *source.find(spec.name), source.where(spec.name));
-  }
-  return all;
+  return with_added(source, {{"checkpoints.dir", setting_type::path, {}, checkpoints.folder},
+                             {"checkpoints.max_log_bytes",
+                              setting_type::integer,
+                              {},
+                              static_cast<std::int64_t>(checkpoints.max_log_bytes)}});
 }
 
 std::optional<checkpoint_settings> checkpoint_settings_in(const settings& source) {

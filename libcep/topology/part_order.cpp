@@ -14,6 +14,14 @@ namespace {
 
 std::string folded(std::string_view name) { return absl::AsciiStrToLower(std::string(name)); }
 
+bool can_be_read(const topology_part& part, std::string_view stream) {
+  if (part.kind != part_kind::sink) return true;
+  const setting_value* on_refusal = part.values.find("on_refusal");
+  return same_name(stream, part.name + ".rejected") &&
+         (!part.sound ||
+          (on_refusal != nullptr && *on_refusal == setting_value(std::string("skip"))));
+}
+
 class orderer {
  public:
   orderer(std::vector<topology_part>& parts, const std::vector<std::string>& lost_names,
@@ -55,14 +63,15 @@ class orderer {
     for (const placed_text& input : part.inputs) {
       auto definer = definers_.find(folded(input.text));
       if (definer == definers_.end()) definer = definers_.find(folded(owner_name(input.text)));
-      if (definer != definers_.end() && parts_[definer->second].kind != part_kind::sink) {
+      if (definer != definers_.end() && can_be_read(parts_[definer->second], input.text)) {
         found.push_back(definer->second);
         continue;
       }
       part.sound = false;
       if (definer != definers_.end()) {
         problems_.push_back(
-            {in_quotes(input.text) + " is a sink, and cannot be read", input.where});
+            {in_quotes(owner_name(input.text)) + " is a sink, and cannot be read", input.where,
+             "with on_refusal = \"skip\", SINK.rejected has the rows that its peer refuses"});
       } else if (!may_be_lost(input.text)) {
         problems_.push_back({"unknown input " + in_quotes(input.text), input.where,
                              suggest(owner_name(input.text), readable_names(part))});

@@ -14,6 +14,15 @@
 namespace cep {
 namespace {
 
+/// No type has a setting of such a name.
+constexpr const char* other_rows_mark = "topology.may_read_other_rows";
+
+/// After a crash. A feed, which is known by this setting, has its log.
+bool gives_the_same_rows(const source_memory::planned_source& source) {
+  return (source.type == "file" && source.is_finite) ||
+         std::ranges::count(source.values.specs(), "rejected_path", &setting_spec::name) > 0;
+}
+
 std::optional<setting_value> value_for(const setting_spec& spec, const settings& values) {
   const setting_value* found = values.find(spec.name);
   return found == nullptr ? std::nullopt : std::optional(*found);
@@ -63,13 +72,24 @@ bool changes_in_place(const std::string& key, const source_memory::planned_sourc
 
 }  // namespace
 
+bool may_get_other_rows(const settings& sink) { return sink.has(other_rows_mark); }
+
 registry source_memory::remembering(const registry& types, const informant& known) {
   in_latest_compile_.clear();
   retimed_.clear();
   return with_sources_planned_by(
-      types, [this, known](const source_type& type, const stage_setup& setup, graph& stages) {
+      types,
+      [this, known](const source_type& type, const stage_setup& setup, graph& stages) {
         add(type, setup, known, stages);
         in_latest_compile_.insert(setup.name);
+      },
+      [this](const stage_type& type, stage_setup setup) {
+        if (std::ranges::any_of(
+                latest(), [](const auto& each) { return !gives_the_same_rows(*each.second); })) {
+          setup.values =
+              with_added(setup.values, {{other_rows_mark, setting_type::boolean, {}, true}});
+        }
+        return type.plan(setup);
       });
 }
 

@@ -17,6 +17,10 @@ namespace cep {
 /// What sources learned from their inputs, by name. See stage_setup::learn.
 using inferred_schemas = std::map<std::string, std::string>;
 
+/// Whether the sink with these settings is in a topology that may read other rows after a crash, as
+/// from a pipe. source_memory adds that to them.
+bool may_get_other_rows(const settings& sink);
+
 class source_memory {
  public:
   struct planned_source {

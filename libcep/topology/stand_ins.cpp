@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/operators/rejected_rows.hpp"
 #include "libcep/topology/checkpoint_settings.hpp"
 #include "libcep/topology/parts.hpp"
 #include "libcep/topology/table_access.hpp"
@@ -14,6 +16,8 @@
 
 namespace cep {
 namespace {
+
+constexpr const char* file_stand_in = "stand_in";
 
 /// A recording holds the time of arrival as a column like any other.
 void expect_recorded_arrivals(topology_table& feed) {
@@ -103,6 +107,22 @@ topology on_this_host(topology written) {
   return written;
 }
 
+bool outlasts_sink(const topology_entry& entry) {
+  return entry.key == "input" || (entry.key == "on_refusal" && entry.spelling == "skip");
+}
+
+stage_type as_stand_in(stage_type sink) {
+  sink.accepts.push_back({"on_refusal", setting_type::text, "That of the sink which it replaces."});
+  sink.plan = [plan_sink = std::move(sink.plan)](const stage_setup& setup) {
+    stage_plan plan = plan_sink(setup);
+    if (!setup.values.has("on_refusal")) return plan;
+    plan.outputs = {rejected_output(tie_source::none)};
+    plan.identity.role = stage_role::sink;
+    return plan;
+  };
+  return sink;
+}
+
 topology with_sinks_in(const std::string& folder, topology written, const registry& types) {
   check_tables(written, types);
   std::vector<std::string> paths;
@@ -111,8 +131,8 @@ topology with_sinks_in(const std::string& folder, topology written, const regist
     paths.push_back(stand_in_path(folder, sink.name));
   for (topology_table& sink : written.sinks) {
     refuse_to_overwrite(sink, paths);
-    std::erase_if(sink.entries, [](const topology_entry& entry) { return entry.key != "input"; });
-    put_setting(sink, "type", std::string("file"));
+    std::erase_if(sink.entries, std::not_fn(outlasts_sink));
+    put_setting(sink, "type", std::string(file_stand_in));
     put_setting(sink, "path", stand_in_path(folder, sink.name));
   }
   written.checkpoints = {};
@@ -125,8 +145,8 @@ topology with_sinks_in(const std::string& folder, topology written, const regist
 }
 
 registry types_with_sinks_in(const std::string& folder, const registry& types) {
-  return with_sources_planned_by(types, [folder](const source_type& type, stage_setup setup,
-                                                 graph& stages) {
+  registry all = with_sources_planned_by(types, [folder](const source_type& type, stage_setup setup,
+                                                         graph& stages) {
     if (!is_feed_type(type)) return type.add(setup, stages);
     settings& values = setup.values;
     if (type.name != "follow" && !values.has("listen")) {
@@ -141,6 +161,10 @@ registry types_with_sinks_in(const std::string& folder, const registry& types) {
     }
     type.add(setup, stages);
   });
+  stage_type file = as_stand_in(types.sinks().at("file"));
+  file.name = file_stand_in;
+  all.add_sink(std::move(file));
+  return all;
 }
 
 }  // namespace cep

@@ -28,6 +28,11 @@ void check_tables(const topology& written, const registry& types);
 /// The same threads, all on this host.
 topology on_this_host(topology written);
 
+/// Whether a sink's stand-in keeps this entry, since other parts of the topology depend on it.
+bool outlasts_sink(const topology_entry& entry);
+/// The type, fit to stand in for a sink whose refused rows are read. It refuses none.
+stage_type as_stand_in(stage_type sink);
+
 /// Each sink writes FOLDER/NAME.jsonl, and there are no checkpoints or nodes. Throws user_error.
 topology with_sinks_in(const std::string& folder, topology written, const registry& types);
 

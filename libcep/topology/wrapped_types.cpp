@@ -22,4 +22,15 @@ registry with_sources_planned_by(const registry& types, const source_planner& pl
   return wrapped;
 }
 
+settings with_added(const settings& values, const std::vector<setting_spec>& more) {
+  std::vector<setting_spec> specs = values.specs();
+  specs.insert(specs.end(), more.begin(), more.end());
+  settings all(specs, values.where());
+  for (const setting_spec& spec : values.specs()) {
+    if (values.was_set(spec.name))
+      all.set(spec.name, *values.find(spec.name), values.where(spec.name));
+  }
+  return all;
+}
+
 }  // namespace cep

@@ -15,4 +15,7 @@ using sink_planner = std::function<stage_plan(const stage_type&, const stage_set
 registry with_sources_planned_by(const registry& types, const source_planner& plan_source,
                                  const sink_planner& plan_sink = {});
 
+/// For such a planner: the settings, and the fallbacks of further specs.
+settings with_added(const settings& values, const std::vector<setting_spec>& more);
+
 }  // namespace cep

@@ -2,6 +2,7 @@
 // it.
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
@@ -10,7 +11,7 @@
 
 namespace cep {
 
-/// A sink has ended without delivering what a checkpoint was waiting for.
+/// A sink has not delivered what a checkpoint was waiting for.
 class undelivered : public run_error {
  public:
   undelivered() : run_error("a sink has not delivered its rows") {}
@@ -37,6 +38,17 @@ class delivery_meter {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return delivered_ >= bytes || has_ended_; });
     if (delivered_ < bytes) throw undelivered();
+  }
+
+  /// The same, but it returns false once nothing has been delivered for so long.
+  bool await_while_moving(std::uint64_t bytes, std::chrono::nanoseconds silence) {
+    std::unique_lock lock(mutex_);
+    while (delivered_ < bytes) {
+      if (has_ended_) throw undelivered();
+      const auto has_news = [&, before = delivered_] { return delivered_ > before || has_ended_; };
+      if (!changed_.wait_for(lock, silence, has_news)) return false;
+    }
+    return true;
   }
 
  private:

@@ -27,7 +27,8 @@ bool is_followed(const http_request& request, unsigned status) {
 }
 
 /// Points the request at `url`, and returns its origin.
-http_origin redirect(http_request& request, const http_origin& from, std::string_view url) {
+http_origin redirect(http_request& request, const http_origin& from, std::string_view url,
+                     const std::vector<std::string>& secret_headers) {
   request.target = in_visible_ascii(url);
   http_origin to;
   try {
@@ -36,10 +37,10 @@ http_origin redirect(http_request& request, const http_origin& from, std::string
     throw http_error(std::string("its redirect cannot be followed: ") + error.what());
   }
   if (from.secure && !to.secure) throw http_error("it redirects from https:// to http://");
-  if (!to.is_same_server(from)) {
-    std::erase_if(request.headers, [](const auto& header) {
-      return absl::EqualsIgnoreCase(header.first, "Authorization");
-    });
+  if (to.is_same_server(from)) return to;
+  for (const std::string& name : secret_headers) {
+    std::erase_if(request.headers,
+                  [&](const auto& header) { return absl::EqualsIgnoreCase(header.first, name); });
   }
   return to;
 }
@@ -74,7 +75,7 @@ http_response http_client::send(http_request request, const body_handler& on_bod
       decode_body(answer.response, options_.max_body_bytes);
       return std::move(answer.response);
     }
-    origin = redirect(request, origin, answer.redirect);
+    origin = redirect(request, origin, answer.redirect, options_.secret_headers);
   }
   throw http_error(fmt::format("it redirects more than {} times", max_redirects));
 }

@@ -9,6 +9,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "actors/connectors/http/http_message.hpp"
 
@@ -26,12 +27,14 @@ struct http_client_options {
   std::string ca_file;
   /// For a caller to whom the status is the whole answer: a body that is cut off is then no error.
   bool discards_body = false;
+  /// The names of the headers that no other server gets after a redirect.
+  std::vector<std::string> secret_headers{"Authorization"};
 };
 
 /// Makes one request at a time, and reuses connections. It uses the proxies that the environment
 /// names, but never for loopback.
 ///
-/// It follows a few redirects, but none from HTTPS to HTTP, and sends the Authorization header to
+/// It follows a few redirects, but none from HTTPS to HTTP, and sends the secret headers to
 /// the first server only. A request other than GET or HEAD follows only 307 and 308, which keep its
 /// method and body; any other redirect is its response.
 class http_client {

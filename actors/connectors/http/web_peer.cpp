@@ -1,9 +1,5 @@
 #include "actors/connectors/http/web_peer.hpp"
 
-#include <utility>
-
-#include <fmt/core.h>
-
 #include "actors/connectors/http/url.hpp"
 #include "actors/connectors/peer_settings.hpp"
 #include "libcep/diagnostics/wording.hpp"
@@ -46,20 +42,6 @@ std::size_t max_body_bytes_of(const settings& values) {
   const std::int64_t bytes = values.get<std::int64_t>("max_body_bytes");
   if (bytes >= 1 && bytes <= std::int64_t{1} << 30U) return static_cast<std::size_t>(bytes);
   throw user_error("'max_body_bytes' must be from 1 to 1073741824", values.where("max_body_bytes"));
-}
-
-std::string ask(http_client& client, http_request request, const std::stop_token& stop) {
-  const std::stop_callback on_stop(stop, [&] { client.cancel(); });
-  try {
-    http_response answer = client.send(std::move(request));
-    if (answer.status / 100 == 2) return std::move(answer.body);
-    const std::string cause = fmt::format("it answered with status {}", answer.status);
-    if (answer.status >= 500 || answer.status == 408 || answer.status == 429)
-      throw peer_error(cause);
-    throw run_error(cause);
-  } catch (const http_error& error) {
-    throw peer_error(error.what());
-  }
 }
 
 }  // namespace cep

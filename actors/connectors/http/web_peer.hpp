@@ -1,7 +1,6 @@
 // What the source that polls a URL and the sink that posts to one share.
 #pragma once
 
-#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -22,8 +21,5 @@ std::vector<setting_spec> web_peer_settings();
 /// Each throws user_error.
 web_peer web_peer_of(const stage_setup& setup);
 std::size_t max_body_bytes_of(const settings& values);
-
-/// Throws peer_error if it may be worth asking again, and otherwise run_error.
-std::string ask(http_client& client, http_request request, const std::stop_token& stop);
 
 }  // namespace cep

@@ -55,9 +55,9 @@ kafka_handle<rd_kafka_conf_t> configure(const kafka_peer& peer) {
 kafka_peer kafka_peer_of(const stage_setup& setup, kafka_properties properties) {
   const settings& values = setup.values;
   const auto& brokers = values.get<std::string>("brokers");
-  const auto& topic = values.get<std::string>("topic");
+  const std::string topic = text_or_empty(values, "topic");
   refuse_credentials(brokers, values, "brokers");
-  if (brokers.empty() || topic.empty()) {
+  if (brokers.empty() || (topic.empty() && values.has("topic"))) {
     throw user_error("neither 'brokers' nor 'topic' can be empty", values.where());
   }
   if (!values.has("user")) refuse_if_set(values, "password_env", "user");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -50,29 +51,29 @@ class kafka_client {
     rd_kafka_conf_set_error_cb(config.get(), [](rd_kafka_t*, int, const char* why, void* self) {
       static_cast<kafka_client*>(self)->link_.failed(printable(why));
     });
-    if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_dr_msg_cb(config.get(), on_delivery);
+    if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_dr_msg_cb(config.get(), tell_of_delivery);
     std::array<char, 512> cause{};
     handle_.reset(rd_kafka_new(type, config.get(), cause.data(), cause.size()));
     if (!handle_) throw user_error(printable(cause.data()), peer.where);
     // The client owns it now.
     std::ignore = config.release();
+    if (peer.topic.empty()) return;
     topic_.reset(rd_kafka_topic_new(get(), peer.topic.c_str(), nullptr));
     if (!topic_) throw user_error("'topic' cannot be " + in_quotes(peer.topic), peer.where);
   }
 
   rd_kafka_t* get() const { return handle_.get(); }
   rd_kafka_topic_t* topic() const { return topic_.get(); }
-  /// Why the first message that failed for good did so.
-  rd_kafka_resp_err_t refusal() const { return refusal_; }
+
+  /// For a producer. It is called while the client is flushed.
+  std::function<void(const rd_kafka_message_t&)> on_delivery;
 
  private:
-  static void on_delivery(rd_kafka_t* /*client*/, const rd_kafka_message_t* sent, void* self) {
-    auto& refusal = static_cast<kafka_client*>(self)->refusal_;
-    if (refusal == RD_KAFKA_RESP_ERR_NO_ERROR) refusal = sent->err;
+  static void tell_of_delivery(rd_kafka_t* /*client*/, const rd_kafka_message_t* sent, void* self) {
+    static_cast<kafka_client*>(self)->on_delivery(*sent);
   }
 
   back_off& link_;
-  rd_kafka_resp_err_t refusal_ = RD_KAFKA_RESP_ERR_NO_ERROR;
   kafka_handle<rd_kafka_t> handle_{nullptr, [](rd_kafka_t* client) {
                                      // Closing a consumer would wait for a broker that may be gone.
                                      rd_kafka_destroy_flags(client,

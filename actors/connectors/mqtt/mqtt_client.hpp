@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cerrno>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <system_error>
 #include <vector>
@@ -15,6 +15,7 @@
 
 #ifdef CEP_HAS_MOSQUITTO
 #include <mosquitto.h>
+#include <mqtt_protocol.h>
 #endif
 
 #include "actors/connectors/peer_settings.hpp"
@@ -48,7 +49,7 @@ mqtt_peer mqtt_peer_of(const stage_setup& setup, int (*check_topic)(const char*)
 /// One connection to a broker. Its calls throw peer_error, after which it is of no more use.
 class mqtt_client {
  public:
-  explicit mqtt_client(const mqtt_peer& peer) {
+  explicit mqtt_client(const mqtt_peer& peer, int version = MQTT_PROTOCOL_V311) {
     static std::once_flag once;
     std::call_once(once, mosquitto_lib_init);
     // The broker keeps the session of a client that has a name, and its messages while it is away.
@@ -56,6 +57,7 @@ class mqtt_client {
     handle_.reset(mosquitto_new(is_named ? peer.client_id.c_str() : nullptr, !is_named, this));
     if (!handle_) throw run_error("'client_id' is not valid");
     mosquitto_int_option(get(), MOSQ_OPT_TCP_NODELAY, 1);
+    mosquitto_int_option(get(), MOSQ_OPT_PROTOCOL_VERSION, version);
     set_callbacks();
     if (!peer.user.empty()) {
       check(mosquitto_username_pw_set(get(), peer.user.c_str(),
@@ -91,8 +93,10 @@ class mqtt_client {
     return holds();
   }
 
-  void check(int code) const {
+  void check(int code) {
     if (code == MOSQ_ERR_SUCCESS && refusal_.empty()) return;
+    // Some brokers hang up on a version that they lack, and do not answer.
+    if (code == MOSQ_ERR_CONN_LOST && !is_connected && refusal_.empty()) may_lack_version = true;
     std::string cause =
         code == MOSQ_ERR_ERRNO ? std::generic_category().message(errno) : mosquitto_strerror(code);
     if (!refusal_.empty()) cause = refusal_;
@@ -102,25 +106,37 @@ class mqtt_client {
 
   bool is_connected = false;
   bool is_subscribed = false;
-  /// The ids of the messages that the broker has not acknowledged.
-  std::set<int> unacknowledged;
+  bool may_lack_version = false;
+  /// The broker's limit on a packet, if it has named one.
+  std::uint32_t max_packet_bytes = MQTT_MAX_PAYLOAD;
+  /// Takes a message's id, and the reason code of the broker's answer.
+  std::function<void(int id, int reason)> on_acknowledged;
   std::function<void(const mosquitto_message&)> on_message;
 
  private:
   static mqtt_client& self(void* client) { return *static_cast<mqtt_client*>(client); }
 
   void set_callbacks() {
-    mosquitto_connect_callback_set(get(), [](mosquitto*, void* client, int code) {
+    mosquitto_connect_v5_callback_set(get(), [](mosquitto*, void* client, int code, int /*flags*/,
+                                                const mosquitto_property* terms) {
+      mosquitto_property_read_int32(terms, MQTT_PROP_MAXIMUM_PACKET_SIZE,
+                                    &self(client).max_packet_bytes, false);
       self(client).is_connected = code == 0;
-      if (code != 0) self(client).refusal_ = mosquitto_connack_string(code);
+      self(client).may_lack_version = code == MQTT_RC_UNSUPPORTED_PROTOCOL_VERSION;
+      if (code == MQTT_RC_NOT_AUTHORIZED) code = CONNACK_REFUSED_NOT_AUTHORIZED;
+      if (code == 0) return;
+      self(client).refusal_ = code < MQTT_RC_UNSPECIFIED ? mosquitto_connack_string(code)
+                                                         : mosquitto_reason_string(code);
     });
     mosquitto_subscribe_callback_set(
         get(), [](mosquitto*, void* client, int /*id*/, int count, const int* granted) {
           self(client).is_subscribed = count == 1 && *granted <= at_least_once;
           if (!self(client).is_subscribed) self(client).refusal_ = "it refused the subscription";
         });
-    mosquitto_publish_callback_set(
-        get(), [](mosquitto*, void* client, int id) { self(client).unacknowledged.erase(id); });
+    mosquitto_publish_v5_callback_set(
+        get(), [](mosquitto*, void* client, int id, int reason, const mosquitto_property*) {
+          self(client).on_acknowledged(id, reason);
+        });
     mosquitto_message_callback_set(get(),
                                    [](mosquitto*, void* client, const mosquitto_message* got) {
                                      if (self(client).on_message) self(client).on_message(*got);

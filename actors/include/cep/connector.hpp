@@ -33,6 +33,8 @@ class back_off {
   void succeeded();
   /// Waits twice as long as the last time, up to a few seconds. False if it was asked to stop.
   bool pause(const std::stop_token& stop);
+  /// Shows the user a line about the peer.
+  void warn(const std::string& line) const { warn_(line); }
 
   /// Why the latest attempt failed; empty if it did not.
   const std::string& cause() const { return cause_; }
@@ -125,15 +127,17 @@ source_connector feed_source_type(std::string name, std::string description,
 
 // Sinks
 
-struct payload_format;
+struct queued_rows;
 
 /// Whole rows in the sink's format, as they would stand in a file.
 struct payload {
   /// What a file has above its rows, such as the header of CSV.
   std::string_view header;
   std::string_view text;
-  /// Null if the text is all one row.
-  const payload_format* format = nullptr;
+  /// The engine's record of the rows, and the first one's place in it. Null if the text is all one
+  /// row.
+  const queued_rows* whole = nullptr;
+  std::size_t index = 0;
 
   /// Each takes rows off the text. This gives the first as it stands there.
   std::string_view take_row();

@@ -20,4 +20,17 @@ output_format choose_output_format(const format_list& formats, const stage_setup
   return chosen;
 }
 
+std::vector<std::size_t> listed_columns(const settings& values, std::string_view setting,
+                                        stage_input input) {
+  std::vector<std::size_t> columns;
+  if (!values.has(setting)) return columns;
+  input.where = values.where(setting);
+  for (const std::string& name : values.get<std::vector<std::string>>(setting)) {
+    const auto found = find_column(input.columns, name);
+    columns.push_back(input.require(name, found ? input.columns[*found].type : data_type::varchar));
+  }
+  if (columns.empty()) throw user_error(in_quotes(setting) + " names no column", input.where);
+  return columns;
+}
+
 }  // namespace cep
