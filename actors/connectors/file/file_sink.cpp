@@ -6,6 +6,7 @@
 
 #include "actors/connectors/file/writer_thread.hpp"
 #include "actors/connectors/peer_settings.hpp"
+#include "actors/connectors/series/series_sink.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/operators/sink/sink_format.hpp"
 
@@ -40,6 +41,7 @@ stage_plan plan_file_sink(const format_list& formats, const stage_setup& setup) 
   }
   const output_format chosen =
       choose_output_format(formats, setup, text_or_empty(setup.values, "format"), path);
+  if (asks_for_series(setup.values)) return plan_series_sink(setup, chosen);
   const file_request request{path, where, chosen.traits().has_header};
   stage_plan plan = plan_sink({output_name(path), std::bind_front(open_output, request),
                                std::bind_front(&output_format::make_writer, chosen)});
@@ -60,6 +62,7 @@ stage_type file_sink_type(const format_list& formats) {
                                               "name that ends in .gz or .zst is compressed.",
                                .required = true}},
                   .plan = std::bind_front(plan_file_sink, formats)};
+  for (const setting_spec& spec : series_settings()) type.accepts.push_back(spec);
   add_writing_settings(formats, type.accepts);
   return type;
 }
