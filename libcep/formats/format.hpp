@@ -47,6 +47,8 @@ struct reader_traits {
   /// The nanoseconds to parse a row, and each of its columns.
   double row_cost = 10;
   double column_cost = 2;
+  /// Whether a column's layout does not depend on the others, so that an open source can gain some.
+  bool finds_columns_by_name = false;
 };
 
 /// Any thread may call any member. The options outlive what is made with them.

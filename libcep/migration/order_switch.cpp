@@ -214,6 +214,7 @@ std::set<stage_id> sources_to_rearrange(const graph_change& change) {
     const stage_spec& next = change.after().at(id);
     if (next.role() != stage_role::watermarker || !change.of_new(id).keeps_state()) continue;
     const stage_spec& old = change.before().at(*change.of_new(id).before);
+    if (old.outputs[sorted_rows].columns != next.outputs[sorted_rows].columns) sources.insert(id);
     for (const watermarker_output output : {sorted_rows, arrived_rows}) {
       if (old.wanted[output].empty() != next.wanted[output].empty()) sources.insert(id);
     }

@@ -11,6 +11,7 @@
 #include "libcep/migration/format1.hpp"
 #include "libcep/migration/source_rules.hpp"
 #include "libcep/migration/warnings.hpp"
+#include "libcep/operators/source/added_columns.hpp"
 
 namespace cep {
 namespace {
@@ -53,7 +54,10 @@ class resume_planner {
         throw changed_source(change.name, "input", where_);
       }
       if (old.role() != stage_role::watermarker || !change.keeps_state()) continue;
-      if (old.outputs[0].columns == next.outputs[0].columns) continue;
+      const schema& had = old.outputs[0].columns;
+      if (had == next.outputs[0].columns) continue;
+      const bool was_declared = from_.sources.at(old.owner).settings.contains("columns");
+      if (was_declared && first_added_column(had, next.outputs[0].columns)) continue;
       throw user_error("cannot resume: the columns of " + in_quotes(old.owner) +
                            " are not those of the checkpoint",
                        where_, std::string("give it the same input, or ") + start_over);

@@ -8,6 +8,7 @@
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/migration/waiting_rows.hpp"
 #include "libcep/operators/held_rows.hpp"
+#include "libcep/operators/source/added_columns.hpp"
 #include "libcep/operators/source/event_times.hpp"
 #include "libcep/operators/source/replay_state.hpp"
 
@@ -38,6 +39,10 @@ source_backlog::source_backlog(const graph_change& change, stage_id watermarker,
   for (const state_entry& entry : saved_of(old, change.before().at(old_id_).name).entries) {
     decoder in(entry.bytes);
     state_.load(in);
+  }
+  const schema& old_columns = change.before().columns({old_id_, sorted_rows});
+  if (const auto first = first_added_column(old_columns, columns_)) {
+    state_.waiting.insert_columns(*first, columns_.size() - old_columns.size());
   }
   if (has_ended_) state_.count.watermark = end_of_time;
   for (const bool by_time : {false, true}) load(by_time, old);

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/operators/source/added_columns.hpp"
 #include "libcep/operators/source/text_settings.hpp"
 
 namespace cep {
@@ -58,6 +59,9 @@ void require_same_settings(const std::string& source, const source_record& befor
        {std::tie(now, before.settings), std::tie(before.settings, now)}) {
     for (const auto& [key, text] : one) {
       if (other.contains(key) && other.at(key) == text) continue;
+      if (key == "columns" && before.settings.contains(key) &&
+          only_adds_columns(before.settings.at(key), values))
+        continue;
       // Release 0.1 recorded these too.
       if (may_change(key, text)) continue;
       throw changed_source(source, in_quotes(key), values.where(key));

@@ -130,7 +130,8 @@ class rehomer {
   std::vector<batch> reshaped(std::vector<batch> batches, edge was, edge is) {
     const schema& from = before_.columns(before_.stream_into(was));
     const schema& to = after_.columns(after_.stream_into(is));
-    const bool is_alike = before_.into(was).logic == after_.into(is).logic;
+    const bool is_alike =
+        before_.into(was).logic == after_.into(is).logic && from.size() == to.size();
     for (batch& rows : batches) {
       std::vector<column> columns(to.size());
       for (std::size_t i = 0; i < to.size(); ++i) {

@@ -4,10 +4,12 @@
 #include <optional>
 #include <utility>
 
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/flow/wiring.hpp"
+#include "libcep/operators/source/added_columns.hpp"
 #include "libcep/operators/source/text_settings.hpp"
 #include "libcep/topology/wrapped_types.hpp"
 
@@ -51,6 +53,10 @@ bool changes_in_place(const std::string& key, const source_memory::planned_sourc
   const bool is_parsed = std::ranges::any_of(source.stages, [](const graph_stage& each) {
     return each.plan.identity.role == stage_role::parser;
   });
+  if (is_parsed && key == "columns" && source.values.has(key)) {
+    return only_adds_columns(absl::StrJoin(source.values.get<std::vector<std::string>>(key), "\n"),
+                             after);
+  }
   if (!is_parsed || !is_lateness_setting(key)) return false;
   if (key == "delay") return !sorts_whole_input(source.values) && !sorts_whole_input(after);
   // Without either of these, the reader does not note when rows arrive.
@@ -76,7 +82,7 @@ bool may_get_other_rows(const settings& sink) { return sink.has(other_rows_mark)
 
 registry source_memory::remembering(const registry& types, const informant& known) {
   in_latest_compile_.clear();
-  retimed_.clear();
+  amended_.clear();
   return with_sources_planned_by(
       types,
       [this, known](const source_type& type, const stage_setup& setup, graph& stages) {
@@ -104,13 +110,13 @@ inferred_schemas source_memory::inferred() const {
 std::map<std::string, const source_memory::planned_source*> source_memory::latest() const {
   std::map<std::string, const planned_source*> all;
   for (const std::string& name : in_latest_compile_) {
-    all.emplace(name, &(retimed_.contains(name) ? retimed_ : planned_).at(name));
+    all.emplace(name, &(amended_.contains(name) ? amended_ : planned_).at(name));
   }
   return all;
 }
 
 void source_memory::commit() {
-  for (auto& [name, source] : std::exchange(retimed_, {})) planned_.at(name) = std::move(source);
+  for (auto& [name, source] : std::exchange(amended_, {})) planned_.at(name) = std::move(source);
   std::erase_if(planned_,
                 [&](const auto& each) { return !in_latest_compile_.contains(each.first); });
   for (auto& each : planned_) each.second.runs = true;
@@ -133,7 +139,7 @@ void source_memory::add(const source_type& type, const stage_setup& setup, const
         return changes_in_place(key, source, setup.values);
       });
       if (!changed.empty()) refuse_source_changes(setup, changed);
-      return add_again(retimed_[setup.name] = retimed(source, type, setup), setup, stages);
+      return add_again(amended_[setup.name] = amended(source, type, setup), setup, stages);
     }
     // It may hold the port or the feed log that its successor needs.
     planned_.erase(earlier);
@@ -177,12 +183,25 @@ source_memory::planned_source source_memory::plan_anew(const source_type& type, 
   return source;
 }
 
-source_memory::planned_source source_memory::retimed(const planned_source& running,
+source_memory::planned_source source_memory::amended(const planned_source& running,
                                                      const source_type& type,
                                                      const stage_setup& setup) {
   graph alone;
   planned_source source = plan_anew(
       type, setup, [&](const stage_setup&) { return running.inferred; }, alone);
+  const auto columns_of = [&](const planned_source& each) -> const schema& {
+    const stream_id rows = each.streams.at(setup.name).id;
+    return each.stages.at(index_of(rows.stage) - each.first_stage)
+        .plan.outputs.at(rows.output)
+        .columns;
+  };
+  // Another TIMESTAMP column changes the guess at the event time.
+  if (columns_of(running) != columns_of(source) &&
+      !first_added_column(columns_of(running), columns_of(source))) {
+    throw user_error(
+        "these columns would change the event time of " + in_quotes(setup.name) + ", which is open",
+        setup.values.where("columns"), "give the source a new name, and name its 'time'");
+  }
   // Its plan knows what has been read of the input.
   source.stages.front() = running.stages.front();
   return source;

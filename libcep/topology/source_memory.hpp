@@ -41,7 +41,7 @@ class source_memory {
 
   /// The same types, whose sources are planned through this memory. Call it once for each compile.
   /// Planning then throws user_error for a running source whose settings have changed, other than
-  /// those on lateness.
+  /// those on lateness and columns that are added.
   registry remembering(const registry& types, const informant& known = {});
 
   /// Those of the latest compile, as far as it has come.
@@ -59,14 +59,14 @@ class source_memory {
   void refuse_shared_feed(const stage_setup& setup) const;
   static planned_source plan_anew(const source_type& type, stage_setup setup,
                                   const informant& known, graph& stages);
-  static planned_source retimed(const planned_source& running, const source_type& type,
+  static planned_source amended(const planned_source& running, const source_type& type,
                                 const stage_setup& setup);
   static void add_again(const planned_source& source, const stage_setup& setup, graph& stages);
 
   /// Also those of a refused reload or a dry run, which hold the rows that they took from a pipe.
   std::map<std::string, planned_source> planned_;
   /// Running sources as the latest compile changes them.
-  std::map<std::string, planned_source> retimed_;
+  std::map<std::string, planned_source> amended_;
   std::set<std::string> in_latest_compile_;
 };
 

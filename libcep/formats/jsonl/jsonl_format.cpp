@@ -16,7 +16,8 @@ class jsonl_format_reader final : public format_reader {
                                      "Lines has one object on each line, and `jq -c '.[]'` makes "
                                      "that of an array",
                        .row_cost = 50,
-                       .column_cost = 15}) {}
+                       .column_cost = 15,
+                       .finds_columns_by_name = true}) {}
 
   int likeness(std::string_view text) const override {
     for (int lines = 0; lines < 10 && !text.empty(); ++lines) {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "libcep/data/column_builder.hpp"
+#include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/format_choice.hpp"
 #include "libcep/formats/source_framer.hpp"
 
@@ -20,8 +22,9 @@ class no_parser final : public chunk_parser {
 class parse_stage final : public stage {
  public:
   parse_stage(schema columns, column_mask wanted, std::shared_ptr<const read_options> options,
-              bool fills_spares)
+              bool fills_spares, std::function<void(const std::string&)> warn)
       : options_(std::move(options)),
+        warn_(std::move(warn)),
         request_{std::move(columns), std::move(wanted), {}, options_.get()} {
     if (!fills_spares) return;
     request_.spare = std::exchange(request_.wanted, column_mask(request_.columns.size(), true));
@@ -46,6 +49,11 @@ class parse_stage final : public stage {
     const std::string_view control = chunks_.column_at(chunk_control).text(row);
     parsed_chunk parsed =
         control.empty() ? parser_->parse(text) : parser_->set_aside(text, decode_control(control));
+    for (const std::size_t i : unreadable_) {
+      column_builder nulls(request_.columns[i].type);
+      while (nulls.size() < parsed.raw.size()) nulls.append_null();
+      parsed.columns[i] = nulls.finish();
+    }
     row_order order = all_at(chunks_.position_at(row), parsed.raw.size());
     parsed_bytes_ = parsed.bytes() == text.size() ? 0 : parsed_bytes_ + parsed.bytes();
     if (parsed_bytes_ == 0)
@@ -60,9 +68,27 @@ class parse_stage final : public stage {
     if (encoded == layout_) return;
     layout_ = encoded;
     request_.layout = decode_layout(encoded);
-    parser_ = request_.layout.format.empty()
-                  ? std::make_unique<no_parser>(request_)
-                  : format_of(request_.layout, *options_).reader->make_parser(request_);
+    const format_reader* format = request_.layout.format.empty()
+                                      ? nullptr
+                                      : format_of(request_.layout, *options_).reader.get();
+    lay_out_added_columns(format == nullptr || format->traits.finds_columns_by_name);
+    parser_ =
+        format == nullptr ? std::make_unique<no_parser>(request_) : format->make_parser(request_);
+  }
+
+  /// A feed's format may not have been known when the columns were added.
+  void lay_out_added_columns(bool can_read_them) {
+    for (std::size_t i = request_.layout.columns.size(); i < request_.columns.size(); ++i) {
+      request_.layout.columns.push_back(
+          {.decimal_mark = options_->decimal_mark.value_or('.'), .dates = options_->dates});
+      if (can_read_them || !request_.wanted[i]) continue;
+      request_.wanted[i] = false;
+      unreadable_.push_back(i);
+    }
+    if (unreadable_.empty() || !warn_) return;
+    std::exchange(warn_, nullptr)(
+        in_quotes(options_->file) + " is being read as " + request_.layout.format +
+        ", so the columns that were added are NULL; give the source a new name to read them");
   }
 
   row_order all_at(position place, std::size_t rows) {
@@ -73,7 +99,11 @@ class parse_stage final : public stage {
   }
 
   std::shared_ptr<const read_options> options_;
+  /// Null once it has been used.
+  std::function<void(const std::string&)> warn_;
   parse_request request_;
+  /// The added columns that are wanted, and that the format cannot find.
+  std::vector<std::size_t> unreadable_;
   std::string layout_;
   std::unique_ptr<chunk_parser> parser_;
   shared_span<timestamp> times_;
@@ -104,8 +134,8 @@ stage_plan plan_parsing(const inferred_schema& inferred,
       if (wanted[index]) problems.push_back(problem);
     }
     if (!problems.empty()) throw user_error(std::move(problems));
-    return std::make_unique<parse_stage>(inferred.columns, std::move(wanted), options,
-                                         fills_spares);
+    return std::make_unique<parse_stage>(inferred.columns, std::move(wanted), options, fills_spares,
+                                         context.warn);
   };
   return {.outputs = {{"rows", std::move(output), tie_source::inherited}},
           .make = make,

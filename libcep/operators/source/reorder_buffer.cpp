@@ -110,6 +110,17 @@ std::size_t reorder_buffer::fill_absent(std::size_t index, data_type type) {
   return filled;
 }
 
+void reorder_buffer::insert_columns(std::size_t index, std::size_t count) {
+  for (run& each : runs_) {
+    std::vector<column> columns = each.rows.columns();
+    decoder::expect(index <= columns.size());
+    columns.insert(columns.begin() + static_cast<std::ptrdiff_t>(index), count, column());
+    bytes_ -= held_bytes(each.rows);
+    each.rows = each.rows.with_columns(std::move(columns));
+    bytes_ += held_bytes(each.rows);
+  }
+}
+
 std::vector<batch> reorder_buffer::contents() const {
   std::vector<batch> all;
   all.reserve(runs_.size());

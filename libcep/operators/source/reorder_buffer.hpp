@@ -28,6 +28,9 @@ class reorder_buffer {
   /// Makes a column NULL in the rows that were stored without it, and says how many they are.
   std::size_t fill_absent(std::size_t index, data_type type);
 
+  /// Gives the rows so many more columns, which are absent, before the one at `index`.
+  void insert_columns(std::size_t index, std::size_t count);
+
   /// All that it holds, as sorted runs that may overlap.
   std::vector<batch> contents() const;
 

@@ -6,6 +6,7 @@
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/format_choice.hpp"
 #include "libcep/formats/source_framer.hpp"
+#include "libcep/operators/source/added_columns.hpp"
 #include "libcep/operators/source/parse_stage.hpp"
 #include "libcep/operators/source/text_settings.hpp"
 
@@ -61,11 +62,27 @@ time_rules time_rules_with_arrival(stage_setup setup, read_options options,
   return time;
 }
 
+/// What was inferred before a reload or a resume lacks the columns that have been declared since.
+inferred_schema with_added_columns(inferred_schema inferred, const read_options& options) {
+  if (!options.declares_all) return inferred;
+  const std::string& format = inferred.layout.format;
+  for (std::size_t i = inferred.columns.size(); i < options.declared.size(); ++i) {
+    if (!takes_added_columns(format)) {
+      throw user_error(
+          in_quotes(options.file) + " is being read as " + format + ", so it cannot gain columns",
+          options.declared_at, "give the source a new name");
+    }
+    inferred.columns.push_back(options.declared[i]);
+  }
+  return inferred;
+}
+
 }  // namespace
 
 added_source add_source_stages(const stage_setup& setup, const source_parts& parts, graph& stages) {
   const std::string& input = parts.options->file;
-  time_rules time = time_rules_with_arrival(setup, *parts.options, parts.inferred);
+  const inferred_schema inferred = with_added_columns(parts.inferred, *parts.options);
+  time_rules time = time_rules_with_arrival(setup, *parts.options, inferred);
   if (parts.is_paced && !time.column) {
     throw user_error(in_quotes(setup.name) + " has no event time to be replayed by",
                      setup.values.where("speed"), "name its time column with 'time'");
@@ -86,7 +103,7 @@ added_source add_source_stages(const stage_setup& setup, const source_parts& par
       parts.is_paced || parts.has_partitions || (!parts.is_finite && time.delay > duration(0));
   rows = {stages.add({setup.name + ".parse",
                       {rows},
-                      plan_parsing(parts.inferred, parts.options, rows_wait),
+                      plan_parsing(inferred, parts.options, rows_wait),
                       parser_count_of(setup)})};
   if (shows_arrival) {
     const auto& name = setup.values.get<std::string>("arrival_time");
