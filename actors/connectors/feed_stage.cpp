@@ -30,7 +30,7 @@ feed_event read_feed_event(decoder& in) {
   return event;
 }
 
-class feed_stage final : public stage {
+class feed_stage final : public source_reader {
  public:
   feed_stage(std::unique_ptr<open_feed> feed, std::unique_ptr<chunk_assembler> assembler,
              reader_timing timing, stage_context context)
@@ -71,6 +71,8 @@ class feed_stage final : public stage {
     if (counts_silence()) count_silence(has_data);
     out.emit(0, assembler_->take());
   }
+
+  void set_stamped(bool is_stamped) override { timing_.is_stamped = is_stamped; }
 
   void on_stop() override {
     ++stops_;

@@ -59,8 +59,8 @@ bool changes_in_place(const std::string& key, const source_memory::planned_sourc
   }
   if (!is_parsed || !is_lateness_setting(key)) return false;
   if (key == "delay") return !sorts_whole_input(source.values) && !sorts_whole_input(after);
-  // Without either of these, the reader does not note when rows arrive.
-  return key != "max_ahead" || source.values.has("max_ahead") || source.values.has("arrival_time");
+  // A file keeps the plan of its reader, which notes when rows arrive only if it was asked to.
+  return key != "max_ahead" || !source.is_finite || source.values.has("max_ahead");
 }
 
 [[noreturn]] void refuse_source_changes(const stage_setup& setup,
@@ -202,8 +202,8 @@ source_memory::planned_source source_memory::amended(const planned_source& runni
         "these columns would change the event time of " + in_quotes(setup.name) + ", which is open",
         setup.values.where("columns"), "give the source a new name, and name its 'time'");
   }
-  // Its plan knows what has been read of the input.
-  source.stages.front() = running.stages.front();
+  // Only the first plan would notice that a table which is read again has other columns.
+  if (running.is_finite) source.stages.front() = running.stages.front();
   return source;
 }
 

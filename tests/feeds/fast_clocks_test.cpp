@@ -1,5 +1,6 @@
 // `max_ahead`, which judges a row by when it arrived.
 #include <chrono>
+#include <csignal>
 
 #include "tests/feeds/peers.hpp"
 
@@ -40,6 +41,22 @@ TEST(max_ahead, keeps_one_fast_clock_from_making_other_rows_late) {
     EXPECT_TRUE(has(end.errors, "ahead of the row's arrival, and 'max_ahead' is 1h"));
     EXPECT_TRUE(has(end.errors, "4 rows read, 0 late, 1 rejected"));
   }
+}
+
+TEST(max_ahead, can_be_added_to_an_open_feed) {
+  const std::string port = free_port();
+  feed_run run(timed_by_id("type = 'tcp'\nlisten = " + port) + names_by_time());
+  const peer_socket client = peer_socket::connected_to(port);
+  const std::int64_t now = seconds_now();
+  client.send(timed_line(now - 2, "a"));
+  EXPECT_EQ(run.program.read_line(), "{\"name\":\"a\"}\n");
+  run.folder.write("feed.toml", timed_by_id("type = 'tcp'\nmax_ahead = '1h'\nlisten = " + port) +
+                                    names_by_time());
+  run.program.send_signal(SIGHUP);
+  run.program.read_errors_through("changed: in.order");
+  client.send(timed_line(now + 7200, "fast") + timed_line(now - 1, "b"));
+  EXPECT_EQ(run.program.read_line(), "{\"name\":\"b\"}\n");
+  EXPECT_TRUE(has(run.stop().errors, "3 rows read, 0 late, 1 rejected"));
 }
 
 TEST(max_ahead, does_not_take_the_arrival_for_the_last_event_time) {

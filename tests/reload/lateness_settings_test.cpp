@@ -59,7 +59,7 @@ TEST_P(lateness_settings, move_the_watermark_only_ahead_and_keep_each_row_once) 
 
 TEST_P(lateness_settings, apply_a_new_guard_from_the_switch_on) {
   constexpr std::int64_t in_2096 = 4'000'000'000;
-  fed.start(with("max_ahead = '1h'"));
+  fed.start(with(""));
   send({100});
   change_to("max_ahead = '1h'\nmax_jump = '10s'");
   send({200, 101});
@@ -79,7 +79,7 @@ TEST_P(lateness_settings, are_not_changed_by_a_dry_run_or_a_refused_reload) {
   send({100});
   fed.reload(with(""), reload_mode::dry_run);
   EXPECT_THAT(fed.refusal_of(with("[queries.bad]\nsql = 'SELECT x FROM s'")), HasSubstr("'x'"));
-  EXPECT_THAT(fed.refusal_of(with("max_ahead = '1h'")), HasSubstr("cannot change its 'max_ahead'"));
+  EXPECT_THAT(fed.refusal_of(with("delay = 'all'")), HasSubstr("cannot change its 'delay'"));
   change_to("delay = '10s'");
   send({95});
   fed.finish();

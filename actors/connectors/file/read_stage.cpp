@@ -14,7 +14,7 @@
 namespace cep {
 namespace {
 
-class read_stage final : public stage {
+class read_stage final : public source_reader {
  public:
   read_stage(std::unique_ptr<open_input> input, reader_timing timing, stage_context context)
       : input_(std::move(input)),
@@ -55,6 +55,8 @@ class read_stage final : public stage {
       context_.progress(std::min(input_->file.bytes_read(), *size), *size);
     }
   }
+
+  void set_stamped(bool is_stamped) override { is_stamped_ = is_stamped; }
 
   void on_stop() override {
     is_stopping_ = true;

@@ -94,7 +94,10 @@ added_source add_source_stages(const stage_setup& setup, const source_parts& par
   stage_plan reader = parts.plan_reader({time.idle_step, is_stamped});
   reader.outputs = {{"chunks", chunk_schema()}};
   reader.description = "read " + printable(input) + " in chunks of whole records";
-  reader.take_over = carry_on;
+  reader.take_over = [is_stamped](const stage_context&, std::unique_ptr<stage> previous) {
+    dynamic_cast<source_reader&>(*previous).set_stamped(is_stamped);
+    return previous;
+  };
   reader.identity.role = stage_role::reader;
   stream_id rows{stages.add({setup.name, {}, std::move(reader)})};
 

@@ -19,11 +19,18 @@ struct reader_timing {
   bool is_stamped = false;
 };
 
+/// The first stage of a source. It carries on through a reload, which may change its timing.
+class source_reader : public stage {
+ public:
+  virtual void set_stamped(bool is_stamped) = 0;
+};
+
 /// What planning has learned of a source's transport and its input.
 struct source_parts {
   std::shared_ptr<const read_options> options;
   inferred_schema inferred;
-  /// The first stage, but for its output, its description and its role. It emits chunks.
+  /// The first stage, but for its output, its description and its role. It is a source_reader, and
+  /// emits chunks.
   std::function<stage_plan(reader_timing)> plan_reader;
   bool is_finite = false;
   /// Whether its splits have watermarks of their own, so that rows wait for the slowest.
