@@ -27,7 +27,7 @@ bool event_queue::wait_for_room(duration timeout) {
 }
 
 void event_queue::add(feed_event event, bool waits_for_room) {
-  event.arrived = std::chrono::system_clock::now();
+  if (!is_recorded_) event.arrived = std::chrono::system_clock::now();
   std::unique_lock lock(mutex_);
   if (waits_for_room) has_space_.wait(lock, [this] { return has_room(); });
   if (event.kind == feed_event_kind::bytes || event.kind == feed_event_kind::message) {
@@ -37,6 +37,7 @@ void event_queue::add(feed_event event, bool waits_for_room) {
 }
 
 void event_queue::tick_if_silent_for(duration silence) {
+  if (is_recorded_) return;
   std::unique_lock lock(mutex_);
   // A sender that is being pushed back is not silent.
   if (!has_room() || std::chrono::steady_clock::now() < last_data_ + silence) return;

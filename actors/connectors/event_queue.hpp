@@ -37,6 +37,8 @@ class event_queue final : public feed_queue {
   void turn_to(std::uint64_t split) override { add({feed_event_kind::turn, split}); }
   void set_idle(std::uint64_t split) override { add({feed_event_kind::idle, split}); }
 
+  /// From now on no event is stamped, and no tick is added.
+  void keep_recorded_times() { is_recorded_ = true; }
   /// Stamps it with the time.
   void add(feed_event event, bool waits_for_room = false);
   void finish(std::string failure) { add({feed_event_kind::finished, 0, std::move(failure)}); }
@@ -84,6 +86,7 @@ class event_queue final : public feed_queue {
   std::chrono::steady_clock::time_point last_data_;
   std::function<void()> wake_;
   std::atomic<bool> has_events_ = false;
+  std::atomic<bool> is_recorded_ = false;
 
   std::uint64_t added_ = 0;
   std::uint64_t kept_ = 0;

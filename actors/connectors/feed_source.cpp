@@ -6,6 +6,7 @@
 
 #include "actors/connectors/delivery_check.hpp"
 #include "actors/connectors/feed_stage.hpp"
+#include "actors/connectors/log/log_player.hpp"
 #include "actors/connectors/rejected_file.hpp"
 #include "actors/connectors/sampled_input.hpp"
 #include "cep/connector.hpp"
@@ -79,7 +80,7 @@ std::optional<feed_log_rules> log_rules_of(const stage_setup& setup, const feed_
   const auto checkpoints = checkpoint_settings_in(setup.values);
   if (!checkpoints) return std::nullopt;
   return feed_log_rules{feed_log_path(checkpoints->folder, setup.name), checkpoints->max_log_bytes,
-                        plan.is_replayable ? stable_hash(plan.name) : 0};
+                        plan.is_replayable ? stable_hash(plan.name) : 0, checkpoints->retain};
 }
 
 /// What planning finds out about a feed, and keeps for the run.
@@ -90,9 +91,18 @@ class planned_feed {
         options_(std::make_shared<const read_options>(read_options_of(setup, plan_.name, formats))),
         logging_(log_rules_of(setup, plan_)),
         inferred_{options_->declared} {
+    learned_.split = stable_hash(lasting_settings(setup.values));
+    std::optional<std::string> recorded;
+    if (const auto replayed = replayed_folder_in(setup.values)) {
+      recorded_feed found =
+          plan_recorded_feed(feed_log_path(*replayed, setup.name), std::move(plan_), learned_.split,
+                             setup.values.where());
+      plan_ = std::move(found.plan);
+      recorded = std::move(found.inferred);
+    }
     if (options_->declares_all) return;
-    const std::string learned = setup.learn([&] { return look(setup); });
-    decoder in(learned);
+    learned_.text = setup.learn([&] { return recorded ? *recorded : look(setup); });
+    decoder in(learned_.text);
     inferred_ = read_inferred_schema(in);
     preamble_ = in.read_text();
   }
@@ -106,7 +116,7 @@ class planned_feed {
     auto assembler = std::make_unique<chunk_assembler>(
         options_, [warn = context.warn](const diagnostic& problem) { warn(in_one_line(problem)); });
     if (!options_->declares_all) assembler->settle(inferred_, preamble_);
-    return make_feed_stage(std::move(feed), std::move(assembler), timing, context);
+    return make_feed_stage(std::move(feed), std::move(assembler), learned_, timing, context);
   }
 
  private:
@@ -117,10 +127,9 @@ class planned_feed {
     sampled_->start_sampling();
     feed_log* const log = sampled_->log();
     if (log == nullptr) return sample(setup);
-    const std::uint64_t asked = stable_hash(lasting_settings(setup.values));
     auto found = log->folder().end() > 0 ? log->folder().remembered() : std::nullopt;
-    if (!found || found->split != asked) {
-      found = {feed_event_kind::inferred, asked, sample(setup)};
+    if (!found || found->split != learned_.split) {
+      found = {feed_event_kind::inferred, learned_.split, sample(setup)};
       log->folder().remember(*found);
     }
     return found->text;
@@ -146,6 +155,7 @@ class planned_feed {
   feed_plan plan_;
   std::shared_ptr<const read_options> options_;
   std::optional<feed_log_rules> logging_;
+  feed_event learned_{feed_event_kind::inferred};
   inferred_schema inferred_;
   std::string preamble_;
   std::unique_ptr<open_feed> sampled_;
@@ -217,7 +227,10 @@ source_connector feed_source_type(std::string name, std::string description,
     });
     return source_type{name, description, std::move(all),
                        [plan, formats](const stage_setup& setup, graph& stages) {
-                         add_feed(setup, plan(setup), formats, stages);
+                         // A replay needs none of the peer's secrets.
+                         stage_setup peers = setup;
+                         if (replayed_folder_in(setup.values)) peers.will_run = false;
+                         add_feed(setup, plan(peers), formats, stages);
                        }};
   };
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -33,8 +34,9 @@ feed_event read_feed_event(decoder& in) {
 class feed_stage final : public source_reader {
  public:
   feed_stage(std::unique_ptr<open_feed> feed, std::unique_ptr<chunk_assembler> assembler,
-             reader_timing timing, stage_context context)
-      : timing_(timing),
+             feed_event inferred, reader_timing timing, stage_context context)
+      : inferred_(std::move(inferred)),
+        timing_(timing),
         context_(std::move(context)),
         waiter_(context_.wake),
         feed_(std::move(feed)),
@@ -86,6 +88,7 @@ class feed_stage final : public source_reader {
     feed_->finish_log_if_stopped();
     saved_offsets_ = offsets_;
     saved_cursor_ = feed_->cursor();
+    saved_entrance_ = new_entrance();
     encoder& entry = out.shared();
     write_list(entry, offsets_, [](encoder& to, const auto& each) {
       to.write(each.first);
@@ -109,7 +112,10 @@ class feed_stage final : public source_reader {
                   entry.at_end() ? std::nullopt : std::optional(entry.read<log_cursor>()));
   }
 
-  void on_committed() override { feed_->commit(saved_offsets_, saved_cursor_); }
+  void on_committed() override {
+    if (saved_entrance_) feed_->log()->folder().add_entrance(*saved_entrance_);
+    feed_->commit(saved_offsets_, saved_cursor_);
+  }
 
   stage_report report() const override { return {.failure = failure_}; }
 
@@ -119,6 +125,29 @@ class feed_stage final : public source_reader {
   bool counts_silence() const { return timing_.idle_step > duration(0); }
   bool awaits_delivery() const {
     return feed_->plan().commits_offsets && !context_.options.checkpointed;
+  }
+
+  /// Nothing unless the log's segment lacks one.
+  std::optional<log_entrance> new_entrance() const {
+    if (!saved_cursor_ || !held_.empty()) return std::nullopt;
+    const std::uint64_t position = saved_cursor_->group.bytes;
+    if (feed_->log()->folder().has_entrance_in_segment_of(position)) return std::nullopt;
+    encoder state;
+    assembler_->save(state);
+    log_entrance made{position,
+                      saved_cursor_->events,
+                      {inferred_, {feed_event_kind::assembled, 0, state.finish(), latest_}}};
+    for (const auto& each : offsets_) {
+      if (!feed_->plan().has_partitions || idle_.contains(each.first)) continue;
+      made.events.push_back({feed_event_kind::turn, each.first});
+    }
+    return made;
+  }
+
+  void take_over_from(const feed_event& assembled) {
+    latest_ = assembled.arrived;
+    decoder state(assembled.text);
+    assembler_->load(state);
   }
 
   void assemble(const feed_event& event) {
@@ -139,13 +168,16 @@ class feed_stage final : public source_reader {
       case feed_event_kind::reopened:
       case feed_event_kind::finished: return assembler_->close_all();
       case feed_event_kind::turn:
+        idle_.erase(event.split);
         return assembler_->add_control({.kind = control_kind::split_turn, .split = event.split});
       case feed_event_kind::idle:
+        idle_.insert(event.split);
         return assembler_->add_control({.kind = control_kind::split_idle, .split = event.split});
       case feed_event_kind::tick:
         if (counts_silence()) assembler_->add_control({control_kind::idle_tick});
         return;
       case feed_event_kind::warning: return context_.warn(event.text);
+      case feed_event_kind::assembled: return take_over_from(event);
       case feed_event_kind::offset:
       case feed_event_kind::inferred: return;
     }
@@ -172,6 +204,7 @@ class feed_stage final : public source_reader {
     if (!waiter_.is_waiting()) waiter_.start(nullptr, timing_.idle_step - (now - silent_since_));
   }
 
+  feed_event inferred_;
   reader_timing timing_;
   stage_context context_;
   waiter waiter_;
@@ -182,6 +215,9 @@ class feed_stage final : public source_reader {
   feed_offsets offsets_;
   mutable feed_offsets saved_offsets_;
   mutable std::optional<log_cursor> saved_cursor_;
+  mutable std::optional<log_entrance> saved_entrance_;
+  /// The partitions that the watermark does not wait for.
+  std::set<std::uint64_t> idle_;
   timestamp latest_ = start_of_time;
   steady::time_point silent_since_ = steady::now();
   /// See awaiting_delivery.
@@ -194,8 +230,10 @@ class feed_stage final : public source_reader {
 
 std::unique_ptr<stage> make_feed_stage(std::unique_ptr<open_feed> feed,
                                        std::unique_ptr<chunk_assembler> assembler,
-                                       reader_timing timing, const stage_context& context) {
-  return std::make_unique<feed_stage>(std::move(feed), std::move(assembler), timing, context);
+                                       feed_event inferred, reader_timing timing,
+                                       const stage_context& context) {
+  return std::make_unique<feed_stage>(std::move(feed), std::move(assembler), std::move(inferred),
+                                      timing, context);
 }
 
 }  // namespace cep

@@ -9,8 +9,10 @@
 
 namespace cep {
 
+/// `inferred` is the event that tells a log how the feed is read.
 std::unique_ptr<stage> make_feed_stage(std::unique_ptr<open_feed> feed,
                                        std::unique_ptr<chunk_assembler> assembler,
-                                       reader_timing timing, const stage_context& context);
+                                       feed_event inferred, reader_timing timing,
+                                       const stage_context& context);
 
 }  // namespace cep

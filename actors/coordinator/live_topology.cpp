@@ -80,9 +80,11 @@ void live_topology::open_checkpoints(const topology& written) {
 }
 
 void live_topology::require_same_folder(const std::optional<checkpoint_settings>& next) const {
-  if (next && checkpoints_ && next->max_log_bytes != checkpoints_->max_log_bytes()) {
-    throw user_error("a reload cannot change checkpoints.max_log_bytes", next->where,
-                     "restart the run");
+  if (next && checkpoints_ &&
+      (next->max_log_bytes != checkpoints_->chosen().max_log_bytes ||
+       next->retain != checkpoints_->chosen().retain)) {
+    throw user_error("a reload cannot change checkpoints.max_log_bytes or checkpoints.retain",
+                     next->where, "restart the run");
   }
   if ((next ? next->folder : "") == (checkpoints_ ? checkpoints_->folder() : "")) return;
   throw user_error("a reload cannot turn checkpoints on or off, or change their folder",

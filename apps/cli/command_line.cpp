@@ -188,6 +188,8 @@ class grammar {
                    parsed_.query.from);
     add_text(run, "--sinks-to", "DIR", "Write each sink as DIR/NAME.jsonl, and contact none",
              into(parsed_.sinks_to));
+    add_text(run, "--replay", "DIR", "Read the feeds that this checkpoint folder recorded, and end",
+             into(parsed_.replay));
     add_watch_flag(run);
     add_local_nodes_flag(run);
     add_run_flags(run);

@@ -86,6 +86,7 @@ struct command {
   std::optional<std::string> subject;
   std::optional<std::string> format;
   std::optional<std::string> sinks_to;
+  std::optional<std::string> replay;
   bool watch = false;
   bool ui = false;
   bool local_nodes = false;

@@ -54,12 +54,15 @@ topology topology_to_run(const command& given) {
 
 /// A reload that is still under way when the run ends may outlast run_topology.
 const registry& types_to_run_with(const command& given) {
+  if (given.replay && !given.sinks_to) {
+    throw user_error("--replay needs --sinks-to", {}, "the real sinks have had these rows already");
+  }
   if (!given.sinks_to) return program_types();
   if (given.sinks_to->empty()) throw user_error("--sinks-to needs a folder");
   if (given.local_nodes) {
     throw user_error("--sinks-to runs every thread in this process, so --local-nodes cannot apply");
   }
-  static const registry types = types_with_sinks_in(*given.sinks_to, program_types());
+  static const registry types = types_with_sinks_in(*given.sinks_to, program_types(), given.replay);
   return types;
 }
 

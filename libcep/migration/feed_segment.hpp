@@ -31,6 +31,8 @@ enum class feed_event_kind : std::uint8_t {
   reopened,
   /// The text is what was inferred of the feed, and the split a hash of the settings for that.
   inferred,
+  /// The text is the state of a chunk_assembler, in place of all the events before.
+  assembled,
 };
 
 struct feed_event {

@@ -22,6 +22,7 @@ struct checkpoint_settings {
   location where;
   /// Of each source's feed log.
   std::uint64_t max_log_bytes = 0;
+  duration retain{0};
 };
 
 /// Nothing if there is no such table, or if it has a mistake.
@@ -32,5 +33,9 @@ std::optional<checkpoint_settings> read_checkpoint_settings(const topology_table
 settings with_checkpoint_settings(const settings& source, const checkpoint_settings& checkpoints);
 /// Gives those back; nothing in a run without checkpoints.
 std::optional<checkpoint_settings> checkpoint_settings_in(const settings& source);
+
+/// The same for the checkpoint folder whose log a feed is to read in place of its own input.
+settings with_replayed_folder(const settings& source, const std::string& folder);
+std::optional<std::string> replayed_folder_in(const settings& source);
 
 }  // namespace cep

@@ -144,23 +144,27 @@ topology with_sinks_in(const std::string& folder, topology written, const regist
   return on_this_host(std::move(written));
 }
 
-registry types_with_sinks_in(const std::string& folder, const registry& types) {
-  registry all = with_sources_planned_by(types, [folder](const source_type& type, stage_setup setup,
-                                                         graph& stages) {
-    if (!is_feed_type(type)) return type.add(setup, stages);
-    settings& values = setup.values;
-    if (type.name != "follow" && !values.has("listen")) {
-      throw user_error(fmt::format("--sinks-to contacts no peer, and {} would read a real {} feed",
-                                   in_quotes(setup.name), type.name),
-                       values.where("type"),
-                       fmt::format("save some of its rows in a file, and give --from {}=FILE",
-                                   printable(setup.name)));
-    }
-    if (!values.has("keep_rejected") || values.get<bool>("keep_rejected")) {
-      values.set("rejected_path", stand_in_path(folder, setup.name + ".rejected"));
-    }
-    type.add(setup, stages);
-  });
+registry types_with_sinks_in(const std::string& folder, const registry& types,
+                             const std::optional<std::string>& replayed) {
+  registry all = with_sources_planned_by(
+      types, [folder, replayed](const source_type& type, stage_setup setup, graph& stages) {
+        if (!is_feed_type(type)) return type.add(setup, stages);
+        settings& values = setup.values;
+        if (replayed) {
+          values = with_replayed_folder(values, *replayed);
+        } else if (type.name != "follow" && !values.has("listen")) {
+          throw user_error(
+              fmt::format("--sinks-to contacts no peer, and {} would read a real {} feed",
+                          in_quotes(setup.name), type.name),
+              values.where("type"),
+              fmt::format("save some of its rows in a file, and give --from {}=FILE",
+                          printable(setup.name)));
+        }
+        if (!values.has("keep_rejected") || values.get<bool>("keep_rejected")) {
+          values.set("rejected_path", stand_in_path(folder, setup.name + ".rejected"));
+        }
+        type.add(setup, stages);
+      });
   stage_type file = as_stand_in(types.sinks().at("file"));
   file.name = file_stand_in;
   all.add_sink(std::move(file));

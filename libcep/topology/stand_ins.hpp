@@ -1,6 +1,7 @@
 // Puts files in the place of a topology's feeds and sinks, so that it can be tried without them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,7 +38,9 @@ stage_type as_stand_in(stage_type sink);
 topology with_sinks_in(const std::string& folder, topology written, const registry& types);
 
 /// The types to compile that with. Feeds store their rejected rows in the folder too, and one that
-/// would take rows from a peer is refused before it is opened.
-registry types_with_sinks_in(const std::string& folder, const registry& types);
+/// would take rows from a peer is refused before it is opened. With `replayed`, every feed reads
+/// its log in that checkpoint folder instead.
+registry types_with_sinks_in(const std::string& folder, const registry& types,
+                             const std::optional<std::string>& replayed);
 
 }  // namespace cep

@@ -332,6 +332,20 @@ TEST_F(kafka, is_read_exactly_once_with_checkpoints) {
   expect_faults_to_keep(guarantee::exactly_once, true);
 }
 
+TEST_F(kafka, is_replayed_in_the_order_in_which_its_partitions_came) {
+  for (int id = 0; id < 6; ++id) kcat("-P -p " + std::to_string(id % 3), json_row(id, "a"));
+  const scratch_folder folder;
+  process_setup command = checkpointed(folder, "[sources.in]\n" + settings());
+  {
+    const process recording(command);
+    await_checkpoint(folder.file("state"), 6);
+  }
+  stop_broker();
+  command.arguments.insert(command.arguments.end(), {"--replay", "state", "--sinks-to", "tried"});
+  EXPECT_TRUE(has(run_cep(command).errors, "6 rows read"));
+  EXPECT_EQ(read_file(folder.file("tried/out.jsonl")), read_file(folder.file("out.jsonl")));
+}
+
 TEST_F(kafka, is_read_at_least_once_by_a_group_without_checkpoints) {
   expect_faults_to_keep(guarantee::at_least_once, false);
 }

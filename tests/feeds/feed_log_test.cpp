@@ -173,7 +173,7 @@ TEST_F(logged_feed, is_trimmed_and_still_reaches_back_to_the_oldest_checkpoint) 
       sent += row;
       await_checkpoint(folder.file("state"), static_cast<std::uint64_t>(id));
     }
-    await_that([&] { return log_bytes() < 35'000; });
+    await_that([&] { return log_bytes() < 36'000; });
   }
   const auto checkpoints = checkpoint_files(folder.file("state"));
   for (const std::size_t back : {1U, 2U})
@@ -220,6 +220,50 @@ TEST_F(logged_feed, sets_aside_the_log_of_an_earlier_run_and_warns_of_a_missing_
   std::filesystem::remove_all(log);
   EXPECT_TRUE(has(run_until(command(seldom), json_row(3, "a")), "feed log is not in"));
   EXPECT_EQ(output(), json_row(2, "a") + json_row(3, "a"));
+}
+
+TEST_F(logged_feed, is_replayed_as_it_arrived_while_its_run_goes_on) {
+  const std::string timed = "arrival_time = 'seen'\n";
+  const process recording(command("every = '5ms', max_log_bytes = 80000, retain = '1h'", timed));
+  // Without `retain`, the first of these would be trimmed.
+  for (int id = 1; id <= 6; ++id) {
+    EXPECT_EQ(post(json_row(id, std::string(10'000, 'x'))), 202U);
+    await_checkpoint(folder.file("state"), static_cast<std::uint64_t>(id));
+  }
+  process_setup replay = command(seldom, timed);
+  replay.arguments.insert(replay.arguments.end(), {"--replay", "state"});
+  EXPECT_TRUE(has(run_cep(replay).errors, "--replay needs --sinks-to"));
+  replay.arguments.insert(replay.arguments.end(), {"--sinks-to", "tried"});
+  EXPECT_TRUE(has(run_cep(replay).errors, "6 rows read"));
+  EXPECT_EQ(read_file(folder.file("tried/out.jsonl")), output());
+  replay.arguments.at(3) = "elsewhere";
+  EXPECT_TRUE(has(run_cep(replay).errors, "there is no feed log 'elsewhere/feeds/in'"));
+}
+
+TEST(replayed_feed, begins_within_a_connection_once_the_log_has_lost_its_start) {
+  const scratch_folder folder;
+  const std::string port = free_port();
+  process_setup command = checkpointed(folder, declared_source("type = 'tcp'\nlisten = " + port));
+  command.arguments.insert(command.arguments.end(), {"--set", "checkpoints.max_log_bytes=80000"});
+  {
+    const process recording(command);
+    peer_socket::connected_to(port).send("id,name\n0,first\n");
+    await_checkpoint(folder.file("state"), 1);
+    const peer_socket client = peer_socket::connected_to(port);
+    client.send("name,id\nbegun");
+    for (std::uint64_t id = 1; id <= 8; ++id) {
+      client.send(std::string(10'000, 'x') + "," + std::to_string(id) + "\nbegun");
+      await_checkpoint(folder.file("state"), id + 1);
+    }
+  }
+  command.arguments.insert(command.arguments.end(), {"--replay", "state", "--sinks-to", "tried"});
+  EXPECT_EQ(run_cep(command).status, 0);
+  const std::string replayed = read_file(folder.file("tried/out.jsonl"));
+  EXPECT_TRUE(has(replayed, json_row(8, "begun" + std::string(10'000, 'x'))));
+  EXPECT_FALSE(has(replayed, "first"));
+  EXPECT_TRUE(read_file(folder.file("out.jsonl")).ends_with(replayed));
+  command.arguments.insert(command.arguments.end(), {"--set", "sources.in.format=jsonl"});
+  EXPECT_TRUE(has(run_cep(command).errors, "can be read only as it was recorded"));
 }
 
 TEST_F(logged_feed, keeps_what_a_lost_node_had_acknowledged) {

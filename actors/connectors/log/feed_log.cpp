@@ -124,8 +124,12 @@ void feed_log::apply_limits() {
   arrivals_.push_back_on_reader(is_full ||
                                 (rules_.input != 0 && end - read_to_ >= max_read_ahead_bytes));
   // What only older checkpoints need gives way to new rows.
-  if (end - folder_->begin() > rules_.max_bytes) {
-    folder_->trim(std::min<std::uint64_t>(needed_from_, end - rules_.max_bytes + 1));
+  if (end - folder_->begin() > rules_.max_bytes &&
+      folder_->trim(std::min<std::uint64_t>(needed_from_, end - rules_.max_bytes + 1)) &&
+      rules_.retain > duration(0) && !std::exchange(has_warned_of_retention_, true)) {
+    notices_.warn(
+        "the feed log " + output_name(rules_.folder) +
+        " holds less than checkpoints.retain asks, as checkpoints.max_log_bytes is reached");
   }
 }
 
@@ -163,7 +167,11 @@ void feed_log::commit(std::uint64_t position) {
   // A checkpoint that is the same as the one before is not stored, and so pushes none out.
   if (checkpoints_.empty() || checkpoints_.back() != position) checkpoints_.push_back(position);
   if (checkpoints_.size() > kept_checkpoints) checkpoints_.pop_front();
-  if (checkpoints_.size() == kept_checkpoints) folder_->trim(checkpoints_.front());
+  if (checkpoints_.size() == kept_checkpoints) {
+    const bool retains = rules_.retain > duration(0);
+    folder_->trim(std::min(checkpoints_.front(),
+                           retains ? folder_->last_entered_before(rules_.retain) : position));
+  }
   needed_from_ = position;
   apply_limits();
 }

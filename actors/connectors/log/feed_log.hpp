@@ -23,6 +23,8 @@ struct feed_log_rules {
   std::uint64_t max_bytes = 0;
   /// See segment_head.
   std::uint64_t input = 0;
+  /// For how long what no checkpoint needs is kept.
+  duration retain{0};
 };
 
 /// How far a stage has read: to a group, and so many events into it.
@@ -90,6 +92,7 @@ class feed_log {
   std::atomic<std::uint64_t> read_to_ = 0;
   std::atomic<std::uint64_t> needed_from_ = 0;
   bool has_warned_of_limit_ = false;
+  bool has_warned_of_retention_ = false;
 
   std::string failure_;
   /// Last, so that it ends before the rest is destroyed.

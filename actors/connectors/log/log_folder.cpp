@@ -72,6 +72,43 @@ log_folder::log_folder(fs::path path, std::uint64_t input, std::uint64_t segment
   naming(path_, [&] { return fs::create_directories(path_); });
   lock_.emplace(path_, O_RDONLY | O_DIRECTORY).lock();
   naming(path_, [&] {
+    for (const char* above : {"..", "../..", "../../.."}) sync_folder(path_ / above);
+  });
+  find_segments();
+  if (segments_.empty()) {
+    std::random_device random;
+    id_ = std::uint64_t{random()} << 32U | random();
+    begin_segment();
+    return;
+  }
+  written_from_ = *segments_.rbegin();
+  log_file& last = written_.emplace(segment_at(written_from_), O_RDWR);
+  // This also syncs a group that a killed process had only written.
+  last.cut_to(find_end(last));
+}
+
+log_folder::log_folder(fs::path path) : path_(std::move(path)) {
+  find_segments();
+  if (segments_.empty()) throw feed_log_error(path_, "it has no segment");
+  find_end(log_file(segment_at(*segments_.rbegin()), O_RDONLY));
+}
+
+fs::path log_folder::segment_at(std::uint64_t position) const {
+  return path_ / fmt::format("{}{:020}", segment_prefix, position);
+}
+
+fs::path log_folder::entrance_at(std::uint64_t segment) const {
+  return path_ / fmt::format("entrance-{:020}", segment);
+}
+
+std::uint64_t log_folder::segment_of(std::uint64_t position) const {
+  const std::lock_guard lock(mutex_);
+  CEP_ASSERT(position >= *segments_.begin());
+  return *std::prev(segments_.upper_bound(position));
+}
+
+void log_folder::find_segments() {
+  naming(path_, [&] {
     for (const auto& entry : fs::directory_iterator(path_)) {
       const std::string name = entry.path().filename();
       if (!name.starts_with(segment_prefix)) continue;
@@ -79,35 +116,22 @@ log_folder::log_folder(fs::path path, std::uint64_t input, std::uint64_t segment
       std::from_chars(name.data() + segment_prefix.size(), name.data() + name.size(), position);
       if (segment_at(position).filename() == name) segments_.insert(position);
     }
-    for (const char* above : {"..", "../..", "../../.."}) sync_folder(path_ / above);
   });
-  if (!segments_.empty()) {
-    recover_tail();
-    return;
-  }
-  std::random_device random;
-  id_ = std::uint64_t{random()} << 32U | random();
-  begin_segment();
 }
 
-fs::path log_folder::segment_at(std::uint64_t position) const {
-  return path_ / fmt::format("{}{:020}", segment_prefix, position);
-}
-
-void log_folder::recover_tail() {
-  written_from_ = *segments_.rbegin();
-  log_file& last = written_.emplace(segment_at(written_from_), O_RDWR);
+/// Gives the length of the file without a torn group.
+std::uint64_t log_folder::find_end(const log_file& last) {
   const segment_head head = head_of(last);
-  if (head.first.bytes != written_from_) throw feed_log_error(last.path(), "it has been renamed");
+  if (head.first.bytes != *segments_.rbegin())
+    throw feed_log_error(last.path(), "it has been renamed");
   id_ = head.first.log;
   input_ = head.input;
   const std::string groups = last.read(segment_head_bytes, last.size());
   const std::size_t whole =
       naming(last.path(), [&] { return size_of_whole_groups(groups, head.first); });
-  // This also syncs a group that a killed process had only written.
-  last.cut_to(segment_head_bytes + whole);
-  end_ = written_from_ + whole;
+  end_ = head.first.bytes + whole;
   torn_bytes_ = groups.size() - whole;
+  return segment_head_bytes + whole;
 }
 
 void log_folder::replace(const fs::path& file, std::string_view bytes) const {
@@ -154,10 +178,8 @@ log_file log_folder::open_segment(std::uint64_t position) const {
 }
 
 std::vector<feed_event> log_folder::read(std::uint64_t& position) {
-  std::unique_lock lock(mutex_);
-  CEP_ASSERT(position >= *segments_.begin() && position < end_);
-  const std::uint64_t from = *std::prev(segments_.upper_bound(position));
-  lock.unlock();
+  CEP_ASSERT(position < end_);
+  const std::uint64_t from = segment_of(position);
   if (!read_ || read_from_ != from) read_.emplace(open_segment(from));
   read_from_ = from;
   const log_position at{id_, position};
@@ -170,13 +192,51 @@ std::vector<feed_event> log_folder::read(std::uint64_t& position) {
   return events;
 }
 
-void log_folder::trim(std::uint64_t position) {
+bool log_folder::trim(std::uint64_t position) {
   const std::lock_guard lock(mutex_);
+  const std::size_t before = segments_.size();
   while (segments_.size() > 1 && *std::next(segments_.begin()) <= position) {
-    const fs::path file = segment_at(*segments_.begin());
-    naming(file, [&] { return fs::remove(file); });
+    for (const fs::path& file : {entrance_at(*segments_.begin()), segment_at(*segments_.begin())}) {
+      naming(file, [&] { return fs::remove(file); });
+    }
     segments_.erase(segments_.begin());
   }
+  return segments_.size() < before;
+}
+
+void log_folder::add_entrance(const log_entrance& entrance) {
+  std::vector<feed_event> events = entrance.events;
+  events.at(1).split = entrance.skipped_events;
+  store(entrance_at(segment_of(entrance.position)), entrance.position, events);
+}
+
+bool log_folder::has_entrance_in_segment_of(std::uint64_t position) const {
+  return naming(path_, [&] { return fs::exists(entrance_at(segment_of(position))); });
+}
+
+log_entrance log_folder::first_entrance() const {
+  const std::lock_guard lock(mutex_);
+  if (*segments_.begin() == 0) return {};
+  for (const std::uint64_t segment : segments_) {
+    auto found = load(entrance_at(segment));
+    if (!found || found->events.size() < 2 || found->position < segment) continue;
+    found->skipped_events = found->events[1].split;
+    return *std::move(found);
+  }
+  throw feed_log_error(path_, "it has lost its start, and has no other place to begin");
+}
+
+std::uint64_t log_folder::last_entered_before(duration age) const {
+  const std::lock_guard lock(mutex_);
+  std::uint64_t last = *segments_.begin();
+  for (const std::uint64_t segment : segments_) {
+    std::error_code missing;
+    const auto written = fs::last_write_time(entrance_at(segment), missing);
+    if (missing) continue;
+    if (fs::file_time_type::clock::now() - written < age) break;
+    last = segment;
+  }
+  return last;
 }
 
 void log_folder::note_checkpoint() {
@@ -188,18 +248,28 @@ bool log_folder::is_in_a_checkpoint() const {
 }
 
 void log_folder::remember(const feed_event& inferred) {
-  replace(path_ / inferred_name,
-          encode_segment_head({{id_, 0}, input_}) + encode_group({id_, 0}, {&inferred, 1}));
+  store(path_ / inferred_name, 0, {&inferred, 1});
 }
 
 std::optional<feed_event> log_folder::remembered() const {
-  const fs::path name = path_ / inferred_name;
-  if (!naming(name, [&] { return fs::exists(name); })) return std::nullopt;
-  const log_file file(name, O_RDONLY);
-  if (head_of(file).first.log != id_) return std::nullopt;
-  const std::string group = file.read(segment_head_bytes, file.size());
-  std::vector<feed_event> events = naming(name, [&] { return decode_group(group, {id_, 0}); });
-  return events.empty() ? std::nullopt : std::optional(std::move(events.front()));
+  const auto found = load(path_ / inferred_name);
+  return found && !found->events.empty() ? std::optional(found->events.front()) : std::nullopt;
+}
+
+void log_folder::store(const fs::path& file, std::uint64_t position,
+                       std::span<const feed_event> events) const {
+  const log_position at{id_, position};
+  replace(file, encode_segment_head({at, input_}) + encode_group(at, events));
+}
+
+/// Nothing if the file is missing, or is another log's.
+std::optional<log_entrance> log_folder::load(const fs::path& file) const {
+  if (!naming(file, [&] { return fs::exists(file); })) return std::nullopt;
+  const log_file stored(file, O_RDONLY);
+  const log_position at = head_of(stored).first;
+  if (at.log != id_) return std::nullopt;
+  const std::string group = stored.read(segment_head_bytes, stored.size());
+  return log_entrance{at.bytes, 0, naming(file, [&] { return decode_group(group, at); })};
 }
 
 }  // namespace cep

@@ -40,7 +40,7 @@ class checkpoint_store {
   checkpoint_store(checkpoint_settings chosen, run::warning_handler warn);
 
   const std::string& folder() const { return settings_.folder; }
-  std::uint64_t max_log_bytes() const { return settings_.max_log_bytes; }
+  const checkpoint_settings& chosen() const { return settings_; }
 
   /// A source_memory::informant, for the compile that comes before resume.
   std::optional<std::string> recall(const stage_setup& source) const;
