@@ -43,10 +43,10 @@ std::optional<checkpoint_settings> read_checkpoint_settings(const topology_table
 
 settings with_checkpoint_settings(const settings& source, const checkpoint_settings& checkpoints) {
   const auto max_log_bytes = static_cast<std::int64_t>(checkpoints.max_log_bytes);
-  return with_added_settings(
-      source, {{"checkpoints.dir", setting_type::path, {}, checkpoints.folder},
-               {"checkpoints.max_log_bytes", setting_type::integer, {}, max_log_bytes},
-               {"checkpoints.retain", setting_type::duration, {}, checkpoints.retain}});
+  return with_added(source,
+                    {{"checkpoints.dir", setting_type::path, {}, checkpoints.folder},
+                     {"checkpoints.max_log_bytes", setting_type::integer, {}, max_log_bytes},
+                     {"checkpoints.retain", setting_type::duration, {}, checkpoints.retain}});
 }
 
 std::optional<checkpoint_settings> checkpoint_settings_in(const settings& source) {
@@ -58,7 +58,7 @@ std::optional<checkpoint_settings> checkpoint_settings_in(const settings& source
 }
 
 settings with_replayed_folder(const settings& source, const std::string& folder) {
-  return with_added_settings(source, {{"checkpoints.replayed", setting_type::path, {}, folder}});
+  return with_added(source, {{"checkpoints.replayed", setting_type::path, {}, folder}});
 }
 
 std::optional<std::string> replayed_folder_in(const settings& source) {

@@ -85,7 +85,7 @@ std::chrono::seconds retry_after(const http_response& response) {
   const std::string text(find_header(response.headers, "Retry-After").value_or("0"));
   std::int64_t seconds = 0;
   if (!absl::SimpleAtoi(text, &seconds)) {
-    seconds = curl_getdate(text.c_str(), nullptr) - std::time(nullptr);
+    seconds = libcurl().getdate(text.c_str(), nullptr) - std::time(nullptr);
   }
   return std::chrono::seconds(std::clamp<std::int64_t>(seconds, 0, one_day));
 }

@@ -39,6 +39,7 @@ class libcurl_functions {
   decltype(&curl_easy_reset) easy_reset{find("curl_easy_reset")};
   decltype(&curl_easy_setopt) easy_setopt{find("curl_easy_setopt")};
   decltype(&curl_easy_strerror) easy_strerror{find("curl_easy_strerror")};
+  decltype(&curl_getdate) getdate{find("curl_getdate")};
   decltype(&curl_global_init) global_init{find("curl_global_init")};
   decltype(&curl_multi_add_handle) multi_add_handle{find("curl_multi_add_handle")};
   decltype(&curl_multi_cleanup) multi_cleanup{find("curl_multi_cleanup")};
