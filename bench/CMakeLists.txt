@@ -12,7 +12,7 @@ cep_strict(cep_market_data)
 target_link_libraries(cep_market_data PRIVATE cep_core fmt::fmt)
 
 # These time the program from outside.
-foreach(name latency reload)
+foreach(name ingest latency reload)
   add_executable(cep_${name} ${name}.cpp)
   cep_strict(cep_${name})
   target_include_directories(cep_${name} PRIVATE "${PROJECT_SOURCE_DIR}")
@@ -21,3 +21,4 @@ foreach(name latency reload)
 endforeach()
 target_compile_definitions(cep_latency PRIVATE "CEP_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 target_link_libraries(cep_latency PRIVATE Boost::headers Threads::Threads)
+target_link_libraries(cep_ingest PRIVATE Boost::headers Threads::Threads)

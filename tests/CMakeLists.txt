@@ -18,8 +18,9 @@ set_source_files_properties(
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*_test.cpp)
 list(TRANSFORM tests REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
+set(kafka_tests feeds/brokers_test.cpp feeds/broker_sinks_test.cpp feeds/pairs_test.cpp)
 foreach(folder IN LISTS folders)
-  cep_sources(sources ${folder} ALONE feeds/brokers_test.cpp feeds/broker_sinks_test.cpp)
+  cep_sources(sources ${folder} ALONE ${kafka_tests})
   add_executable(test_${folder} ${sources})
   cep_strict(test_${folder})
   add_dependencies(test_${folder} cep)
@@ -45,7 +46,7 @@ if(CEP_INSTALL)
 endif()
 
 if(rdkafka_FOUND)
-  set_source_files_properties(feeds/brokers_test.cpp feeds/broker_sinks_test.cpp
+  set_source_files_properties(${kafka_tests}
                               PROPERTIES COMPILE_DEFINITIONS CEP_HAS_RDKAFKA
                                          INCLUDE_DIRECTORIES "${rdkafka_INCLUDE_DIRS}")
   target_link_libraries(test_feeds PRIVATE ${rdkafka_LINK_LIBRARIES})

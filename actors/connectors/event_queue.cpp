@@ -15,6 +15,20 @@ void event_queue::add_message(std::string message, std::uint64_t split, std::str
   add({feed_event_kind::message, split, std::move(message), {}, std::move(offset)}, true);
 }
 
+void event_queue::add_tagged_message(std::string_view metadata, std::string_view message,
+                                     std::uint64_t split, std::string offset) {
+  if (metadata.empty()) return add_message(std::string(message), split, std::move(offset));
+  feed_event event = pack_event(feed_event_kind::tagged_message, {metadata, message});
+  event.split = split;
+  event.offset = std::move(offset);
+  add(std::move(event), true);
+}
+
+feed_offsets event_queue::latest_offsets() {
+  const std::lock_guard lock(mutex_);
+  return latest_;
+}
+
 bool event_queue::offer_message(std::string message) {
   if (!wait_for_room(duration(0))) return false;
   add({feed_event_kind::message, 0, std::move(message)});
@@ -30,9 +44,8 @@ void event_queue::add(feed_event event, bool waits_for_room) {
   if (!is_recorded_) event.arrived = std::chrono::system_clock::now();
   std::unique_lock lock(mutex_);
   if (waits_for_room) has_space_.wait(lock, [this] { return has_room(); });
-  if (event.kind == feed_event_kind::bytes || event.kind == feed_event_kind::message) {
-    last_data_ = std::chrono::steady_clock::now();
-  }
+  if (is_data(event)) last_data_ = std::chrono::steady_clock::now();
+  if (!event.offset.empty()) latest_[event.split] = event.offset;
   append(std::move(event), lock);
 }
 

@@ -30,12 +30,21 @@ class event_queue final : public feed_queue {
   void when_kept(std::function<void(bool)> acknowledge) override;
   void close_split(std::uint64_t split) override { add({feed_event_kind::closed, split}); }
   void warn(const std::string& line) override { add({feed_event_kind::warning, 0, line}); }
+  void note_dropped(std::uint64_t rows, const std::string& line) override {
+    add({feed_event_kind::dropped, rows, line});
+  }
   void add_offset(std::uint64_t split, std::string offset) override {
     add({.kind = feed_event_kind::offset, .split = split, .offset = std::move(offset)});
   }
   feed_offsets take_committed() override;
   void turn_to(std::uint64_t split) override { add({feed_event_kind::turn, split}); }
   void set_idle(std::uint64_t split) override { add({feed_event_kind::idle, split}); }
+
+  /// As add_message. With no metadata, that is what it does.
+  void add_tagged_message(std::string_view metadata, std::string_view message,
+                          std::uint64_t split = 0, std::string offset = {});
+  /// The last that has been added for each split.
+  feed_offsets latest_offsets();
 
   /// From now on no event is stamped, and no tick is added.
   void keep_recorded_times() { is_recorded_ = true; }
@@ -80,6 +89,7 @@ class event_queue final : public feed_queue {
   std::condition_variable has_space_;
   std::vector<feed_event> events_;
   feed_offsets committed_;
+  feed_offsets latest_;
   std::size_t bytes_ = 0;
   bool is_limited_ = true;
   bool is_pushed_back_ = false;

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "actors/connectors/credentials.hpp"
 #include "actors/connectors/delivery_check.hpp"
 #include "actors/connectors/feed_stage.hpp"
 #include "actors/connectors/log/log_player.hpp"
@@ -53,6 +54,11 @@ class sampled_feed final : public sampled_input {
     if (event.kind == feed_event_kind::bytes)
       sampler_.add_bytes(first_split_ + event.split, event.text);
     if (event.kind == feed_event_kind::message) sampler_.add_message(event.text);
+    if (event.kind == feed_event_kind::tagged_message) {
+      decoder parts(event.text);
+      parts.read_text();
+      sampler_.add_message(parts.read_text());
+    }
     has_ended_ = event.kind == feed_event_kind::finished;
     if (has_ended_ && !event.text.empty()) throw run_error(event.text);
     bytes_ += event.text.size();
@@ -80,7 +86,8 @@ std::optional<feed_log_rules> log_rules_of(const stage_setup& setup, const feed_
   const auto checkpoints = checkpoint_settings_in(setup.values);
   if (!checkpoints) return std::nullopt;
   return feed_log_rules{feed_log_path(checkpoints->folder, setup.name), checkpoints->max_log_bytes,
-                        plan.is_replayable ? stable_hash(plan.name) : 0, checkpoints->retain};
+                        plan.is_replayable ? stable_hash(plan.name) : 0, checkpoints->retain,
+                        plan.is_replayable};
 }
 
 /// What planning finds out about a feed, and keeps for the run.
@@ -90,6 +97,7 @@ class planned_feed {
       : plan_(std::move(plan)),
         options_(std::make_shared<const read_options>(read_options_of(setup, plan_.name, formats))),
         logging_(log_rules_of(setup, plan_)),
+        values_(setup.values),
         inferred_{options_->declared} {
     learned_.split = stable_hash(lasting_settings(setup.values));
     std::optional<std::string> recorded;
@@ -98,6 +106,7 @@ class planned_feed {
           plan_recorded_feed(feed_log_path(*replayed, setup.name), std::move(plan_), learned_.split,
                              setup.values.where());
       plan_ = std::move(found.plan);
+      values_.reset();
       recorded = std::move(found.inferred);
     }
     if (options_->declares_all) return;
@@ -114,9 +123,20 @@ class planned_feed {
   std::unique_ptr<stage> make_stage(reader_timing timing, const stage_context& context) {
     auto feed = sampled_ ? std::move(sampled_) : std::make_unique<open_feed>(plan_, logging_);
     auto assembler = std::make_unique<chunk_assembler>(
-        options_, [warn = context.warn](const diagnostic& problem) { warn(in_one_line(problem)); });
+        options_, [warn = context.warn](const diagnostic& problem) { warn(in_one_line(problem)); },
+        !plan_.metadata.empty());
     if (!options_->declares_all) assembler->settle(inferred_, preamble_);
-    return make_feed_stage(std::move(feed), std::move(assembler), learned_, timing, context);
+    return make_feed_stage({std::move(feed), std::move(assembler), learned_, timing,
+                            values_ ? credentials_of(*values_) : ""},
+                           context);
+  }
+
+  std::unique_ptr<stage> take_over(const stage_context& context,
+                                   std::unique_ptr<stage> running) const {
+    if (values_ && has_usable_certificate(*values_, context.warn)) {
+      renew_credentials(*running, plan_, credentials_of(*values_));
+    }
+    return running;
   }
 
  private:
@@ -155,6 +175,8 @@ class planned_feed {
   feed_plan plan_;
   std::shared_ptr<const read_options> options_;
   std::optional<feed_log_rules> logging_;
+  /// Nothing in a replay, which has no peer.
+  std::optional<settings> values_;
   feed_event learned_{feed_event_kind::inferred};
   inferred_schema inferred_;
   std::string preamble_;
@@ -187,6 +209,7 @@ stage_plan plan_feed_reader(const std::shared_ptr<planned_feed>& feed,
                   .cost = 8,
                   .definition = "feed " + feed->plan().name,
                   .may_pause = feed->plan().is_replayable};
+  plan.take_over = std::bind_front(&planned_feed::take_over, feed);
   if (feed->plan().commits_offsets) plan.make = awaiting_delivery{std::move(plan.make)};
   if (!feed->plan().file.empty()) plan.files_read = {feed->plan().file};
   if (!rejected_path.empty()) plan.files_written = {rejected_path};
@@ -200,7 +223,8 @@ void add_feed(const stage_setup& setup, const feed_plan& plan, const format_list
   source_parts parts{.options = feed->options(),
                      .inferred = feed->inferred(),
                      .plan_reader = std::bind_front(plan_feed_reader, feed, rejected_path),
-                     .has_partitions = plan.has_partitions};
+                     .has_partitions = plan.has_partitions,
+                     .metadata = plan.metadata};
   if (!rejected_path.empty()) parts.keep_rejected = rejected_file(rejected_path);
   name_source_streams(stages, setup.name, add_source_stages(setup, parts, stages).streams);
 }

@@ -9,6 +9,7 @@
 
 #include "actors/connectors/waiter.hpp"
 #include "libcep/diagnostics/error.hpp"
+#include "libcep/formats/inference.hpp"
 #include "libcep/state/encoding.hpp"
 
 namespace cep {
@@ -27,20 +28,37 @@ void write_feed_event(encoder& out, const feed_event& event) {
 feed_event read_feed_event(decoder& in) {
   feed_event event{in.read<feed_event_kind>(), in.read<std::uint64_t>(), read_string(in),
                    in.read<timestamp>()};
-  decoder::expect(event.kind <= feed_event_kind::idle);
+  decoder::expect(event.kind <= feed_event_kind::chunk);
   return event;
+}
+
+std::vector<std::string> inferred_names(const feed_event& inferred) {
+  std::vector<std::string> names;
+  decoder in(inferred.text);
+  if (in.at_end()) return names;
+  const inferred_schema found = read_inferred_schema(in);
+  names.reserve(found.columns.size());
+  for (const field& each : found.columns) names.push_back(each.name);
+  return names;
 }
 
 class feed_stage final : public source_reader {
  public:
-  feed_stage(std::unique_ptr<open_feed> feed, std::unique_ptr<chunk_assembler> assembler,
-             feed_event inferred, reader_timing timing, stage_context context)
-      : inferred_(std::move(inferred)),
-        timing_(timing),
+  feed_stage(feed_stage_setup setup, stage_context context)
+      : inferred_(std::move(setup.inferred)),
+        timing_(setup.timing),
+        credentials_(std::move(setup.credentials)),
+        adopt_(setup.adopt),
         context_(std::move(context)),
         waiter_(context_.wake),
-        feed_(std::move(feed)),
-        assembler_(std::move(assembler)) {}
+        feed_(std::move(setup.feed)),
+        assembler_(std::move(setup.assembler)) {}
+
+  const feed_plan& plan() const { return feed_->plan(); }
+
+  void renew(const feed_plan& plan, const std::string& credentials) {
+    if (std::exchange(credentials_, credentials) != credentials) feed_->reopen(plan);
+  }
 
   void on_batch(std::size_t /*input*/, const batch& /*rows*/, emitter& /*out*/) override {
     CEP_UNREACHABLE();
@@ -66,8 +84,7 @@ class feed_stage final : public source_reader {
       if (event == nullptr) break;
       // Its offset can no longer be committed, so it is the next run's.
       if (stops_ > 0 && awaits_delivery() && !is_notice(*event)) continue;
-      has_data = has_data || event->kind == feed_event_kind::bytes ||
-                 event->kind == feed_event_kind::message;
+      has_data = has_data || is_data(*event);
       add(*event);
     }
     if (counts_silence()) count_silence(has_data);
@@ -97,10 +114,15 @@ class feed_stage final : public source_reader {
     entry.write(latest_);
     assembler_->save(entry);
     write_list(entry, held_, write_feed_event);
+    entry.write(rows_dropped_);
     if (saved_cursor_) entry.write(*saved_cursor_);
   }
 
   void load(decoder& entry) override {
+    if (auto adopted = adopt_ != nullptr ? adopt_(entry) : std::nullopt) {
+      held_ = *std::move(adopted);
+      return feed_->resume({}, std::nullopt);
+    }
     for (std::size_t left = entry.read_count(); left > 0; --left) {
       const auto split_id = entry.read<std::uint64_t>();
       offsets_[split_id] = entry.read_text();
@@ -108,6 +130,7 @@ class feed_stage final : public source_reader {
     latest_ = entry.read<timestamp>();
     assembler_->load(entry);
     held_ = read_list(entry, read_feed_event);
+    if (!entry.at_end()) rows_dropped_ = entry.read<std::uint64_t>();
     feed_->resume(offsets_,
                   entry.at_end() ? std::nullopt : std::optional(entry.read<log_cursor>()));
   }
@@ -117,7 +140,9 @@ class feed_stage final : public source_reader {
     feed_->commit(saved_offsets_, saved_cursor_);
   }
 
-  stage_report report() const override { return {.failure = failure_}; }
+  stage_report report() const override {
+    return {.failure = failure_, .rows_dropped = rows_dropped_};
+  }
 
  private:
   using steady = std::chrono::steady_clock;
@@ -150,20 +175,51 @@ class feed_stage final : public source_reader {
     assembler_->load(state);
   }
 
+  void unpack(const feed_event& event) {
+    decoder parts(event.text);
+    const std::string_view first = parts.read_text();
+    const std::string_view second = parts.read_text();
+    if (event.kind == feed_event_kind::chunk) {
+      assembler_->add_cut(parts.read_text(), first, second);
+    } else {
+      assembler_->add_message(second, first);
+    }
+  }
+
+  void count_dropped(const feed_event& event) {
+    rows_dropped_ += event.split;
+    if (event.text.empty()) return;
+    if (context_.options.strict) throw run_error(event.text);
+    context_.warn(event.text);
+  }
+
+  /// The chunks that follow were laid out for these columns.
+  void follow_inferred(const feed_event& recorded) {
+    const auto had = inferred_names(recorded);
+    const auto has = inferred_names(inferred_);
+    if (std::ranges::mismatch(had, has).in1 != had.end()) {
+      throw run_error("the feed log of " + feed_->plan().name +
+                      " holds rows with other columns; give it the same input, or remove the "
+                      "checkpoints to start over");
+    }
+    if (feed_log* const log = feed_->log()) log->folder().remember(recorded);
+  }
+
   void assemble(const feed_event& event) {
     // The system's clock may be set back, and rows must not be late for that.
     const timestamp arrived = std::max(latest_, event.arrived);
-    const bool is_data =
-        event.kind == feed_event_kind::bytes || event.kind == feed_event_kind::message;
     if (event.kind == feed_event_kind::tick && latest_ != start_of_time) {
       latest_ = std::min<timestamp>(saturating_add(latest_, timing_.idle_step), arrived);
-    } else if (timing_.is_stamped && is_data) {
+    } else if (timing_.is_stamped && is_data(event)) {
       latest_ = arrived;
     }
     assembler_->set_time(latest_);
     switch (event.kind) {
       case feed_event_kind::bytes: return assembler_->add_bytes(event.split, event.text);
       case feed_event_kind::message: return assembler_->add_message(event.text);
+      case feed_event_kind::tagged_message:
+      case feed_event_kind::chunk: return unpack(event);
+      case feed_event_kind::dropped: return count_dropped(event);
       case feed_event_kind::closed: return assembler_->close(event.split);
       case feed_event_kind::reopened:
       case feed_event_kind::finished: return assembler_->close_all();
@@ -178,8 +234,8 @@ class feed_stage final : public source_reader {
         return;
       case feed_event_kind::warning: return context_.warn(event.text);
       case feed_event_kind::assembled: return take_over_from(event);
-      case feed_event_kind::offset:
-      case feed_event_kind::inferred: return;
+      case feed_event_kind::inferred: return follow_inferred(event);
+      case feed_event_kind::offset: return;
     }
   }
 
@@ -206,6 +262,8 @@ class feed_stage final : public source_reader {
 
   feed_event inferred_;
   reader_timing timing_;
+  std::string credentials_;
+  decltype(feed_stage_setup::adopt) adopt_;
   stage_context context_;
   waiter waiter_;
   std::unique_ptr<open_feed> feed_;
@@ -219,6 +277,7 @@ class feed_stage final : public source_reader {
   /// The partitions that the watermark does not wait for.
   std::set<std::uint64_t> idle_;
   timestamp latest_ = start_of_time;
+  std::uint64_t rows_dropped_ = 0;
   steady::time_point silent_since_ = steady::now();
   /// See awaiting_delivery.
   unsigned stops_ = 0;
@@ -228,12 +287,16 @@ class feed_stage final : public source_reader {
 
 }  // namespace
 
-std::unique_ptr<stage> make_feed_stage(std::unique_ptr<open_feed> feed,
-                                       std::unique_ptr<chunk_assembler> assembler,
-                                       feed_event inferred, reader_timing timing,
-                                       const stage_context& context) {
-  return std::make_unique<feed_stage>(std::move(feed), std::move(assembler), std::move(inferred),
-                                      timing, context);
+std::unique_ptr<stage> make_feed_stage(feed_stage_setup setup, const stage_context& context) {
+  return std::make_unique<feed_stage>(std::move(setup), context);
+}
+
+const feed_plan& feed_plan_of(const stage& running) {
+  return dynamic_cast<const feed_stage&>(running).plan();
+}
+
+void renew_credentials(stage& running, const feed_plan& plan, const std::string& credentials) {
+  dynamic_cast<feed_stage&>(running).renew(plan, credentials);
 }
 
 }  // namespace cep

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "actors/connectors/open_feed.hpp"
 #include "libcep/formats/chunk_assembler.hpp"
@@ -9,10 +12,23 @@
 
 namespace cep {
 
-/// `inferred` is the event that tells a log how the feed is read.
-std::unique_ptr<stage> make_feed_stage(std::unique_ptr<open_feed> feed,
-                                       std::unique_ptr<chunk_assembler> assembler,
-                                       feed_event inferred, reader_timing timing,
-                                       const stage_context& context);
+struct feed_stage_setup {
+  std::unique_ptr<open_feed> feed;
+  std::unique_ptr<chunk_assembler> assembler;
+  /// The event that tells a log how the feed is read.
+  feed_event inferred;
+  reader_timing timing;
+  /// Differs if the feed's credentials do.
+  std::string credentials;
+  /// Gives the events that are still to be handled, if the entry was saved by another kind of
+  /// stage.
+  std::optional<std::vector<feed_event>> (*adopt)(decoder& entry) = nullptr;
+};
+
+std::unique_ptr<stage> make_feed_stage(feed_stage_setup setup, const stage_context& context);
+
+const feed_plan& feed_plan_of(const stage& running);
+/// Has such a stage open its feed anew by this plan, unless it has these credentials already.
+void renew_credentials(stage& running, const feed_plan& plan, const std::string& credentials);
 
 }  // namespace cep

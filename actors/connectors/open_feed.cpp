@@ -39,20 +39,50 @@ void open_feed::start_reader() {
   if (std::exchange(has_started_reader_, true)) return;
   feed_offsets from = log() != nullptr ? log_->recovered_offsets() : feed_offsets();
   from.merge(resumed_);
-  thread_ = std::jthread(std::bind_front(&open_feed::read, this, std::move(from)));
+  thread_ = std::jthread([this, from](const std::stop_token& stop) { read(from, stop); });
 }
 
-void open_feed::read(const feed_offsets& from, const std::stop_token& stop) {
+void open_feed::read(feed_offsets from, const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "cep-feed");
   std::string failure;
   try {
-    reader_->resume_from(from);
-    reader_->run(stop);
+    do {
+      std::stop_source turn = begin_turn();
+      const std::stop_callback end_turn(stop, [&] { turn.request_stop(); });
+      reader_->resume_from(from);
+      reader_->run(turn.get_token());
+    } while (!stop.stop_requested() && open_successor(from));
   } catch (const std::exception& error) {
     failure = "cannot read " + plan_.name + ": " + error.what();
   }
   reader_.reset();
   queue_.finish(std::move(failure));
+}
+
+void open_feed::reopen(const feed_plan& successor) {
+  const std::lock_guard lock(succession_mutex_);
+  open_successor_ = successor.open;
+  turn_.request_stop();
+}
+
+std::stop_source open_feed::begin_turn() {
+  const std::lock_guard lock(succession_mutex_);
+  turn_ = {};
+  if (open_successor_) turn_.request_stop();
+  return turn_;
+}
+
+/// False if there is none.
+bool open_feed::open_successor(feed_offsets& from) {
+  std::unique_lock lock(succession_mutex_);
+  const auto open = std::exchange(open_successor_, nullptr);
+  lock.unlock();
+  if (!open) return false;
+  reader_.reset();
+  if (!plan_.is_replayable) queue_.add({feed_event_kind::reopened});
+  for (auto& [split_id, offset] : queue_.latest_offsets()) from[split_id] = std::move(offset);
+  reader_ = open(queue_);
+  return true;
 }
 
 void open_feed::start_sampling() {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
@@ -47,6 +48,9 @@ class open_feed {
   /// What came before these will not be asked for again.
   void commit(feed_offsets offsets, const std::optional<log_cursor>& cursor);
 
+  /// Has the reader end, and one of this plan go on where it left off. It does not wait for that.
+  void reopen(const feed_plan& successor);
+
   /// Asks the reader to end. Its last event says that it has.
   void stop();
   bool is_stopped() const { return is_stopped_; }
@@ -57,7 +61,9 @@ class open_feed {
   /// Whether its sender has no copy of what it has sent, and so is not to wait for the run.
   bool is_only_copy() const { return !plan_.is_replayable && !plan_.resends_unacknowledged; }
   void start_reader();
-  void read(const feed_offsets& from, const std::stop_token& stop);
+  void read(feed_offsets from, const std::stop_token& stop);
+  std::stop_source begin_turn();
+  bool open_successor(feed_offsets& from);
 
   feed_plan plan_;
   std::optional<feed_log_rules> logging_;
@@ -65,6 +71,11 @@ class open_feed {
   std::optional<feed_log> log_;
   std::unique_ptr<feed_reader> reader_;
   feed_offsets resumed_;
+
+  std::mutex succession_mutex_;
+  /// Ends the present reader.
+  std::stop_source turn_;
+  decltype(feed_plan::open) open_successor_;
 
   /// Out of the queue for a sample, and not in the log.
   std::vector<feed_event> sampled_;

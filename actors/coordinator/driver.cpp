@@ -233,7 +233,7 @@ events::nodes_returned driver::perform(commands::await_nodes& command) {
 
 events::went_back driver::perform(commands::go_back& command) {
   const deployment& graph = command.graph;
-  return {store_->go_back(*graph.actors, graph.threads, *graph.sources)};
+  return {store_->go_back(*graph.actors, graph.threads)};
 }
 
 events::store_done driver::perform(commands::draft_checkpoint& command) {

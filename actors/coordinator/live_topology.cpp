@@ -48,7 +48,8 @@ live_topology::live_topology(reader read, const registry& types, compile_options
   sources_.commit();
   written_ = compiled_;
   starting_point from;
-  if (auto found = checkpoints_ ? checkpoints_->resume(compiled.actors, compiled.threads, sources_)
+  if (auto found = checkpoints_ ? checkpoints_->resume(compiled.actors, compiled.threads, sources_,
+                                                       compiled.options.strict)
                                 : std::nullopt) {
     from = std::move(found->from);
     // No stage is made, so it does not matter where its actor ends.

@@ -47,7 +47,8 @@ std::vector<std::string> cells_of(const actor_overview& actor) {
           compact(now.state_bytes) + "B",
           compact(now.report.rows_late),
           compact(now.report.rows_rejected),
-          actor.watermark ? to_the_millisecond(*actor.watermark) : "-"};
+          actor.watermark ? to_the_millisecond(*actor.watermark) : "-",
+          compact(now.report.rows_dropped)};
 }
 
 boost::json::value time_or_null(const std::optional<timestamp>& time) {
@@ -76,7 +77,8 @@ boost::json::object actor_as_json(const actor_overview& actor) {
           {"late", now.report.rows_late},
           {"rejected", now.report.rows_rejected},
           {"watermark", time_or_null(actor.watermark)},
-          {"slowest_input", name_or_null(now.slowest_input)}};
+          {"slowest_input", name_or_null(now.slowest_input)},
+          {"dropped", now.report.rows_dropped}};
 }
 
 boost::json::object holder_as_json(const time_holder& holder) {
@@ -156,6 +158,7 @@ std::string owner_metrics(const run_status& status) {
   add("cep_rows_late_total", "Rows left out as late.", &stage_report::rows_late);
   add("cep_rows_rejected_total", "Rows that could not be read or used.",
       &stage_report::rows_rejected);
+  add("cep_rows_dropped_total", "Rows that are lost for good.", &stage_report::rows_dropped);
   return text;
 }
 
@@ -166,8 +169,8 @@ std::string status_as_table(const overview& seen, const run_address& address) {
                                  counted(seen.reloads, "reload"));
   for (const time_holder& holder : seen.time_holders) text += describe(holder) + "\n";
   text_table table{{{"ACTOR", "THREAD", "DOING", "BUSY", "ROWS/S", "IN", "OUT", "QUEUE", "STATE",
-                     "LATE", "REJECTED", "WATERMARK"}},
-                   "lllrrrrrrrrl"};
+                     "LATE", "REJECTED", "WATERMARK", "DROPPED"}},
+                   "lllrrrrrrrrlr"};
   for (const actor_overview& actor : seen.actors) table.rows.push_back(cells_of(actor));
   return text + seen.slowest.explanation + "\n\n" + lay_out(table);
 }

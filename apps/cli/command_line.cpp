@@ -66,7 +66,8 @@ void add_override_flags(CLI::App& app, override_flags& flags) {
            into(flags.threads));
   add_text(app, "--batch-rows", "N", "The most rows in one batch", into(flags.batch_rows));
   app.add_flag_callback(
-      "--strict", [&flags] { flags.strict = true; }, "Fail at the first late or rejected row");
+      "--strict", [&flags] { flags.strict = true; },
+      "Fail at the first late, rejected or dropped row");
 }
 
 void add_query_flags(CLI::App& app, query_flags& flags) {
@@ -311,6 +312,8 @@ class grammar {
     for (CLI::App* each : {&bench, &tune}) {
       add_repeatable(*each, "--from", "NAME=FILE",
                      "Measure on this file in place of a source's input", parsed_.query.from);
+      add_text(*each, "--replay", "DIR",
+               "Measure on the feeds that this checkpoint folder recorded", into(parsed_.replay));
       add_local_nodes_flag(*each);
       add_override_flags(*each, parsed_.overrides);
     }

@@ -15,14 +15,15 @@ std::vector<std::string> describe_counts(const run_result& result, bool losses_o
   std::vector<std::string> lines;
   for (const owner_report& owner : result.reports) {
     const stage_report& counts = owner.report;
-    const bool lost_rows = counts.rows_late > 0 || counts.rows_rejected > 0;
+    const bool lost_rows = counts.rows_late + counts.rows_rejected + counts.rows_dropped > 0;
     if (losses_only && !lost_rows) continue;
+    std::string losses =
+        fmt::format("{} late, {} rejected", counts.rows_late, counts.rows_rejected);
+    if (counts.rows_dropped > 0) losses += fmt::format(", {} dropped", counts.rows_dropped);
     if (owner.is_source || counts.rows_read > 0) {
-      lines.push_back(fmt::format("{}: {} rows read, {} late, {} rejected", owner.name,
-                                  counts.rows_read, counts.rows_late, counts.rows_rejected));
+      lines.push_back(fmt::format("{}: {} rows read, {}", owner.name, counts.rows_read, losses));
     } else if (lost_rows) {
-      lines.push_back(fmt::format("{}: {} late, {} rejected", owner.name, counts.rows_late,
-                                  counts.rows_rejected));
+      lines.push_back(owner.name + ": " + losses);
     }
     for (const std::string& note : counts.notes) lines.push_back(owner.name + ": " + note);
   }

@@ -58,14 +58,22 @@ bool reads_here(const compiled_topology& compiled) {
 }
 
 benchmark_runner::benchmark_runner(const registry& types, compile_options options,
-                                   cluster_options nodes)
-    : types_(benchmark_types(types)), options_(std::move(options)), nodes_(std::move(nodes)) {}
+                                   cluster_options nodes,
+                                   const std::optional<std::string>& replayed)
+    : types_(benchmark_types(types, replayed)),
+      options_(std::move(options)),
+      nodes_(std::move(nodes)),
+      is_replay_(replayed.has_value()) {}
 
 compiled_topology benchmark_runner::check(
     const topology& written, const std::function<void(const diagnostic&)>& warn) const {
   compile_options options = options_;
   options.warn = warn;
   compiled_topology compiled = compile(written, types_, options);
+  if (is_replay_ && !compiled.cluster.nodes.empty()) {
+    throw user_error("--replay cannot measure a topology that has nodes", {},
+                     "write the feed to a file with `cep run --replay`, and give that with --from");
+  }
   for (const graph_stage& each : compiled.actors.stages().stages()) {
     if (each.plan.files_written.empty()) continue;
     throw user_error(fmt::format("{} writes {} itself, and a benchmark run must write nothing",

@@ -26,7 +26,8 @@ bool reads_here(const compiled_topology& compiled);
 /// gives nothing if the watcher ends it, and throws what compiling and running do.
 class benchmark_runner {
  public:
-  benchmark_runner(const registry& types, compile_options options, cluster_options nodes = {});
+  benchmark_runner(const registry& types, compile_options options, cluster_options nodes = {},
+                   const std::optional<std::string>& replayed = {});
 
   /// In this process, and with no node, to find mistakes before any time is spent.
   compiled_topology check(const topology& written,
@@ -49,6 +50,7 @@ class benchmark_runner {
   registry types_;
   compile_options options_;
   cluster_options nodes_;
+  bool is_replay_;
 };
 
 }  // namespace cep

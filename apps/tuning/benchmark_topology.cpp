@@ -9,6 +9,7 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/format_choice.hpp"
+#include "libcep/topology/checkpoint_settings.hpp"
 #include "libcep/topology/table_access.hpp"
 #include "libcep/topology/wrapped_types.hpp"
 
@@ -37,7 +38,8 @@ void hash_instead(topology_table& sink, const format_list& formats) {
   throw user_error(fmt::format("{} reads {}, which cannot be read again for each run",
                                in_quotes(setup.name), what),
                    setup.values.where(key),
-                   fmt::format("save some of its rows in a file, and give --from {}=FILE",
+                   fmt::format("save some of its rows in a file, and give --from {}=FILE; or "
+                               "--replay a run's checkpoint folder",
                                printable(setup.name)));
 }
 
@@ -49,6 +51,13 @@ void add_replayable_file(const source_type& file, stage_setup setup, graph& stag
     refuse_live_input(setup, "a pipe or device", "path");
   if (setup.values.get<std::string>("speed") != "max") setup.values.set("speed", unbounded_speed);
   file.add(setup, stages);
+}
+
+void add_recorded(const source_type& type, stage_setup setup, const std::string& folder,
+                  graph& stages) {
+  setup.values = with_replayed_folder(setup.values, folder);
+  if (is_feed_type(type)) setup.values.set("keep_rejected", false);
+  type.add(setup, stages);
 }
 
 void describe_tables(std::string_view kind, const std::vector<topology_table>& tables,
@@ -79,6 +88,8 @@ topology for_benchmarks(topology written, const registry& types,
     if (spelling_of(source, "type") == "follow" && source.find("arrival_time") == nullptr) {
       read_file_instead(source, file);
     }
+    std::erase_if(source.entries,
+                  [](const topology_entry& entry) { return entry.key == "rejected_path"; });
     if (source.find("speed") != nullptr && spelling_of(source, "speed") != "max") {
       put_setting(source, "speed", unbounded_speed);
     }
@@ -88,9 +99,12 @@ topology for_benchmarks(topology written, const registry& types,
   return written;
 }
 
-registry benchmark_types(const registry& types) {
+registry benchmark_types(const registry& types, const std::optional<std::string>& replayed) {
   return with_sources_planned_by(
-      types, [](const source_type& type, const stage_setup& setup, graph& stages) {
+      types, [replayed](const source_type& type, const stage_setup& setup, graph& stages) {
+        if (replayed && (is_feed_type(type) || is_recorded_pipe(type, setup, *replayed))) {
+          return add_recorded(type, setup, *replayed, stages);
+        }
         if (type.name != "file") refuse_live_input(setup, "a " + type.name + " feed", "type");
         add_replayable_file(type, setup, stages);
       });

@@ -1,6 +1,7 @@
 // Makes a topology safe to run again and again: it reads only files, and writes nothing.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,8 +17,8 @@ topology for_benchmarks(topology written, const registry& types,
                         const std::vector<recording>& recordings);
 
 /// The types that a benchmark run is compiled with. They refuse an input that cannot be read twice,
-/// before they open it.
-registry benchmark_types(const registry& types);
+/// before they open it, unless the checkpoint folder `replayed` has a log of it.
+registry benchmark_types(const registry& types, const std::optional<std::string>& replayed);
 
 /// The same work on one thread of this host.
 topology on_one_thread(topology written);

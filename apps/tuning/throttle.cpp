@@ -11,14 +11,18 @@ namespace cep {
 namespace {
 
 /// A header, or anything else that is set aside whole.
-bool is_set_aside(const batch& chunk) { return !chunk.column_at(chunk_control).text(0).empty(); }
+bool is_set_aside(const batch& chunk) {
+  return !chunk.column_at(chunk_control).text(chunk.rows().front()).empty();
+}
 
 batch part_of_chunk(const batch& chunk, std::size_t first, std::size_t size) {
-  std::vector<column> columns = chunk.columns();
+  const row_index row = chunk.rows().front();
   const column& text = chunk.column_at(chunk_text);
-  buffer<std::uint32_t> offsets(2, 0);
-  offsets[1] = static_cast<std::uint32_t>(size);
-  columns[chunk_text] = {data_type::varchar, text.bytes().slice(text.offsets()[0] + first, size),
+  if (size == text.text(row).size()) return chunk;
+  std::vector<column> columns = chunk.columns();
+  buffer<std::uint32_t> offsets(chunk.stored_rows() + 1, 0);
+  std::fill(offsets.begin() + row + 1, offsets.end(), static_cast<std::uint32_t>(size));
+  columns[chunk_text] = {data_type::varchar, text.bytes().slice(text.offsets()[row] + first, size),
                          offsets.share()};
   return chunk.with_columns(std::move(columns));
 }
@@ -42,7 +46,8 @@ class throttle_stage final : public forwarding_stage<stage>, private emitter {
   void resume(emitter& out) override {
     if (held_.empty()) return inner().resume(*this);
     const batch& chunk = held_.front();
-    const std::string_view rest = chunk.column_at(chunk_text).text(0).substr(sent_);
+    const std::string_view rest =
+        chunk.column_at(chunk_text).text(chunk.rows().front()).substr(sent_);
     const std::size_t size = throttle_->pass(inner(), chunk, rest);
     if (size > 0 || rest.empty()) out.emit(0, part_of_chunk(chunk, sent_, size));
     sent_ = size == rest.size() ? 0 : sent_ + size;
@@ -50,9 +55,8 @@ class throttle_stage final : public forwarding_stage<stage>, private emitter {
   }
 
  private:
-  void emit(std::size_t /*output*/, batch chunk) override {
-    CEP_ASSERT(chunk.stored_rows() == 1);
-    held_.push_back(std::move(chunk));
+  void emit(std::size_t /*output*/, batch chunks) override {
+    for (std::size_t i = 0; i < chunks.size(); ++i) held_.push_back(chunks.slice(i, 1));
   }
 
   std::size_t budget() const override { return 1; }

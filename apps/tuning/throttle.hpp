@@ -101,7 +101,7 @@ class timed_throttle final : public throttle {
   waiter waiter_;
 };
 
-/// `reader` is the first stage of a file source.
+/// `reader` is the first stage of a source; of a file source, if the throttle is a stepped one.
 std::unique_ptr<stage> behind_throttle(std::unique_ptr<stage> reader,
                                        std::shared_ptr<throttle> control);
 

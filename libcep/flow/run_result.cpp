@@ -10,6 +10,8 @@ void add_report(stage_report& total, const stage_report& part) {
   total.rows_read += part.rows_read;
   total.rows_late += part.rows_late;
   total.rows_rejected += part.rows_rejected;
+  total.rows_dropped += part.rows_dropped;
+  total.rows_held += part.rows_held;
   total.notes.insert(total.notes.end(), part.notes.begin(), part.notes.end());
   if (total.failure.empty()) total.failure = part.failure;
 }

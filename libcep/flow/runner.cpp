@@ -15,8 +15,8 @@ namespace {
 /// Stands in for a sink that was given up, so that the run can drain and say what was left.
 class abandoned_sink final : public stage {
  public:
-  abandoned_sink(stage_report earlier, std::uint64_t rows)
-      : earlier_(std::move(earlier)), rows_(rows) {}
+  abandoned_sink(stage_report earlier, std::uint64_t rows, bool is_checkpointed)
+      : earlier_(std::move(earlier)), rows_(rows), is_checkpointed_(is_checkpointed) {}
 
   void on_batch(std::size_t /*input*/, const batch& rows, emitter& /*out*/) override {
     rows_ += rows.size();
@@ -26,6 +26,7 @@ class abandoned_sink final : public stage {
 
   stage_report report() const override {
     stage_report now = earlier_;
+    now.rows_dropped = is_checkpointed_ ? 0 : rows_;
     now.failure = counted(rows_, "row") +
                   " left undelivered: the run had to end, and the destination was not keeping up";
     return now;
@@ -34,6 +35,7 @@ class abandoned_sink final : public stage {
  private:
   stage_report earlier_;
   std::uint64_t rows_;
+  bool is_checkpointed_;
 };
 
 }  // namespace
@@ -341,7 +343,7 @@ void runner::abandon_output() {
   if (!stage_ || !is_sink(described_.plan) || phase_ == phase::parked) return;
   guarded([&] {
     const std::uint64_t held = stage_->abandon_output();
-    stage_ = std::make_unique<abandoned_sink>(stage_->report(), held);
+    stage_ = std::make_unique<abandoned_sink>(stage_->report(), held, options_.checkpointed);
     interleaved_ = nullptr;
   });
 }

@@ -40,14 +40,14 @@ void write_saved_stage(encoder& out, const saved_stage& saved) {
   out.write(saved.finished);
 }
 
-saved_stage read_saved_stage(decoder& in) {
+saved_stage read_saved_stage(decoder& in, stage_report (&read_counts)(decoder&)) {
   return {.entries = read_list(in, read_entry),
           .waiting = read_list(in, read_waiting),
           .time = in.read<timestamp>(),
           .rows_behind = in.read<std::uint64_t>(),
           .outputs = in.read_array<end_signal>(),
           .numbered = in.read_array<std::uint64_t>(),
-          .report = read_report(in),
+          .report = read_counts(in),
           .finished = in.read<bool>()};
 }
 
@@ -72,6 +72,15 @@ numbered_input read_numbered(decoder& in) {
   return {read_string(in), in.read<std::uint32_t>(), in.read<std::uint64_t>(), read_seen(in)};
 }
 
+snapshot read_stages(decoder& in, stage_report (&read_counts)(decoder&)) {
+  snapshot saved;
+  for (std::size_t left = in.read_count(); left > 0; --left) {
+    std::string name = read_string(in);
+    decoder::expect(saved.emplace(std::move(name), read_saved_stage(in, read_counts)).second);
+  }
+  return saved;
+}
+
 }  // namespace
 
 void write_report(encoder& out, const stage_report& report) {
@@ -80,9 +89,18 @@ void write_report(encoder& out, const stage_report& report) {
   out.write(report.rows_rejected);
   write_list(out, report.notes, write_string);
   out.write_text(report.failure);
+  out.write(report.rows_dropped);
+  out.write(report.rows_held);
 }
 
 stage_report read_report(decoder& in) {
+  stage_report report = read_report_of_format_1(in);
+  report.rows_dropped = in.read<std::uint64_t>();
+  report.rows_held = in.read<std::uint64_t>();
+  return report;
+}
+
+stage_report read_report_of_format_1(decoder& in) {
   return {in.read<std::uint64_t>(), in.read<std::uint64_t>(), in.read<std::uint64_t>(),
           read_list(in, read_string), read_string(in)};
 }
@@ -93,7 +111,7 @@ void write_saved_actor(encoder& out, const saved_actor& saved) {
 }
 
 saved_actor read_saved_actor(decoder& in) {
-  return {read_saved_stage(in), read_list(in, read_numbered)};
+  return {read_saved_stage(in, read_report), read_list(in, read_numbered)};
 }
 
 void write_snapshot(encoder& out, const snapshot& saved) {
@@ -106,18 +124,11 @@ void write_snapshot(encoder& out, const snapshot& saved) {
 }
 
 snapshot read_snapshot(decoder& in) {
-  snapshot saved = read_snapshot_of_format_1(in);
+  snapshot saved = read_stages(in, read_report);
   for (auto& each : saved) each.second.seen = read_list(in, read_seen);
   return saved;
 }
 
-snapshot read_snapshot_of_format_1(decoder& in) {
-  snapshot saved;
-  for (std::size_t left = in.read_count(); left > 0; --left) {
-    std::string name = read_string(in);
-    decoder::expect(saved.emplace(std::move(name), read_saved_stage(in)).second);
-  }
-  return saved;
-}
+snapshot read_snapshot_of_format_1(decoder& in) { return read_stages(in, read_report_of_format_1); }
 
 }  // namespace cep

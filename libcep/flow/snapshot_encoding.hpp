@@ -7,6 +7,8 @@ namespace cep {
 
 void write_report(encoder& out, const stage_report& report);
 stage_report read_report(decoder& in);
+/// It ends before the counts of dropped and held rows.
+stage_report read_report_of_format_1(decoder& in);
 
 /// Leaves out `to_settle`, which has to be called where it was made.
 void write_saved_actor(encoder& out, const saved_actor& saved);

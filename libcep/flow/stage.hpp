@@ -44,6 +44,10 @@ struct stage_report {
   std::vector<std::string> notes;
   /// If not empty, the run fails with this message once the rows before it have been handled.
   std::string failure;
+  /// Rows that are lost for good, and are in no other stream.
+  std::uint64_t rows_dropped = 0;
+  /// Rows that a sink's saved state holds for a peer that has not taken them.
+  std::uint64_t rows_held = 0;
 };
 
 /// A plain synchronous object, with no clock, thread or socket. It sees the rows of all its inputs

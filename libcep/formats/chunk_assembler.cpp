@@ -24,9 +24,18 @@ void chunk_assembler::add_bytes(std::uint64_t split_id, std::string_view bytes) 
   from.partial.erase(0, frame(from.state, from.partial, {}));
 }
 
-void chunk_assembler::add_message(std::string_view message) {
+void chunk_assembler::add_message(std::string_view message, std::string_view metadata) {
   split alone;
+  if (has_metadata_) metadata_ = metadata;
   frame(alone, message_as_records(message, framer_.binary(), scratch_), {true});
+  metadata_ = {};
+}
+
+void chunk_assembler::add_cut(std::string_view text, std::string_view layout,
+                              std::string_view control) {
+  text_.append(text);
+  chunks_.push_back(
+      {text_.size(), std::string(control), &*cut_layouts_.emplace(layout).first, now_});
 }
 
 void chunk_assembler::add_control(const control_record& control) {
@@ -57,12 +66,13 @@ void chunk_assembler::add_chunk(std::string_view text, const piece& cut) {
   // The lines of the whole feed are counted by their ends.
   if (framer_.binary() == nullptr && !text.empty() && !text.ends_with('\n')) text_.push_back('\n');
   if (!cut.control && has_chunks() && chunks_.back().is_open &&
-      chunks_.back().arranged == cut.arranged && chunks_.back().time == now_) {
+      chunks_.back().layout == &cut.arranged->layout && chunks_.back().time == now_ &&
+      chunks_.back().metadata == metadata_) {
     chunks_.back().end = text_.size();
     chunks_.back().is_open = cut.is_open;
   } else {
-    chunks_.push_back({text_.size(), cut.control ? encode_control(*cut.control) : "", cut.arranged,
-                       now_, cut.is_open});
+    chunks_.push_back({text_.size(), cut.control ? encode_control(*cut.control) : "",
+                       &cut.arranged->layout, now_, cut.is_open, std::string(metadata_)});
   }
 }
 
@@ -72,16 +82,19 @@ batch chunk_assembler::take() {
   buffer<timestamp> times;
   column_builder controls(data_type::varchar);
   column_builder layouts(data_type::varchar);
+  column_builder metadata(data_type::varchar);
   for (const chunk& each : chunks_) {
     offsets.push_back(static_cast<std::uint32_t>(each.end));
     times.push_back(each.time);
     controls.append(each.control);
-    layouts.append(each.arranged->layout);
+    layouts.append(*each.layout);
+    if (has_metadata_) metadata.append(each.metadata);
   }
   chunks_.clear();
-  return {
-      {{data_type::varchar, text_.share(), offsets.share()}, controls.finish(), layouts.finish()},
-      {times.share()}};
+  std::vector<column> columns{
+      {data_type::varchar, text_.share(), offsets.share()}, controls.finish(), layouts.finish()};
+  if (has_metadata_) columns.push_back(metadata.finish());
+  return {std::move(columns), {times.share()}};
 }
 
 void chunk_assembler::save(encoder& out) const {

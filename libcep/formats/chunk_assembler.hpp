@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,8 +21,9 @@ namespace cep {
 class chunk_assembler {
  public:
   chunk_assembler(std::shared_ptr<const read_options> options,
-                  std::function<void(const diagnostic&)> warn)
+                  std::function<void(const diagnostic&)> warn, bool has_metadata = false)
       : limit_(record_limit(*options)),
+        has_metadata_(has_metadata),
         framer_(std::move(options), split_count::many, std::move(warn)) {}
 
   /// See source_framer::settle.
@@ -34,7 +36,9 @@ class chunk_assembler {
   /// The next bytes of a split, cut anywhere.
   void add_bytes(std::uint64_t split_id, std::string_view bytes);
   /// Whole records, which are a split of their own.
-  void add_message(std::string_view message);
+  void add_message(std::string_view message, std::string_view metadata = {});
+  /// A chunk that was cut elsewhere, with its layout and its control record encoded.
+  void add_cut(std::string_view text, std::string_view layout, std::string_view control);
   void add_control(const control_record& control);
   /// What follows the split's last whole record was cut off.
   void close(std::uint64_t split_id);
@@ -61,18 +65,24 @@ class chunk_assembler {
     std::size_t end = 0;
     /// Encoded.
     std::string control;
-    const arrangement* arranged = nullptr;
+    const std::string* layout = nullptr;
     timestamp time;
     bool is_open = false;
+    std::string metadata;
   };
 
   std::size_t frame(split& from, std::string_view bytes, split_end end);
   void add_chunk(std::string_view text, const piece& cut);
 
   std::size_t limit_;
+  bool has_metadata_;
   source_framer framer_;
   std::map<std::uint64_t, open_split> splits_;
   std::string scratch_;
+  /// Those of add_cut.
+  std::set<std::string> cut_layouts_;
+  /// That of the message which is being added.
+  std::string_view metadata_;
   timestamp now_ = start_of_time;
   buffer<char> text_;
   std::vector<chunk> chunks_;

@@ -19,8 +19,9 @@
 namespace cep {
 
 /// A chunk travels as a row with these columns of bytes: its records; a control record, if the
-/// whole of it is to be set aside; and its encoded layout.
-enum chunk_column : std::uint8_t { chunk_text, chunk_control, chunk_layout };
+/// whole of it is to be set aside; and its encoded layout. Only a source with metadata has the
+/// last.
+enum chunk_column : std::uint8_t { chunk_text, chunk_control, chunk_layout, chunk_metadata };
 schema chunk_schema();
 
 enum class split_count : std::uint8_t {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <functional>
 #include <utility>
 
 #include <fmt/core.h>
@@ -74,7 +75,10 @@ void write_owner(encoder& out, const owner_report& owner) {
   write_report(out, owner.report);
 }
 
-owner_report read_owner(decoder& in) { return {read_string(in), in.read<bool>(), read_report(in)}; }
+owner_report read_owner(std::uint64_t version, decoder& in) {
+  return {read_string(in), in.read<bool>(),
+          version == 1 ? read_report_of_format_1(in) : read_report(in)};
+}
 
 void write_arrival(encoder& out, const forwarded_rows::arrival& each) {
   out.write(each.at);
@@ -194,7 +198,7 @@ checkpoint decode_checkpoint(std::string_view bytes) {
   }
   whole.sources = read_by_name(in, read_source_record);
   whole.files = read_by_name(in, read_file_record);
-  whole.departed.reports = read_list(in, read_owner);
+  whole.departed.reports = read_list(in, std::bind_front(read_owner, version));
   if (version == 1) {
     whole.saved = read_snapshot_of_format_1(in);
   } else {

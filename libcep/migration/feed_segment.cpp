@@ -39,6 +39,12 @@ run_error damaged_group(log_position at) {
 
 }  // namespace
 
+feed_event pack_event(feed_event_kind kind, std::initializer_list<std::string_view> parts) {
+  encoder out;
+  for (const std::string_view each : parts) out.write_text(each);
+  return {kind, 0, out.finish()};
+}
+
 std::string encode_segment_head(const segment_head& head) {
   encoder out;
   out.write(head.first);
@@ -99,7 +105,7 @@ std::vector<feed_event> decode_group(std::string_view group, log_position at) {
     event.text = in.read_text();
     event.offset = in.read_text();
     if (static_cast<unsigned>(event.kind) >= first_optional_kind) continue;
-    if (event.kind > feed_event_kind::assembled) throw damaged_group(at);
+    if (event.kind > feed_event_kind::chunk) throw damaged_group(at);
     events.push_back(std::move(event));
   }
   return events;

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -33,6 +34,12 @@ enum class feed_event_kind : std::uint8_t {
   inferred,
   /// The text is the state of a chunk_assembler, in place of all the events before.
   assembled,
+  /// The text says which rows are lost, and the split how many, or 0 if that is not known.
+  dropped,
+  /// Packed: a message's metadata, and then the message.
+  tagged_message,
+  /// Packed: the layout, the control record and the text of a chunk that a pipe's reader has cut.
+  chunk,
 };
 
 struct feed_event {
@@ -50,6 +57,15 @@ struct feed_event {
 inline bool is_notice(const feed_event& event) {
   return event.kind == feed_event_kind::warning || event.kind == feed_event_kind::finished;
 }
+
+/// Whether it brings rows.
+inline bool is_data(const feed_event& event) {
+  return event.kind == feed_event_kind::bytes || event.kind == feed_event_kind::message ||
+         event.kind == feed_event_kind::tagged_message || event.kind == feed_event_kind::chunk;
+}
+
+/// An event whose text is several texts, to be taken apart by a decoder.
+feed_event pack_event(feed_event_kind kind, std::initializer_list<std::string_view> parts);
 
 /// Where a group begins.
 struct log_position {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -76,6 +77,8 @@ struct migrated_state {
   snapshot saved;
   /// What the user has to know of the rows that were on their way.
   std::vector<std::string> warnings;
+  /// Those that have no place any more, by the name of the stage that they were waiting for.
+  std::map<std::string, std::uint64_t> dropped;
 };
 
 /// As carry_over, with its warnings. Of a stage that is handed over, `saved` has all but entries.

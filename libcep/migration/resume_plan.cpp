@@ -32,6 +32,7 @@ class resume_planner {
     note_departures();
     migrated_state carried = migrate(change_, std::move(from_.saved), from_.forwarded, map);
     plan_.saved = std::move(carried.saved);
+    for (const auto& [name, rows] : carried.dropped) drop(name, rows);
     plan_.warnings.insert(plan_.warnings.end(), carried.warnings.begin(), carried.warnings.end());
     return std::move(plan_);
   }
@@ -88,6 +89,11 @@ class resume_planner {
                      std::string("give the source a new name to read it again, or ") + start_over);
   }
 
+  void drop(const std::string& stage_name, std::uint64_t rows) {
+    plan_.departed.add(stage_name, false, {.rows_dropped = rows});
+    plan_.rows_dropped += rows;
+  }
+
   void note_departures() {
     plan_.departed = std::move(from_.departed);
     for (const stage_change& change : plan_.changes) {
@@ -96,6 +102,7 @@ class resume_planner {
       const saved_stage& state = from_.saved.at(gone.name);
       plan_.departed.add(gone.name, gone.inputs.empty(), state.report);
       if (state.finished || gone.role() != stage_role::sink) continue;
+      drop(gone.name, state.report.rows_held);
       for (const std::string& note : state.report.notes) {
         plan_.warnings.push_back("the sink " + in_quotes(gone.name) +
                                  " is gone, and what it held is lost: " + note);

@@ -17,6 +17,8 @@ struct resume_plan {
   /// The counts of the stages that are gone, now or earlier.
   run_result departed;
   std::vector<std::string> warnings;
+  /// The rows of the checkpoint that have no place in the new graph.
+  std::uint64_t rows_dropped = 0;
 };
 
 /// Throws user_error, at `where`, if the graph cannot go on from the checkpoint.

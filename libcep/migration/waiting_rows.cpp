@@ -109,12 +109,13 @@ class rehomer {
         counted(forwarded.rejected, "row"), in_quotes(before_.at(origin).name)));
   }
 
-  void warn() const {
+  void report() const {
     for (const stage_id id : with_gaps_) {
       into_.warnings.push_back("columns that are new to " + in_quotes(after_.at(id).name) +
                                " are NULL in the rows that were waiting for it");
     }
     for (const auto& [id, rows] : dropped_) {
+      into_.dropped[before_.at(id).name] += rows;
       into_.warnings.push_back(
           fmt::format("{} rows that were waiting for {} have no place in the changed topology",
                       rows, in_quotes(before_.at(id).name)));
@@ -191,7 +192,7 @@ void rehome_waiting_rows(const graph_change& change, const snapshot& old,
     }
   }
   for (const stage_id id : passed_over) rows.take_forwarded(id, forwarded.at(id));
-  rows.warn();
+  rows.report();
 }
 
 void add_waiting_rows(const traced_graph& graph, edge at, std::vector<batch> rows, snapshot& into) {

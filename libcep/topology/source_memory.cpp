@@ -19,9 +19,9 @@ namespace {
 /// No type has a setting of such a name.
 constexpr const char* other_rows_mark = "topology.may_read_other_rows";
 
-/// After a crash. A feed, which is known by this setting, has its log.
+/// After a crash. A pipe has its log, and so has a feed, which is known by this setting.
 bool gives_the_same_rows(const source_memory::planned_source& source) {
-  return (source.type == "file" && source.is_finite) ||
+  return source.type == "file" ||
          std::ranges::count(source.values.specs(), "rejected_path", &setting_spec::name) > 0;
 }
 
@@ -56,6 +56,10 @@ bool changes_in_place(const std::string& key, const source_memory::planned_sourc
   if (is_parsed && key == "columns" && source.values.has(key)) {
     return only_adds_columns(absl::StrJoin(source.values.get<std::vector<std::string>>(key), "\n"),
                              after);
+  }
+  if (is_parsed && is_credential_setting(key)) {
+    // To turn TLS on or off gives the feed another address.
+    return !key.ends_with("_file") || source.values.has(key) == after.has(key);
   }
   if (!is_parsed || !is_lateness_setting(key)) return false;
   if (key == "delay") return !sorts_whole_input(source.values) && !sorts_whole_input(after);

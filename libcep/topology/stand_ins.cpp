@@ -9,6 +9,7 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/operators/rejected_rows.hpp"
+#include "libcep/operators/source/metadata.hpp"
 #include "libcep/topology/checkpoint_settings.hpp"
 #include "libcep/topology/parts.hpp"
 #include "libcep/topology/table_access.hpp"
@@ -19,18 +20,26 @@ namespace {
 
 constexpr const char* file_stand_in = "stand_in";
 
-/// A recording holds the time of arrival as a column like any other.
-void expect_recorded_arrivals(topology_table& feed) {
-  const std::string name = spelling_of(feed, "arrival_time");
-  if (name.empty()) return;
-  if (feed.find("time") == nullptr) put_setting(feed, "time", name);
-  const topology_entry* columns = feed.find("columns");
-  if (columns == nullptr || !columns->value) return;
-  if (const auto* declared = std::get_if<std::vector<std::string>>(&*columns->value)) {
-    std::vector<std::string> all = *declared;
-    all.push_back(name + " TIMESTAMP");
-    put_setting(feed, "columns", all);
+const std::vector<std::string>* list_in(const topology_table& table, std::string_view key) {
+  const topology_entry* entry = table.find(key);
+  return entry != nullptr && entry->value ? std::get_if<std::vector<std::string>>(&*entry->value)
+                                          : nullptr;
+}
+
+/// A recording holds the metadata and the time of arrival as columns like any other.
+void expect_recorded_columns(topology_table& feed) {
+  const std::string arrival = spelling_of(feed, "arrival_time");
+  if (!arrival.empty() && feed.find("time") == nullptr) put_setting(feed, "time", arrival);
+  const auto* declared = list_in(feed, "columns");
+  if (declared == nullptr) return;
+  std::vector<std::string> all = *declared;
+  if (const auto* metadata = list_in(feed, "metadata")) {
+    for (const std::string& name : *metadata) {
+      all.push_back(fmt::format("\"{}\" {}", name, to_string(metadata_type(name))));
+    }
   }
+  if (!arrival.empty()) all.push_back(arrival + " TIMESTAMP");
+  if (all != *declared) put_setting(feed, "columns", all);
 }
 
 topology_table& source_called(topology& written, const recording& given) {
@@ -59,14 +68,23 @@ void refuse_to_overwrite(const topology_table& table, const std::vector<std::str
   }
 }
 
+}  // namespace
+
 bool is_feed_type(const source_type& type) {
   return std::ranges::count(type.accepts, "rejected_path", &setting_spec::name) > 0;
 }
 
-}  // namespace
+bool is_recorded_pipe(const source_type& type, const stage_setup& setup,
+                      const std::string& replayed) {
+  if (type.name != "file") return false;
+  const auto& path = setup.values.get<std::string>("path");
+  std::error_code unknown;
+  return (path == "/dev/stdin" || !std::filesystem::is_regular_file(path, unknown)) &&
+         std::filesystem::is_directory(feed_log_path(replayed, setup.name), unknown);
+}
 
 void read_file_instead(topology_table& feed, const source_type& file) {
-  expect_recorded_arrivals(feed);
+  expect_recorded_columns(feed);
   std::erase_if(feed.entries, [&](const topology_entry& entry) {
     return std::none_of(file.accepts.begin(), file.accepts.end(),
                         [&](const setting_spec& spec) { return spec.name == entry.key; });
@@ -148,6 +166,9 @@ registry types_with_sinks_in(const std::string& folder, const registry& types,
                              const std::optional<std::string>& replayed) {
   registry all = with_sources_planned_by(
       types, [folder, replayed](const source_type& type, stage_setup setup, graph& stages) {
+        if (replayed && is_recorded_pipe(type, setup, *replayed)) {
+          setup.values = with_replayed_folder(setup.values, *replayed);
+        }
         if (!is_feed_type(type)) return type.add(setup, stages);
         settings& values = setup.values;
         if (replayed) {

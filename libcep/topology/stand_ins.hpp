@@ -43,4 +43,9 @@ topology with_sinks_in(const std::string& folder, topology written, const regist
 registry types_with_sinks_in(const std::string& folder, const registry& types,
                              const std::optional<std::string>& replayed);
 
+bool is_feed_type(const source_type& type);
+/// Whether it reads a pipe, of which that checkpoint folder has a feed log.
+bool is_recorded_pipe(const source_type& type, const stage_setup& setup,
+                      const std::string& replayed);
+
 }  // namespace cep

@@ -7,23 +7,11 @@
 
 #include <gtest/gtest.h>
 
-#ifdef CEP_HAS_RDKAFKA
-#include <librdkafka/rdkafka.h>
-// It needs the header above.
-#include <librdkafka/rdkafka_mock.h>
-#endif
-
 #include "tests/feeds/followed_rows.hpp"
+#include "tests/feeds/mock_kafka.hpp"
 
 namespace cep::test {
 namespace {
-
-std::string output_of_shell(const std::string& command) {
-  const scratch_folder folder;
-  const std::string whole = "timeout 30 " + command + " >" + folder.file("out");
-  std::ignore = std::system(whole.c_str());  // NOLINT(concurrency-mt-unsafe,cert-env33-c)
-  return read_file(folder.file("out"));
-}
 
 /// Sets refused rows aside, and prints their numbers.
 std::string skipping(const std::string& settings) {
@@ -147,14 +135,10 @@ class kafka_sink : public testing::Test {
  protected:
   void SetUp() override {
     if (installed("kcat").empty()) GTEST_SKIP() << "no kcat";
-    rd_kafka_conf_t* config = rd_kafka_conf_new();
-    rd_kafka_conf_set(config, "log_level", "0", nullptr, 0);
-    handle_.reset(rd_kafka_new(RD_KAFKA_PRODUCER, config, nullptr, 0));
-    mock_.reset(rd_kafka_mock_cluster_new(handle_.get(), 1));
-    for (const char* topic : {"a", "b"}) rd_kafka_mock_topic_create(mock_.get(), topic, 3, 1);
+    for (const char* topic : {"a", "b"}) cluster_.add_topic(topic);
   }
 
-  std::string address() const { return rd_kafka_mock_cluster_bootstraps(mock_.get()); }
+  std::string address() const { return cluster_.address(); }
   std::string settings() const { return "type = 'kafka'\nbrokers = '" + address() + "'\n"; }
 
   /// All partitions' messages as kcat's format shows them, sorted.
@@ -169,9 +153,7 @@ class kafka_sink : public testing::Test {
   }
 
  private:
-  std::unique_ptr<rd_kafka_t, void (*)(rd_kafka_t*)> handle_{nullptr, rd_kafka_destroy};
-  std::unique_ptr<rd_kafka_mock_cluster_t, void (*)(rd_kafka_mock_cluster_t*)> mock_{
-      nullptr, rd_kafka_mock_cluster_destroy};
+  mock_kafka cluster_;
 };
 
 using message_set = std::multiset<std::string>;

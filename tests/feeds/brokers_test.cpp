@@ -6,12 +6,7 @@
 
 #include <gtest/gtest.h>
 
-#ifdef CEP_HAS_RDKAFKA
-#include <librdkafka/rdkafka.h>
-// It needs the header above.
-#include <librdkafka/rdkafka_mock.h>
-#endif
-
+#include "tests/feeds/mock_kafka.hpp"
 #include "tests/feeds/peers.hpp"
 #include "tests/feeds/source_faults.hpp"
 #include "tests/support/checkpoints.hpp"
@@ -20,10 +15,6 @@ namespace cep::test {
 namespace {
 
 constexpr std::chrono::seconds offer_timeout{10};
-
-bool run_in_shell(const std::string& command) {
-  return std::system(command.c_str()) == 0;  // NOLINT(concurrency-mt-unsafe,cert-env33-c)
-}
 
 class mqtt : public testing::Test {
  protected:
@@ -137,6 +128,44 @@ TEST_F(mqtt, leaves_out_the_topic_that_its_session_had_before) {
   reader.program.read_errors_through("still subscribed to 'old'");
   EXPECT_TRUE(client("pub -t new -l -r", json_row(2, "b")));
   EXPECT_EQ(reader.program.read_line(), json_row(2, "b"));
+  EXPECT_TRUE(has(reader.stop().errors, "1 rows read, 0 late, 0 rejected, 1 dropped"));
+}
+
+TEST_F(mqtt, fails_a_strict_run_at_a_message_that_it_drops) {
+  const peer_program broker = start_broker();
+  session("c", "old");
+  EXPECT_TRUE(client("pub -t old -l", json_row(1, "a")));
+  const process_result end =
+      feed_run("[engine]\nstrict = true\n" +
+               declared_source(settings + "client_id = 'c'\ntopic = 'new'") + printed("in"))
+          .program.wait();
+  EXPECT_EQ(end.status, 1);
+  EXPECT_TRUE(has(end.errors, "still subscribed to 'old'"));
+}
+
+TEST_F(mqtt, gives_each_row_its_topic_and_whether_it_was_retained) {
+  const peer_program broker = start_broker();
+  peer_socket::connected_to(port);
+  EXPECT_TRUE(client("pub -t t/a -r -s", "{\"id\":1}\n{\"id\":2}"));
+  feed_run reader("[sources.in]\n" + settings +
+                  "topic = 't/#'\nmetadata = ['retained', 'topic']\n" + printed("in"));
+  EXPECT_EQ(reader.program.read_line(), "{\"id\":1,\"retained\":true,\"topic\":\"t/a\"}\n");
+  EXPECT_EQ(reader.program.read_line(), "{\"id\":2,\"retained\":true,\"topic\":\"t/a\"}\n");
+  EXPECT_TRUE(client("pub -t t/b -s", "{\"id\":3}"));
+  EXPECT_EQ(reader.program.read_line(), "{\"id\":3,\"retained\":false,\"topic\":\"t/b\"}\n");
+}
+
+TEST_F(mqtt, refuses_metadata_that_it_lacks_or_that_hides_a_column) {
+  for (const auto& [more, message] :
+       {std::pair("metadata = ['offset']", "it has topic, retained"),
+        {"metadata = ['topic', 'topic']", "twice"},
+        {"metadata = ['topic']\ncolumns = ['topic VARCHAR']", "which the rows have already"}}) {
+    const process_result end =
+        feed_run("[sources.in]\n" + settings + "topic = 't'\n" + more + "\n" + printed("in"))
+            .program.wait();
+    EXPECT_EQ(end.status, 2);
+    EXPECT_TRUE(has(end.errors, message));
+  }
 }
 
 TEST_F(mqtt, refuses_one_client_id_for_two_clients) {
@@ -194,19 +223,15 @@ class kafka : public testing::Test {
  protected:
   void SetUp() override {
     if (installed("kcat").empty()) GTEST_SKIP() << "no kcat";
-    rd_kafka_conf_t* config = rd_kafka_conf_new();
-    rd_kafka_conf_set(config, "log_level", "0", nullptr, 0);
-    owner_.reset(rd_kafka_new(RD_KAFKA_PRODUCER, config, nullptr, 0));
-    cluster_.reset(rd_kafka_mock_cluster_new(owner_.get(), 1));
-    rd_kafka_mock_topic_create(cluster_.get(), "rows", 3, 1);
+    cluster_.add_topic("rows");
   }
 
-  std::string brokers() const { return rd_kafka_mock_cluster_bootstraps(cluster_.get()); }
+  std::string brokers() const { return cluster_.address(); }
   std::string settings() const {
     return "type = 'kafka'\ntopic = 'rows'\nbrokers = '" + brokers() + "'\n";
   }
-  void stop_broker() { rd_kafka_mock_broker_set_down(cluster_.get(), 1); }
-  void start_broker() { rd_kafka_mock_broker_set_up(cluster_.get(), 1); }
+  void stop_broker() { cluster_.set_up(false); }
+  void start_broker() { cluster_.set_up(true); }
 
   std::string kcat(const std::string& flags, const std::string& input = "") {
     const std::string command = "timeout 30 kcat -q -t rows -b " + brokers() + " " + flags + " <" +
@@ -234,7 +259,7 @@ class kafka : public testing::Test {
     int runs = 0;
     expect_guarantee([&](const scratch_folder&) {
       const std::string name = "run" + std::to_string(++runs);
-      rd_kafka_mock_topic_create(cluster_.get(), name.c_str(), 3, 1);
+      cluster_.add_topic(name);
       const auto produce = [this, name](const std::string& rows) {
         return kcat("-P -X sticky.partitioning.linger.ms=0 -t " + name, rows).empty();
       };
@@ -257,10 +282,56 @@ class kafka : public testing::Test {
 
  private:
   scratch_folder folder_;
-  std::unique_ptr<rd_kafka_t, void (*)(rd_kafka_t*)> owner_{nullptr, rd_kafka_destroy};
-  std::unique_ptr<rd_kafka_mock_cluster_t, void (*)(rd_kafka_mock_cluster_t*)> cluster_{
-      nullptr, rd_kafka_mock_cluster_destroy};
+  mock_kafka cluster_;
 };
+
+TEST_F(kafka, gives_each_row_the_metadata_of_its_message_after_a_kill_too) {
+  kcat("-P -p 2 -K : -H 'a=\"1' -H b", "k1:1,a\nk2:2,b\n");
+  kcat("-P -p 2", "3,c\n");
+  const std::string expected = kcat(R"(-C -e -p 2 -f '%o,%p,%t,%T\n')");
+  const scratch_folder folder;
+  const process_setup command = checkpointed(
+      folder, declared_source(settings() + "idle_timeout = '10ms'\nmetadata = ['topic', 'key', "
+                                           "'partition', 'offset', 'timestamp', 'headers']") +
+                  R"(
+    [queries]
+    places.sql = 'SELECT "offset", "partition", topic, epoch_ms("timestamp") AS t FROM "in"'
+    marks.sql = 'SELECT id, key, headers FROM "in"'
+    [sinks]
+    a = { type = "file", input = "places", path = "places.csv", header = false }
+    b = { type = "file", input = "marks", path = "marks.jsonl" }
+  )" + "\n");
+  {
+    const process killed(command);
+    await_checkpoint(folder.file("state"), 3);
+  }
+  process resumed(command);
+  resumed.await_handler(SIGTERM);
+  await_that([&] { return read_file(folder.file("places.csv")).size() >= expected.size(); });
+  resumed.send_signal(SIGTERM);
+  EXPECT_EQ(resumed.wait().status, 0);
+  EXPECT_EQ(read_file(folder.file("places.csv")), expected);
+  EXPECT_EQ(read_file(folder.file("marks.jsonl")),
+            R"({"id":1,"key":"k1","headers":"{\"a\":\"\\\"1\",\"b\":null}"}
+{"id":2,"key":"k2","headers":"{\"a\":\"\\\"1\",\"b\":null}"}
+{"id":3,"key":null,"headers":"{}"}
+)");
+}
+
+TEST_F(kafka, goes_on_where_it_was_when_a_reload_changes_its_properties) {
+  feed_run run(declared_source(settings()) + printed("in"));
+  kcat("-P -p 0", "1,a\n");
+  EXPECT_EQ(run.program.read_line(), json_row(1, "a"));
+  run.folder.write("feed.toml", declared_source(settings() + "properties = ['client.id=other']") +
+                                    printed("in"));
+  run.program.send_signal(SIGHUP);
+  EXPECT_FALSE(has(run.program.read_errors_through("reloaded"), "not reloaded"));
+  for (const int id : {2, 3}) {
+    kcat("-P -p 0", std::to_string(id) + ",b\n");
+    EXPECT_EQ(run.program.read_line(), json_row(id, "b"));
+  }
+  EXPECT_EQ(run.stop().output, "");
+}
 
 TEST_F(kafka, waits_for_a_lagging_partition_through_a_restart_of_the_broker) {
   kcat("-P -p 0", "1,a\n50,d\n");

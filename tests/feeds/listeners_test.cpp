@@ -3,7 +3,6 @@
 #include <cstdlib>
 #include <memory>
 
-#include <openssl/pem.h>
 #include <openssl/ssl.h>
 
 #include "actors/connectors/http/http_client.hpp"
@@ -15,26 +14,6 @@ namespace cep::test {
 namespace {
 
 using owned_bio = std::unique_ptr<BIO, decltype(&BIO_free_all)>;
-
-/// Writes NAME.crt, which is self-signed for localhost, and NAME.key.
-void write_certificate(const std::string& name) {
-  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
-      EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519"), EVP_PKEY_free);
-  const std::unique_ptr<X509, decltype(&X509_free)> made(X509_new(), X509_free);
-  X509_gmtime_adj(X509_getm_notBefore(made.get()), -60);
-  X509_gmtime_adj(X509_getm_notAfter(made.get()), 3600);
-  X509_set_pubkey(made.get(), key.get());
-  X509_NAME* subject = X509_get_subject_name(made.get());
-  X509_NAME_add_entry_by_txt(subject, "CN", MBSTRING_ASC,
-                             reinterpret_cast<const unsigned char*>("localhost"), -1, -1, 0);
-  X509_set_issuer_name(made.get(), subject);
-  X509_sign(made.get(), key.get(), nullptr);
-  const auto file = [&](const char* ending) {
-    return owned_bio(BIO_new_file((name + ending).c_str(), "w"), BIO_free_all);
-  };
-  PEM_write_bio_X509(file(".crt").get(), made.get());
-  PEM_write_bio_PrivateKey(file(".key").get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr);
-}
 
 /// Sends the text and closes, having read nothing but the handshake.
 void send_over_tls(const std::string& port, const std::string& text) {
@@ -106,6 +85,39 @@ TEST_F(listeners, resume_with_another_certificate_and_token) {
     EXPECT_EQ(program.wait().status, 0);
   }
   EXPECT_TRUE(read_file(folder.file("out.jsonl")) == json_row(1, name) + json_row(1, name));
+}
+
+TEST_F(listeners, take_a_renewed_certificate_and_another_token_at_a_reload) {
+  for (const char* name : {"old", "new"}) ::setenv(name, name, 1);  // NOLINT(concurrency-mt-unsafe)
+  const auto topology = [&](const std::string& token) {
+    return source("http", certified("first", "first") + "token_env = '" + token + "'") +
+           printed("in");
+  };
+  feed_run run(topology("old"));
+  const auto reload_and_post = [&](const std::string& token, int id) {
+    run.folder.write("feed.toml", topology(token));
+    run.program.send_signal(SIGHUP);
+    run.program.read_errors_through("reloaded");
+    await_that([&] {
+      try {
+        return post(bearer_headers(token), std::to_string(id) + ",a", "first") == 202;
+      } catch (const http_error&) {
+        return false;
+      }
+    });
+    EXPECT_EQ(run.program.read_line(), json_row(id, "a"));
+  };
+  EXPECT_EQ(post(bearer_headers("old"), "1,a", "first"), 202U);
+  EXPECT_EQ(run.program.read_line(), json_row(1, "a"));
+  reload_and_post("new", 2);
+  EXPECT_EQ(post(bearer_headers("old"), "9,z", "first"), 401U);
+  write_certificate(files.file("first"));
+  reload_and_post("new", 3);
+  files.write("first.key", "no key");
+  reload_and_post("new", 4);
+  const process_result end = run.stop();
+  EXPECT_EQ(end.status, 0);
+  EXPECT_TRUE(has(end.errors, "keeps the credentials that it has"));
 }
 
 TEST_F(listeners, take_gzip_only_whole_and_within_the_limit) {

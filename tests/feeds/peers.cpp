@@ -2,12 +2,15 @@
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
+#include <memory>
 #include <random>
 #include <stdexcept>
 #include <thread>
 #include <utility>
 
 #include <arpa/inet.h>
+#include <openssl/pem.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -108,7 +111,8 @@ void peer_socket::close() {
   if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
 }
 
-peer_program::peer_program(std::vector<std::string> words) {
+peer_program::peer_program(std::vector<std::string> words, int end_signal)
+    : end_signal_(end_signal) {
   const std::vector<char*> pointers = argument_vector(words);
   if (::posix_spawn(&id_, pointers[0], nullptr, nullptr, pointers.data(), environ) != 0) {
     throw std::runtime_error("cannot start " + words[0]);
@@ -116,8 +120,38 @@ peer_program::peer_program(std::vector<std::string> words) {
 }
 
 peer_program::~peer_program() {
-  ::kill(id_, SIGKILL);
+  ::kill(id_, end_signal_);
   ::waitpid(id_, nullptr, 0);
+}
+
+void write_certificate(const std::string& name) {
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
+      EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519"), EVP_PKEY_free);
+  const std::unique_ptr<X509, decltype(&X509_free)> made(X509_new(), X509_free);
+  X509_gmtime_adj(X509_getm_notBefore(made.get()), -60);
+  X509_gmtime_adj(X509_getm_notAfter(made.get()), 3600);
+  X509_set_pubkey(made.get(), key.get());
+  X509_NAME* subject = X509_get_subject_name(made.get());
+  X509_NAME_add_entry_by_txt(subject, "CN", MBSTRING_ASC,
+                             reinterpret_cast<const unsigned char*>("localhost"), -1, -1, 0);
+  X509_set_issuer_name(made.get(), subject);
+  X509_sign(made.get(), key.get(), nullptr);
+  const auto file = [&](const char* ending) {
+    return std::unique_ptr<BIO, decltype(&BIO_free_all)>(BIO_new_file((name + ending).c_str(), "w"),
+                                                         BIO_free_all);
+  };
+  PEM_write_bio_X509(file(".crt").get(), made.get());
+  PEM_write_bio_PrivateKey(file(".key").get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+}
+
+bool run_in_shell(const std::string& command) {
+  return std::system(command.c_str()) == 0;  // NOLINT(concurrency-mt-unsafe,cert-env33-c)
+}
+
+std::string output_of_shell(const std::string& command) {
+  const scratch_folder folder;
+  run_in_shell("timeout 30 " + command + " >" + folder.file("out"));
+  return read_file(folder.file("out"));
 }
 
 std::string installed(const std::string& name) {

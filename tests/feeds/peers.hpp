@@ -1,6 +1,7 @@
 // The other parties in the tests of feeds. All are on the loopback address, and no wait is endless.
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -43,14 +44,22 @@ class peer_socket {
 /// Another program, which is ended when this is destroyed.
 class peer_program {
  public:
-  explicit peer_program(std::vector<std::string> words);
+  explicit peer_program(std::vector<std::string> words, int end_signal = SIGKILL);
   ~peer_program();
   peer_program(const peer_program&) = delete;
   peer_program& operator=(const peer_program&) = delete;
 
  private:
   int id_ = -1;
+  int end_signal_;
 };
+
+/// Writes NAME.crt, which is self-signed for localhost, and NAME.key.
+void write_certificate(const std::string& name);
+
+/// Says whether it ended with status 0.
+bool run_in_shell(const std::string& command);
+std::string output_of_shell(const std::string& command);
 
 /// Where a program is installed; empty if it is not.
 std::string installed(const std::string& name);

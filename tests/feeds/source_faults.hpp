@@ -1,4 +1,5 @@
-// Drives a source through kills, stops and reloads, while a sender records what was acknowledged.
+// Drives a source, and perhaps a sink with a peer, through kills, stops, reloads, outages and a
+// full disk, while a sender records what was acknowledged.
 #pragma once
 
 #include <functional>
@@ -11,6 +12,14 @@ namespace cep::test {
 /// A cell of the manual's table.
 enum class guarantee { none, at_most_once, at_least_once, exactly_once };
 
+struct faulty_sink {
+  /// Those of the sink `sent`; empty for none. There is always a file sink too.
+  std::string settings;
+  /// The rows that its peer has kept, a line each.
+  std::function<std::string()> received;
+  guarantee promised = guarantee::exactly_once;
+};
+
 struct faulty_source {
   /// Those of the source `in`, whose rows are json_row's.
   std::string settings;
@@ -21,10 +30,20 @@ struct faulty_source {
   guarantee promised = guarantee::exactly_once;
   /// Whether a run without checkpoints reads again all that the runs before it did.
   bool starts_over = false;
+  /// It needs checkpoints.
+  faulty_sink sink;
+  /// Takes the peers of either down, or brings them back.
+  std::function<void(bool is_up)> set_peers_up;
 };
 
-/// Plays one seed without kills and one with, or $CEP_FAULT_RUNS in all. `make` gives a source that
-/// has had no row, and may keep files in the folder.
-void expect_guarantee(const std::function<faulty_source(const scratch_folder&)>& make);
+faulty_source faulty_posts(bool has_checkpoints);
+faulty_source faulty_tcp(bool has_checkpoints);
+faulty_source faulty_followed_file(const scratch_folder& folder, bool has_checkpoints);
+faulty_source faulty_pipe(const scratch_folder& folder, bool has_checkpoints);
+
+/// Plays so many seeds, or $CEP_FAULT_RUNS. Every other one has kills, the first among them. `make`
+/// gives a source that has had no row, and may keep files in the folder.
+void expect_guarantee(const std::function<faulty_source(const scratch_folder&)>& make,
+                      int runs = 2);
 
 }  // namespace cep::test

@@ -221,21 +221,52 @@ TEST(webhook, gives_a_row_its_key_again_after_a_kill_and_a_new_one_after_startin
   EXPECT_EQ(peer.distinct_bodies().size(), 6U);
 }
 
-TEST(webhook, gives_new_keys_to_what_a_pipe_brings_after_a_kill) {
+TEST(webhook, repeats_the_keys_of_what_a_pipe_brought_before_a_kill) {
   const hook peer;
   const scratch_folder folder;
-  const process_setup command =
-      checkpointed(folder, declared_source("type = 'file'\npath = '-'") +
-                               "[sinks.sent]\ninput = 'in'\n" + peer.settings());
-  process_setup rarely = command;
-  rarely.arguments.insert(rarely.arguments.end(), {"--set", "checkpoints.every=1h"});
-  for (const std::size_t count : {1U, 2U}) {
-    process program(rarely);
+  process_setup command = checkpointed(folder, declared_source("type = 'file'
+path = '-'") +
+                               "[sinks.sent]
+input = 'in'
+" + peer.settings("body = 'object'"));
+  command.arguments.insert(command.arguments.end(), {"--set", "checkpoints.every=1h"});
+  // The second run posts the first row again, and then a new one that looks the same.
+  for (const std::size_t count : {1U, 3U}) {
+    process program(command);
     await_checkpoint(folder.file("state"), 0);
     program.offer(json_row(1, "a"), std::chrono::seconds(10));
     await_that([&] { return peer.taken().size() == count; });
   }
   EXPECT_EQ(peer.distinct_bodies().size(), 2U);
+}
+
+TEST(webhook, counts_the_rows_that_it_gives_up_as_dropped) {
+  const scratch_folder folder;
+  const process_result end = post_rows(folder, json_rows(0, 7), "type = 'http'
+timeout = '100ms'
+url = 'http://127.0.0.1:" + free_port() + "'");
+  EXPECT_EQ(end.status, 1);
+  EXPECT_TRUE(has(end.errors, "sent: 0 late, 0 rejected, 7 dropped"));
+}
+
+TEST(webhook, counts_the_backlog_of_a_removed_sink_as_dropped_unless_the_run_is_strict) {
+  const followed_rows run("type = 'http'
+url = 'http://127.0.0.1:" + free_port() + "'", "10ms");
+  run.add(json_rows(0, 3));
+  {
+    const process killed(run.command);
+    await_checkpoint(run.folder.file("state"), 3);
+  }
+  std::string topology = read_file(run.folder.file("feed.toml"));
+  run.folder.write("feed.toml", topology.replace(topology.find("[sinks.sent]"), std::string::npos, printed("q")));
+  const process_result refused = run_cep({{"run", "feed.toml", "--strict"}, run.folder.path()});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_TRUE(has(refused.errors, "would drop 3 rows"));
+  process resumed(run.command);
+  run.add(json_rows(3, 4));
+  EXPECT_EQ(resumed.read_line(), json_rows(3, 4));
+  resumed.send_signal(SIGTERM);
+  EXPECT_TRUE(has(resumed.wait().errors, "sent: 0 late, 0 rejected, 3 dropped"));
 }
 
 TEST(webhook, keeps_a_refused_row_once_through_kills) {

@@ -180,6 +180,11 @@ void process::limit_memory(std::size_t more_bytes) const {
   checked(prlimit(id_, RLIMIT_AS, &limit, nullptr), "prlimit");
 }
 
+void process::forbid_writing() const {
+  const rlimit limit{0, 0};
+  checked(prlimit(id_, RLIMIT_FSIZE, &limit, nullptr), "prlimit");
+}
+
 process_result process::finish(std::string_view last_input) {
   while (!last_input.empty()) {
     std::vector<pollfd> watched{{.fd = input_, .events = POLLOUT},

@@ -51,6 +51,8 @@ class process {
   void await_handler(int number) const;
   /// As `ulimit -v` does, at so much above the address space that it has now.
   void limit_memory(std::size_t more_bytes) const;
+  /// Every later write to a file fails, as on a full disk.
+  void forbid_writing() const;
 
   /// Sends the last input and closes it, then waits for the end.
   process_result finish(std::string_view last_input = {});

@@ -4,13 +4,19 @@
 #include <filesystem>
 #include <utility>
 
+#include "actors/connectors/feed_stage.hpp"
+#include "actors/connectors/file/logged_pipe.hpp"
 #include "actors/connectors/file/read_stage.hpp"
+#include "actors/connectors/log/log_player.hpp"
 #include "actors/connectors/replay.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/compression/compressor.hpp"
 #include "libcep/formats/inference.hpp"
+#include "libcep/migration/source_rules.hpp"
 #include "libcep/operators/source/source_stages.hpp"
 #include "libcep/operators/source/text_settings.hpp"
+#include "libcep/state/stable_hash.hpp"
+#include "libcep/topology/checkpoint_settings.hpp"
 
 namespace cep {
 namespace {
@@ -32,11 +38,20 @@ class planned_file {
       : path_(setup.values.get<std::string>("path")),
         where_(setup.values.where("path")),
         options_(std::make_shared<const read_options>(
-            read_options_of(setup, path_ == "-" ? "stdin" : path_, formats))) {
+            read_options_of(setup, path_ == "-" ? "stdin" : path_, formats))),
+        settings_hash_(stable_hash(lasting_settings(setup.values))) {
+    if (const auto replayed = replayed_folder_in(setup.values)) {
+      use_recording(feed_log_path(*replayed, setup.name));
+      return;
+    }
     const std::string learned = setup.learn([&] { return look(setup); });
     decoder in(learned);
     is_finite_ = in.read<bool>();
     if (in.read<bool>()) inferred_ = read_inferred_schema(in);
+    if (const auto checkpoints = checkpoint_settings_in(setup.values); checkpoints && !is_finite_) {
+      logging_ = {feed_log_path(checkpoints->folder, setup.name), checkpoints->max_log_bytes, 0,
+                  checkpoints->retain, true};
+    }
   }
 
   const std::string& path() const { return path_; }
@@ -44,6 +59,52 @@ class planned_file {
   bool is_finite() const { return is_finite_; }
   inferred_schema inferred() const {
     return inferred_ ? *inferred_ : inferred_schema{options_->declared};
+  }
+
+  std::unique_ptr<stage> make_stage(reader_timing timing, const stage_context& context) {
+    if (!logging_ && !given_plan_) return make_read_stage(open_for_run(), timing, context);
+    encoder columns;
+    write_inferred_schema(columns, inferred());
+    const feed_event learned{feed_event_kind::inferred, settings_hash_, columns.finish()};
+    auto feed = std::make_unique<open_feed>(
+        given_plan_ ? *given_plan_ : plan_logged_pipe(open_pipe(context), learned), logging_);
+    return make_feed_stage({.feed = std::move(feed),
+                            .assembler = std::make_unique<chunk_assembler>(options_, nullptr),
+                            .inferred = learned,
+                            .timing = timing,
+                            .adopt = adopt_unlogged_pipe},
+                           context);
+  }
+
+  /// A reload that changes its settings plans a pipe anew, and the input stays the one that is
+  /// open.
+  std::unique_ptr<stage> take_over(const stage_context& /*context*/,
+                                   std::unique_ptr<stage> running) {
+    if (logging_ && !pipe_) given_plan_ = feed_plan_of(*running);
+    return running;
+  }
+
+ private:
+  void use_recording(const std::filesystem::path& log) {
+    recorded_feed found =
+        plan_recorded_feed(log, {.name = in_quotes(options_->file)}, settings_hash_, where_);
+    if (!found.inferred) {
+      throw user_error("a pipe can be replayed only as it was recorded", where_,
+                       "give the source the format, columns and time that it had");
+    }
+    decoder in(*found.inferred);
+    inferred_ = read_inferred_schema(in);
+    given_plan_ = std::move(found.plan);
+    is_finite_ = false;
+  }
+
+  /// It outlasts its stage, which is made again when the run has lost a node.
+  std::shared_ptr<open_input> open_pipe(const stage_context& context) {
+    if (pipe_ && !pipe_->reader.ended()) return pipe_;
+    context.warn(in_quotes(options_->file) +
+                 " cannot be read again: a run that resumes goes through the feed log, and then "
+                 "takes whatever the pipe gives as new rows");
+    return pipe_ = open_for_run();
   }
 
   /// A reload may open a look-up table again, and the file may have been edited since.
@@ -56,7 +117,6 @@ class planned_file {
                      where_, "give the source a new name");
   }
 
- private:
   std::string look(const stage_setup& setup) {
     std::error_code ignored;
     const auto type = std::filesystem::status(path_ == "-" ? "/dev/stdin" : path_, ignored).type();
@@ -99,21 +159,24 @@ class planned_file {
   std::string path_;
   location where_;
   std::shared_ptr<const read_options> options_;
+  std::uint64_t settings_hash_;
   bool is_finite_ = true;
   bool was_read_ = false;
   std::optional<inferred_schema> inferred_;
   std::unique_ptr<open_input> sampled_;
+  /// These are for a pipe with checkpoints, and for one that is replayed.
+  std::optional<feed_log_rules> logging_;
+  std::shared_ptr<open_input> pipe_;
+  std::optional<feed_plan> given_plan_;
 };
 
 stage_plan plan_file_reader(const std::shared_ptr<planned_file>& file, reader_timing timing) {
-  return {.make =
-              [file, timing](const stage_context& context) {
-                return make_read_stage(file->open_for_run(), timing, context);
-              },
+  return {.make = std::bind_front(&planned_file::make_stage, file, timing),
           // The name is enough for a guess.
           .cost = compressor_for(file->path()) != nullptr ? 130.0 : 10.0,
           .files_read = {file->path()},
-          .definition = "read " + file->path()};
+          .definition = "read " + file->path(),
+          .take_over = std::bind_front(&planned_file::take_over, file)};
 }
 
 void add_replay(const std::string& name, double speed, bool sorts_all, named_stream& rows,

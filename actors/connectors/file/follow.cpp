@@ -71,9 +71,10 @@ class file_follower final : public feed_reader {
     if (file && find_open(file->status()) == files_.end()) {
       return files_.push_back({split_id, std::move(file)});
     }
-    queue_.warn(in_quotes(path_) +
-                " has been rotated or truncated since the checkpoint, and the old file is not in "
-                "its folder, so what that gained after the checkpoint is missed");
+    queue_.note_dropped(
+        0, in_quotes(path_) +
+               " has been rotated or truncated since the checkpoint, and the old file is not in "
+               "its folder, so what that gained after the checkpoint is missed");
     release(split_id);
   }
 
@@ -81,8 +82,9 @@ class file_follower final : public feed_reader {
     for (const auto& path : rotated_after(path_, files_.back().file->status())) {
       struct stat status {};
       if (::stat(path.c_str(), &status) != 0 || find_open(status) != files_.end()) continue;
-      queue_.warn(in_quotes(path_) + " has been rotated more than once since the checkpoint, and " +
-                  in_quotes(path.filename().string()) + " is not read");
+      queue_.note_dropped(0, in_quotes(path_) +
+                                 " has been rotated more than once since the checkpoint, and " +
+                                 in_quotes(path.filename().string()) + " is not read");
     }
   }
 

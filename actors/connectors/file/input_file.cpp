@@ -81,7 +81,7 @@ std::unique_ptr<byte_source> input_file::bytes() { return std::make_unique<sourc
 std::optional<std::size_t> input_file::read(std::span<char> into) {
   // Standard input is shared with other processes, so it is asked rather than made non-blocking.
   pollfd ready{descriptor_, POLLIN, 0};
-  if (!size_ && ::poll(&ready, 1, 0) <= 0) return 0;
+  if (is_paused_ || (!size_ && ::poll(&ready, 1, 0) <= 0)) return 0;
   while (true) {
     const iovec room{into.data(), into.size()};
     const bool may_refuse = size_ && can_refuse_;

@@ -35,6 +35,9 @@ class input_file {
   /// As it was when it was opened.
   const file_stamp& stamp() const { return stamp_; }
 
+  /// While it is set, there is nothing to read.
+  void set_paused(bool is_paused) { is_paused_ = is_paused; }
+
   /// A view of the file, which outlives it.
   std::unique_ptr<byte_source> bytes();
 
@@ -52,6 +55,7 @@ class input_file {
   int descriptor_ = -1;
   /// Whether the file system can refuse a read that would have to wait for the disk.
   bool can_refuse_ = true;
+  bool is_paused_ = false;
   std::size_t refusals_ = 0;
   std::optional<std::uint64_t> size_;
   std::uint64_t bytes_read_ = 0;

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <deque>
 #include <utility>
 
 #include "actors/connectors/waiter.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/state/batch_encoding.hpp"
 #include "libcep/state/encoding.hpp"
 
 namespace cep {
@@ -23,12 +21,7 @@ class read_stage final : public source_reader {
                           : std::optional(timing.idle_step)),
         is_stamped_(timing.is_stamped),
         context_(std::move(context)),
-        waiter_(context_.wake) {
-    if (!context_.options.checkpointed || input_->file.size()) return;
-    context_.warn(in_quotes(input_->name) +
-                  " cannot be read again: a run that resumes takes whatever it gives then as new "
-                  "rows, and lacks those that came after the checkpoint");
-  }
+        waiter_(context_.wake) {}
 
   void on_batch(std::size_t /*input*/, const batch& /*rows*/, emitter& /*out*/) override {
     CEP_UNREACHABLE();
@@ -40,13 +33,9 @@ class read_stage final : public source_reader {
   }
 
   void resume(emitter& out) override {
-    if (!unsent_.empty()) {
-      out.emit(0, std::move(unsent_.front()));
-      return unsent_.pop_front();
-    }
     chunk_reader& reader = input_->reader;
     const bool was_idle = waiter_.take_timeout();
-    if (!has_started_ && !start()) return wait(is_stopping_);
+    if (!input_->start(context_.warn)) return wait(is_stopping_);
     if (was_idle) return out.emit(0, stamped(reader.control_alone({control_kind::idle_tick})));
     std::optional<batch> chunk = reader.next();
     if (!chunk) return wait(reader.ended());
@@ -65,29 +54,28 @@ class read_stage final : public source_reader {
   }
 
   void save(state_writer& out) const override {
-    chunk_reader& reader = input_->reader;
-    // What has been taken from a pipe is to be had nowhere else.
-    if (is_stopping_ && has_started_ && !input_->file.size()) {
-      while (auto chunk = reader.next()) unsent_.push_back(stamped(*std::move(chunk)));
-    }
+    const chunk_reader& reader = input_->reader;
     encoder& entry = out.shared();
     entry.write(reader.offset());
     entry.write(reader.digest());
     entry.write(input_->file.stamp());
-    write_list(entry, unsent_, write_batch);
+    // The first release kept here what it had taken from a pipe: see adopt_unlogged_pipe.
+    entry.write_count(0);
     if (latest_ != start_of_time) entry.write(latest_);
   }
 
   void load(decoder& entry) override {
     const auto offset = entry.read<std::uint64_t>();
     const auto digest = entry.read<std::uint64_t>();
+    // Only a pipe leaves a digest of no bytes, or chunks.
+    if (offset == 0 && digest != 0) throw replaced_input(input_->name, input_->named_at);
     const auto stamp = entry.read<file_stamp>();
-    for (batch& chunk : read_list(entry, read_batch)) unsent_.push_back(std::move(chunk));
+    if (entry.read_count() > 0) throw replaced_input(input_->name, input_->named_at);
     if (!entry.at_end()) latest_ = entry.read<timestamp>();
     if (!input_->file.size() || !input_->inferred) return;
     chunk_reader& reader = input_->reader;
     reader.start(*input_->inferred, offset);
-    has_started_ = true;
+    input_->has_started = true;
     if (stamp == input_->file.stamp()) reader.assume_digest(digest);
     while (!reader.skip_to_offset() && reader.failure().empty()) {
       input_file::wait_for(&input_->file, std::nullopt);
@@ -107,30 +95,10 @@ class read_stage final : public source_reader {
 
  private:
   /// The times never go back, whatever happens to the clock or to the settings.
-  batch stamped(batch chunk) const {
+  batch stamped(batch chunk) {
     if (is_stamped_) latest_ = std::max<timestamp>(latest_, std::chrono::system_clock::now());
     if (latest_ == start_of_time) return chunk;
     return chunk.with_order({buffer<timestamp>(1, latest_).share()});
-  }
-
-  /// False while a feed has not sent enough to show its layout.
-  bool start() {
-    if (!input_->inferred && !find_layout()) return false;
-    input_->reader.start(*input_->inferred, 0);
-    has_started_ = true;
-    return true;
-  }
-
-  bool find_layout() {
-    try {
-      input_->inferred = input_->reader.sample(true);
-    } catch (const user_error& error) {
-      throw run_error(in_one_line(error.problems().front()));
-    }
-    if (!input_->inferred) return false;
-    for (const diagnostic& each : input_->inferred->warnings) context_.warn(in_one_line(each));
-    for (const auto& each : input_->inferred->ambiguities) context_.warn(in_one_line(each.second));
-    return true;
   }
 
   void wait(bool is_at_end) {
@@ -142,16 +110,29 @@ class read_stage final : public source_reader {
   std::optional<duration> idle_timeout_;
   bool is_stamped_;
   stage_context context_;
-  mutable timestamp latest_ = start_of_time;
-  /// Chunks that come before the reader's next.
-  mutable std::deque<batch> unsent_;
-  bool has_started_ = false;
+  timestamp latest_ = start_of_time;
   bool is_stopping_ = false;
   bool has_ended_ = false;
   waiter waiter_;
 };
 
 }  // namespace
+
+bool open_input::start(const std::function<void(const std::string&)>& warn) {
+  if (has_started) return true;
+  if (!inferred) {
+    try {
+      inferred = reader.sample(true);
+    } catch (const user_error& error) {
+      throw run_error(in_one_line(error.problems().front()));
+    }
+    if (!inferred) return false;
+    for (const diagnostic& each : inferred->warnings) warn(in_one_line(each));
+    for (const auto& each : inferred->ambiguities) warn(in_one_line(each.second));
+  }
+  reader.start(*inferred, 0);
+  return has_started = true;
+}
 
 user_error replaced_input(const std::string& name, const location& where) {
   return user_error("cannot resume: the input " + in_quotes(name) +

@@ -23,12 +23,17 @@ struct open_input final : sampled_input {
         named_at(where),
         reader(file.bytes(), std::move(options)) {}
 
+  /// Has the reader begin, unless it has. False while a pipe has not sent enough to show its
+  /// layout.
+  bool start(const std::function<void(const std::string&)>& warn);
+
   input_file file;
   std::string name;
   location named_at;
   chunk_reader reader;
   /// If it is not known yet, the stage finds it from the first lines that come.
   std::optional<inferred_schema> inferred;
+  bool has_started = false;
 
  private:
   bool wait(duration timeout) override { return input_file::wait_for(&file, timeout); }

@@ -6,9 +6,13 @@
 #include <fmt/core.h>
 
 #include "actors/connectors/connectors.hpp"
+#include "actors/connectors/event_queue.hpp"
 #include "actors/connectors/kafka/kafka_client.hpp"
 #include "actors/connectors/peer_settings.hpp"
+#include "actors/server/json_text.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/formats/charset.hpp"
+#include "libcep/operators/source/metadata.hpp"
 
 namespace cep {
 namespace {
@@ -23,6 +27,7 @@ struct consumer_rules {
   std::optional<duration> idle_timeout;
   /// Where a partition with no stored offset begins.
   bool starts_at_end = false;
+  schema metadata;
 };
 
 using kafka_partitions = kafka_handle<rd_kafka_topic_partition_list_t>;
@@ -31,12 +36,29 @@ kafka_partitions no_partitions() {
   return {rd_kafka_topic_partition_list_new(1), rd_kafka_topic_partition_list_destroy};
 }
 
+/// Of a header that comes twice, the last counts, as in Kafka's own clients.
+std::string headers_as_json(const rd_kafka_message_t& message) {
+  boost::json::object all;
+  rd_kafka_headers_t* headers = nullptr;
+  if (rd_kafka_message_headers(&message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return "{}";
+  for (std::size_t i = 0; i < rd_kafka_header_cnt(headers); ++i) {
+    const char* name = nullptr;
+    const void* bytes = nullptr;
+    std::size_t size = 0;
+    rd_kafka_header_get_all(headers, i, &name, &bytes, &size);
+    boost::json::value& entry = all[repaired(name)] = nullptr;
+    if (bytes != nullptr) entry = repaired({static_cast<const char*>(bytes), size});
+  }
+  return json_text(all);
+}
+
 /// Reads every partition of a topic, and tells the source's watermarker which one each row is from.
 class kafka_consumer final : public feed_reader {
  public:
-  kafka_consumer(kafka_peer peer, consumer_rules rules, feed_queue& queue)
+  kafka_consumer(kafka_peer peer, consumer_rules rules, event_queue& queue)
       : peer_(std::move(peer)),
-        rules_(rules),
+        rules_(std::move(rules)),
+        metadata_(rules_.metadata),
         queue_(queue),
         link_(peer_.name, std::bind_front(&feed_queue::warn, &queue)),
         client_(RD_KAFKA_CONSUMER, peer_, link_) {
@@ -131,7 +153,7 @@ class kafka_consumer final : public feed_reader {
         return false;
       }
       if (each.offset < 0) each.offset = from_start ? low : high;
-      if (each.offset < low) warn_of_dropped(each.partition, low - each.offset);
+      if (each.offset < low) note_dropped(each.partition, low - each.offset);
       if (each.offset > high) {
         queue_.warn(
             fmt::format("partition {} ends before the group's offset, so it is read from its start",
@@ -151,9 +173,11 @@ class kafka_consumer final : public feed_reader {
     queue_.add_offset(static_cast<std::uint64_t>(partition), std::to_string(offset));
   }
 
-  void warn_of_dropped(std::int32_t partition, std::int64_t count) {
-    queue_.warn(fmt::format("the broker dropped {} of partition {} before they were read",
-                            counted(static_cast<std::uint64_t>(count), "offset"), partition));
+  void note_dropped(std::int32_t partition, std::int64_t count) {
+    const auto offsets = static_cast<std::uint64_t>(count);
+    queue_.note_dropped(offsets,
+                        fmt::format("the broker dropped {} of partition {} before they were read",
+                                    counted(offsets, "offset"), partition));
   }
 
   /// Compaction and transactions leave gaps too, but not below the start of the partition.
@@ -163,7 +187,7 @@ class kafka_consumer final : public feed_reader {
     std::int64_t low = 0;
     std::int64_t high = 0;
     rd_kafka_get_watermark_offsets(client_.get(), peer_.topic.c_str(), partition, &low, &high);
-    if (low > expected) warn_of_dropped(partition, std::min(low, offset) - expected);
+    if (low > expected) note_dropped(partition, std::min(low, offset) - expected);
   }
 
   /// The group's offsets never pass what the run has committed.
@@ -203,8 +227,24 @@ class kafka_consumer final : public feed_reader {
     caught_up_since_.erase(got.partition);
     turn_to(got.partition);
     next_offsets_[got.partition] = got.offset + 1;
-    queue_.add_message({static_cast<const char*>(got.payload), got.len},
-                       static_cast<std::uint64_t>(got.partition), std::to_string(got.offset + 1));
+    queue_.add_tagged_message(metadata_of(got), {static_cast<const char*>(got.payload), got.len},
+                              static_cast<std::uint64_t>(got.partition),
+                              std::to_string(got.offset + 1));
+  }
+
+  std::string metadata_of(const rd_kafka_message_t& got) {
+    if (rules_.metadata.empty()) return {};
+    metadata_.set_text("topic", peer_.topic);
+    if (got.key != nullptr)
+      metadata_.set_text("key", {static_cast<const char*>(got.key), got.key_len});
+    metadata_.set("partition", std::int64_t{got.partition});
+    metadata_.set("offset", std::int64_t{got.offset});
+    const std::chrono::milliseconds sent(rd_kafka_message_timestamp(&got, nullptr));
+    if (sent >= 0ms && sent < std::chrono::floor<std::chrono::milliseconds>(duration::max())) {
+      metadata_.set("timestamp", timestamp(sent));
+    }
+    if (metadata_.wants("headers")) metadata_.set_text("headers", headers_as_json(got));
+    return metadata_.take();
   }
 
   void turn_to(std::int32_t partition) {
@@ -236,8 +276,9 @@ class kafka_consumer final : public feed_reader {
 
   kafka_peer peer_;
   consumer_rules rules_;
+  metadata_writer metadata_;
   feed_offsets resumed_;
-  feed_queue& queue_;
+  event_queue& queue_;
   back_off link_;
   kafka_client client_;
   std::int32_t partitions_ = 0;
@@ -250,7 +291,9 @@ feed_plan plan_kafka_source(const stage_setup& setup) {
   const settings& values = setup.values;
   const std::string group = text_or_empty(values, "group");
   const auto& start = values.get<std::string>("start");
-  consumer_rules rules{.starts_at_end = start == "latest"};
+  consumer_rules rules{.starts_at_end = start == "latest",
+                       .metadata = metadata_columns(values, {"topic", "key", "partition", "offset",
+                                                             "timestamp", "headers"})};
   // librdkafka wants a group's name even where nothing is stored under it.
   kafka_properties own{{"group.id", group.empty() ? "cep" : group},
                        {"enable.auto.commit", group.empty() ? "false" : "true"},
@@ -265,11 +308,13 @@ feed_plan plan_kafka_source(const stage_setup& setup) {
   return {.name = peer.name,
           .open =
               [peer, rules](feed_queue& queue) {
-                return std::make_unique<kafka_consumer>(peer, rules, queue);
+                return std::make_unique<kafka_consumer>(peer, rules,
+                                                        dynamic_cast<event_queue&>(queue));
               },
           .is_replayable = true,
           .has_partitions = true,
-          .commits_offsets = !group.empty()};
+          .commits_offsets = !group.empty(),
+          .metadata = rules.metadata};
 }
 
 #else
@@ -284,7 +329,8 @@ void add_kafka_source(registry& types) {
   using type = setting_type;
   std::vector<setting_spec> accepts = kafka_peer_settings();
   accepts.insert(accepts.end(),
-                 {{"group", type::text, "The consumer group whose offsets are resumed and stored."},
+                 {metadata_setting(),
+                  {"group", type::text, "The consumer group whose offsets are resumed and stored."},
                   {.name = "start",
                    .description = "Where to begin in a partition that has no stored offset.",
                    .fallback = std::string("earliest"),

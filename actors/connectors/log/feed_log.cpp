@@ -14,7 +14,6 @@ namespace cep {
 namespace {
 
 constexpr std::uint64_t max_segment_bytes = std::uint64_t{16} << 20U;
-/// An input that can be read again is a better place for a backlog than the log is.
 constexpr std::uint64_t max_read_ahead_bytes = std::uint64_t{8} << 20U;
 
 }  // namespace
@@ -122,7 +121,7 @@ void feed_log::apply_limits() {
                   " has reached checkpoints.max_log_bytes, so the feed waits for a checkpoint");
   }
   arrivals_.push_back_on_reader(is_full ||
-                                (rules_.input != 0 && end - read_to_ >= max_read_ahead_bytes));
+                                (rules_.input_can_wait && end - read_to_ >= max_read_ahead_bytes));
   // What only older checkpoints need gives way to new rows.
   if (end - folder_->begin() > rules_.max_bytes &&
       folder_->trim(std::min<std::uint64_t>(needed_from_, end - rules_.max_bytes + 1)) &&
@@ -153,7 +152,7 @@ std::vector<feed_event> feed_log::take() {
   const auto handled = std::min<std::size_t>(std::exchange(next_.events, 0), events.size());
   events.erase(events.begin(), events.begin() + static_cast<std::ptrdiff_t>(handled));
   read_to_ = next_.group.bytes;
-  if (rules_.input != 0) apply_limits();
+  if (rules_.input_can_wait) apply_limits();
   return events;
 }
 

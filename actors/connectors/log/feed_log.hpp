@@ -25,6 +25,8 @@ struct feed_log_rules {
   std::uint64_t input = 0;
   /// For how long what no checkpoint needs is kept.
   duration retain{0};
+  /// Whether the input is a better place for a backlog than the log is.
+  bool input_can_wait = false;
 };
 
 /// How far a stage has read: to a group, and so many events into it.

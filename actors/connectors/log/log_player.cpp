@@ -40,7 +40,7 @@ class log_player final : public feed_reader {
  private:
   void play(feed_event event) {
     // The turn of the first message may lie before the entrance.
-    if (event.kind == feed_event_kind::message && std::exchange(has_partitions_, false)) {
+    if (is_data(event) && std::exchange(has_partitions_, false)) {
       queue_.turn_to(event.split);
     }
     queue_.add(std::move(event), true);
@@ -77,7 +77,8 @@ recorded_feed plan_recorded_feed(const std::filesystem::path& folder, feed_plan 
   return {{.name = std::move(live.name),
            .open = open,
            .is_replayable = true,
-           .has_partitions = live.has_partitions},
+           .has_partitions = live.has_partitions,
+           .metadata = std::move(live.metadata)},
           is_alike ? std::optional(found->text) : std::nullopt};
 }
 

@@ -9,8 +9,10 @@
 #include <unistd.h>
 
 #include "actors/connectors/connectors.hpp"
+#include "actors/connectors/event_queue.hpp"
 #include "actors/connectors/mqtt/mqtt_client.hpp"
 #include "actors/connectors/peer_settings.hpp"
+#include "libcep/operators/source/metadata.hpp"
 
 namespace cep {
 namespace {
@@ -38,8 +40,9 @@ bool is_readable(int socket, int millis) {
 /// broker only while all that it has read is kept.
 class mqtt_subscription {
  public:
-  mqtt_subscription(const mqtt_peer& peer, feed_queue& queue, std::set<std::string>& strays)
-      : topic_(peer.topic), queue_(queue), strays_(strays), client_(peer) {
+  mqtt_subscription(const mqtt_peer& peer, const schema& metadata, event_queue& queue,
+                    std::set<std::string>& strays)
+      : topic_(peer.topic), metadata_(metadata), queue_(queue), strays_(strays), client_(peer) {
     mosquitto_threaded_set(client_.get(), true);
     client_.on_message = std::bind_front(&mqtt_subscription::take, this);
   }
@@ -92,8 +95,10 @@ class mqtt_subscription {
     if (!is_wanted) {
       drop_subscription(got.topic);
     } else if (got.payloadlen > 0) {
-      queue_.add_message(
-          {static_cast<const char*>(got.payload), static_cast<std::size_t>(got.payloadlen)});
+      metadata_.set_text("topic", got.topic);
+      metadata_.set("retained", got.retain);
+      queue_.add_tagged_message(metadata_.take(), {static_cast<const char*>(got.payload),
+                                                   static_cast<std::size_t>(got.payloadlen)});
     }
     if (!is_connecting_) {
       ++unacknowledged_;
@@ -106,10 +111,10 @@ class mqtt_subscription {
 
   /// MQTT cannot list a session's subscriptions, so only one that has no wildcard is found so.
   void drop_subscription(const std::string& topic) {
-    if (strays_.empty()) {
-      queue_.warn("the session is still subscribed to " + in_quotes(topic) +
-                  " from an earlier run; such messages are left out");
-    }
+    queue_.note_dropped(1, strays_.empty()
+                               ? "the session is still subscribed to " + in_quotes(topic) +
+                                     " from an earlier run; such messages are left out"
+                               : "");
     if (strays_.size() >= max_unacknowledged_messages || !strays_.insert(topic).second) return;
     mosquitto_unsubscribe(client_.get(), nullptr, topic.c_str());
   }
@@ -131,7 +136,8 @@ class mqtt_subscription {
 
   std::string topic_;
   std::string filter_ = filter_of(topic_);
-  feed_queue& queue_;
+  metadata_writer metadata_;
+  event_queue& queue_;
   /// The topics of other subscriptions that have been seen.
   std::set<std::string>& strays_;
   mqtt_client client_;
@@ -142,14 +148,15 @@ class mqtt_subscription {
 
 class mqtt_subscriber final : public feed_reader {
  public:
-  mqtt_subscriber(mqtt_peer peer, feed_queue& queue) : peer_(std::move(peer)), queue_(queue) {}
+  mqtt_subscriber(mqtt_peer peer, schema metadata, event_queue& queue)
+      : peer_(std::move(peer)), metadata_(std::move(metadata)), queue_(queue) {}
 
   void run(const std::stop_token& stop) override {
     back_off broker(peer_.name(), std::bind_front(&feed_queue::warn, &queue_));
     std::set<std::string> strays;
     do {
       try {
-        return mqtt_subscription(peer_, queue_, strays).run(broker, stop);
+        return mqtt_subscription(peer_, metadata_, queue_, strays).run(broker, stop);
       } catch (const peer_error& error) {
         broker.failed(error.what());
       }
@@ -158,15 +165,21 @@ class mqtt_subscriber final : public feed_reader {
 
  private:
   mqtt_peer peer_;
-  feed_queue& queue_;
+  schema metadata_;
+  event_queue& queue_;
 };
 
 feed_plan plan_mqtt_source(const stage_setup& setup) {
   const mqtt_peer peer = mqtt_peer_of(setup, mosquitto_sub_topic_check);
-  return {
-      .name = peer.name(),
-      .open = [peer](feed_queue& queue) { return std::make_unique<mqtt_subscriber>(peer, queue); },
-      .resends_unacknowledged = !peer.client_id.empty()};
+  const schema metadata = metadata_columns(setup.values, {"topic", "retained"});
+  return {.name = peer.name(),
+          .open =
+              [peer, metadata](feed_queue& queue) {
+                return std::make_unique<mqtt_subscriber>(peer, metadata,
+                                                         dynamic_cast<event_queue&>(queue));
+              },
+          .resends_unacknowledged = !peer.client_id.empty(),
+          .metadata = metadata};
 }
 
 #else
@@ -178,7 +191,9 @@ feed_plan plan_mqtt_source(const stage_setup& setup) { refuse_unbuilt(setup, "li
 }  // namespace
 
 void add_mqtt_source(registry& types) {
-  types.add_source(feed_source_type("mqtt", "Subscribes to an MQTT topic.", mqtt_peer_settings(),
+  std::vector<setting_spec> accepts = mqtt_peer_settings();
+  accepts.push_back(metadata_setting());
+  types.add_source(feed_source_type("mqtt", "Subscribes to an MQTT topic.", std::move(accepts),
                                     plan_mqtt_source));
 }
 

@@ -41,6 +41,8 @@ class feed_sink_stage final : public interleaved_stage {
     const auto earlier = std::move(writer_);
     use(rules, context);
     if (phase_ != phase::open) return;
+    // Until a checkpoint has the reload, a crash would give these numbers to other rows.
+    if (keeps_series_) queue_->hold();
     if (earlier->form() == writer_->form()) {
       encoder settled;
       earlier->save(settled);
@@ -155,10 +157,12 @@ class feed_sink_stage final : public interleaved_stage {
   }
 
   stage_report report() const override {
-    stage_report now{.rows_rejected = rows_rejected_};
-    if (const std::uint64_t rows = queue_->backlog_rows(); rows > 0) {
+    stage_report now{.rows_rejected = rows_rejected_,
+                     .rows_dropped = queue_->lost_rows(),
+                     .rows_held = queue_->backlog_rows()};
+    if (now.rows_held > 0) {
       now.notes.push_back(fmt::format("{} had not taken {} when the sink was stopped",
-                                      queue_->peer_name(), counted(rows, "row")));
+                                      queue_->peer_name(), counted(now.rows_held, "row")));
     }
     if (is_halted_ && queue_->has_dropped_checkpoint() && queue_->state() == output_state::closed) {
       now.failure = queue_->peer_name() +

@@ -20,7 +20,7 @@ constexpr std::size_t max_flowing_bytes = std::size_t{8} << 20U;
 constexpr std::size_t payload_bytes = std::size_t{256} << 10U;
 constexpr duration timeout_after_stop = 2s;
 constexpr duration reload_timeout = 1s;
-constexpr duration longest_hold = 2s;
+constexpr duration longest_hold = 10s;
 /// How long a checkpoint waits for a peer that takes nothing, and has not failed either.
 constexpr int most_silent_seconds = 5;
 
@@ -214,6 +214,10 @@ std::uint64_t sink_queue::backlog_rows() const {
   return saves_backlog() ? queued_row_count_ : 0;
 }
 
+std::uint64_t sink_queue::lost_rows() const {
+  return state_ == output_state::failed && !is_checkpointed_ ? rows_left() : 0;
+}
+
 std::vector<refusal> sink_queue::take_refusals() {
   const std::lock_guard lock(mutex_);
   has_refusals_ = false;
@@ -223,7 +227,6 @@ std::vector<refusal> sink_queue::take_refusals() {
 output_state sink_queue::outcome_of_sending(const std::stop_token& stop) {
   std::string cause;
   try {
-    await_release(stop);
     while (queued_rows* next = next_rows(stop)) send(*next, stop);
     if (!stop.stop_requested() && client_->finish(stop)) return output_state::closed;
     cause = link_.cause().empty() ? "it takes no more" : link_.cause();
@@ -241,19 +244,17 @@ output_state sink_queue::outcome_of_sending(const std::stop_token& stop) {
   return output_state::failed;
 }
 
-void sink_queue::await_release(const std::stop_token& stop) {
-  {
-    std::unique_lock lock(mutex_);
-    if (changed_.wait_for(lock, stop, longest_hold, [this] { return !is_held_; })) return;
-  }
-  release();
-  wake_();
-}
-
 /// Null at the end.
 queued_rows* sink_queue::next_rows(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, stop, [this] { return is_closing_ || !queue_.empty(); });
+  const auto has_news = [this] { return is_held_ || is_closing_ || !queue_.empty(); };
+  while (changed_.wait(lock, stop, has_news) && is_held_) {
+    if (changed_.wait_for(lock, stop, longest_hold, [this] { return !is_held_; })) continue;
+    lock.unlock();
+    release();
+    wake_();
+    lock.lock();
+  }
   return queue_.empty() || stop.stop_requested() ? nullptr : &queue_.front();
 }
 

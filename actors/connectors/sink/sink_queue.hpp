@@ -44,7 +44,7 @@ class sink_queue {
   sink_queue(const sink_queue&) = delete;
   sink_queue& operator=(const sink_queue&) = delete;
 
-  /// Before start: it is busy and sends nothing until the release, or for two seconds.
+  /// It is busy and sends nothing more until the release, or for ten seconds.
   void hold();
   void release();
   void start();
@@ -72,6 +72,8 @@ class sink_queue {
   const std::string& peer_name() const { return rules_.peer.name; }
   /// The rows that are left, if a checkpoint would hold them.
   std::uint64_t backlog_rows() const;
+  /// The rows that are left, if it has failed and no checkpoint brings them back.
+  std::uint64_t lost_rows() const;
   bool has_refusals() const { return has_refusals_; }
   std::vector<refusal> take_refusals();
 
@@ -97,7 +99,6 @@ class sink_queue {
   std::uint64_t rows_left() const;
 
   output_state outcome_of_sending(const std::stop_token& stop);
-  void await_release(const std::stop_token& stop);
   queued_rows* next_rows(const std::stop_token& stop);
   void send(queued_rows& next, const std::stop_token& stop);
   void note_progress(queued_rows& sent, std::size_t bytes, const char* refused_for = nullptr);

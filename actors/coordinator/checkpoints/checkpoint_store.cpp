@@ -26,7 +26,6 @@ std::shared_ptr<const source_notes> note_sources(const source_memory& sources) {
     if (source->type != "file" || source->is_finite) continue;
     // A pipe brings other bytes next time, which may or may not begin with a header.
     notes.records[name].inferred.reset();
-    notes.pipe = name;
   }
   return std::make_shared<const source_notes>(std::move(notes));
 }
@@ -49,7 +48,7 @@ std::optional<std::string> checkpoint_store::recall(const stage_setup& source) c
 }
 
 std::optional<resumption> checkpoint_store::resume(const wiring& actors, const placement& threads,
-                                                   const source_memory& sources) {
+                                                   const source_memory& sources, bool is_strict) {
   std::set<std::filesystem::path> unread = feed_logs_in(folder());
   for (const auto& each : sources.latest()) unread.erase(feed_log_path(folder(), each.first));
   for (const std::filesystem::path& log : unread) {
@@ -65,27 +64,28 @@ std::optional<resumption> checkpoint_store::resume(const wiring& actors, const p
       throw changed_source(name, "type", source->values.where());
     require_same_settings(name, before, source->values);
   }
-  return carry_over_to(*std::move(from), actors, threads);
+  return carry_over_to(*std::move(from), actors, threads, is_strict);
 }
 
-starting_point checkpoint_store::go_back(const wiring& actors, const placement& threads,
-                                         const source_notes& sources) {
-  if (!sources.pipe.empty()) {
-    throw run_error("the source " + in_quotes(sources.pipe) +
-                    " is a pipe, which cannot go back to a checkpoint");
-  }
+starting_point checkpoint_store::go_back(const wiring& actors, const placement& threads) {
   std::optional<checkpoint> from = folder_.newest(warn_);
   last_checksum_.reset();
-  resumption found = from ? carry_over_to(*std::move(from), actors, threads) : resumption();
+  resumption found = from ? carry_over_to(*std::move(from), actors, threads, false) : resumption();
   warn_(describe(found.report));
   return std::move(found.from);
 }
 
 resumption checkpoint_store::carry_over_to(checkpoint from, const wiring& actors,
-                                           const placement& threads) {
+                                           const placement& threads, bool is_strict) {
   files_.adopt(from, actors);
   const bool had_finished = from.has_finished();
   resume_plan plan = plan_resume(std::move(from), actors, threads, settings_.where);
+  if (is_strict && plan.rows_dropped > 0) {
+    throw user_error("cannot resume: the changed topology would drop " +
+                         counted(plan.rows_dropped, "row") + " that the checkpoint holds",
+                     settings_.where,
+                     "resume once with the topology as it was, or without --strict");
+  }
   std::set<std::string> continued = files_.prepare(actors, threads, plan.saved, settings_.where);
   for (const std::string& line : plan.warnings) warn_(line);
   resume_report report = report_resume(actors, plan.saved, std::move(plan.changes));

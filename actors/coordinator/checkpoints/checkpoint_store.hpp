@@ -25,8 +25,6 @@ struct resumption {
 /// What checkpoints record of the sources of one graph.
 struct source_notes {
   source_records records;
-  /// The name of a source that is a pipe, if any is.
-  std::string pipe;
 };
 
 /// Of the latest compile.
@@ -50,11 +48,9 @@ class checkpoint_store {
   /// The newest whole checkpoint, carried over to this graph; nothing if there is none. Throws
   /// user_error if the graph cannot go on from it.
   std::optional<resumption> resume(const wiring& actors, const placement& threads,
-                                   const source_memory& sources);
-  /// As resume, for a run that has lost a node. With no checkpoint, it gives the very start. Also
-  /// throws run_error if a source is a pipe.
-  starting_point go_back(const wiring& actors, const placement& threads,
-                         const source_notes& sources);
+                                   const source_memory& sources, bool is_strict);
+  /// As resume, for a run that has lost a node. With no checkpoint, it gives the very start.
+  starting_point go_back(const wiring& actors, const placement& threads);
 
   /// For each graph that starts.
   void note_files(const wiring& actors) { files_.add(actors); }
@@ -67,7 +63,8 @@ class checkpoint_store {
   void commit();
 
  private:
-  resumption carry_over_to(checkpoint from, const wiring& actors, const placement& threads);
+  resumption carry_over_to(checkpoint from, const wiring& actors, const placement& threads,
+                           bool is_strict);
 
   checkpoint_settings settings_;
   run::warning_handler warn_;

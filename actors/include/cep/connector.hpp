@@ -77,6 +77,9 @@ class feed_queue {
   /// What follows the split's last whole record was cut off, and is rejected.
   virtual void close_split(std::uint64_t split) = 0;
   virtual void warn(const std::string& line) = 0;
+  /// Counts rows that the feed will never give: 0 if their number is not known. The line is a
+  /// warning, or fails a strict run; it may be empty if an earlier one has said it all.
+  virtual void note_dropped(std::uint64_t rows, const std::string& line) = 0;
 
   virtual void add_offset(std::uint64_t split, std::string offset) = 0;
   /// The offsets that have been committed since the last call, as by a checkpoint.
@@ -117,6 +120,8 @@ struct feed_plan {
   /// Whether a replayable feed tells its peer what feed_queue::take_committed gives. A run without
   /// checkpoints then commits offsets too, once its sinks have delivered the rows before them.
   bool commits_offsets = false;
+  /// The columns of the setting `metadata`, which only the built-in connectors can fill.
+  schema metadata;
 };
 
 /// For registry::add_source. `accepts` has the connector's own settings. `plan` checks them, and

@@ -40,7 +40,7 @@ class bench_session {
       });
       if (page) page->keep_clear_of(written, compiled);
       added.is_on_one_thread = compiled.threads.size() == 1 && compiled.threads[0].node.empty();
-      added.can_be_paced = rate_ > 0 && reads_here(compiled);
+      added.can_be_paced = rate_ > 0 && reads_here(compiled) && !given.replay;
       subjects_.push_back(std::move(added));
     }
     listed_ = subjects_.size();

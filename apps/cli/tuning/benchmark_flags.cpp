@@ -41,7 +41,10 @@ double rate_flag(const measuring_flags& flags) {
 }
 
 benchmark_runner runner_for(const command& given, const registry& types, std::size_t cores) {
-  return {types, {.cores = cores, .functions = &program_functions()}, cluster_options_of(given)};
+  return {types,
+          {.cores = cores, .functions = &program_functions()},
+          cluster_options_of(given),
+          given.replay};
 }
 
 topology topology_at(const std::string& path, command given) {

@@ -157,6 +157,10 @@ exit_status tune_topology(const command& given, const registry& types) {
   if (std::error_code unknown; path == "-" || std::filesystem::is_other(path, unknown)) {
     throw user_error("the result extends the topology, so that has to be a regular file");
   }
+  if (given.replay && flags.goal == "latency") {
+    throw user_error("--replay cannot pace rows, which --goal latency needs", {},
+                     "write the feed to a file with `cep run --replay`, and give that with --from");
+  }
   topology written = topology_at(path, given);
   const std::size_t own_nodes = written.nodes.size();
   topology measured = for_benchmarks(written, types, recordings_of(given));

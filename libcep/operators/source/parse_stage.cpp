@@ -6,6 +6,7 @@
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/format_choice.hpp"
 #include "libcep/formats/source_framer.hpp"
+#include "libcep/operators/source/metadata.hpp"
 
 namespace cep {
 namespace {
@@ -22,8 +23,9 @@ class no_parser final : public chunk_parser {
 class parse_stage final : public stage {
  public:
   parse_stage(schema columns, column_mask wanted, std::shared_ptr<const read_options> options,
-              bool fills_spares, std::function<void(const std::string&)> warn)
+              bool fills_spares, schema metadata, std::function<void(const std::string&)> warn)
       : options_(std::move(options)),
+        metadata_(std::move(metadata)),
         warn_(std::move(warn)),
         request_{std::move(columns), std::move(wanted), {}, options_.get()} {
     if (!fills_spares) return;
@@ -53,6 +55,10 @@ class parse_stage final : public stage {
       column_builder nulls(request_.columns[i].type);
       while (nulls.size() < parsed.raw.size()) nulls.append_null();
       parsed.columns[i] = nulls.finish();
+    }
+    for (const field& each : metadata_) {
+      parsed.columns.push_back(
+          metadata_column(chunks_.column_at(chunk_metadata).text(row), each, parsed.raw.size()));
     }
     row_order order = all_at(chunks_.position_at(row), parsed.raw.size());
     parsed_bytes_ = parsed.bytes() == text.size() ? 0 : parsed_bytes_ + parsed.bytes();
@@ -99,6 +105,7 @@ class parse_stage final : public stage {
   }
 
   std::shared_ptr<const read_options> options_;
+  schema metadata_;
   /// Null once it has been used.
   std::function<void(const std::string&)> warn_;
   parse_request request_;
@@ -122,11 +129,13 @@ double nanos_per_row(const inferred_schema& inferred, const read_options& option
 }  // namespace
 
 stage_plan plan_parsing(const inferred_schema& inferred,
-                        const std::shared_ptr<const read_options>& options, bool fills_spares) {
+                        const std::shared_ptr<const read_options>& options, bool fills_spares,
+                        const schema& metadata) {
   schema output = inferred.columns;
+  output.insert(output.end(), metadata.begin(), metadata.end());
   output.push_back({"raw", data_type::varchar});
   output.push_back({"note", data_type::varchar});
-  const auto make = [inferred, fills_spares, options](const stage_context& context) {
+  const auto make = [inferred, fills_spares, options, metadata](const stage_context& context) {
     column_mask wanted = context.wanted[0];
     wanted.resize(inferred.columns.size());
     std::vector<diagnostic> problems;
@@ -135,7 +144,7 @@ stage_plan plan_parsing(const inferred_schema& inferred,
     }
     if (!problems.empty()) throw user_error(std::move(problems));
     return std::make_unique<parse_stage>(inferred.columns, std::move(wanted), options, fills_spares,
-                                         context.warn);
+                                         metadata, context.warn);
   };
   return {.outputs = {{"rows", std::move(output), tie_source::inherited}},
           .make = make,

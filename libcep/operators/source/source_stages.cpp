@@ -62,6 +62,19 @@ time_rules time_rules_with_arrival(stage_setup setup, read_options options,
   return time;
 }
 
+inferred_schema with_metadata(inferred_schema inferred, const schema& metadata,
+                              const settings& values) {
+  for (const field& each : metadata) {
+    if (find_column(inferred.columns, each.name)) {
+      throw user_error(
+          "'metadata' adds the column " + in_quotes(each.name) + ", which the rows have already",
+          values.where("metadata"), "declare 'columns' without it");
+    }
+    inferred.columns.push_back(each);
+  }
+  return inferred;
+}
+
 /// What was inferred before a reload or a resume lacks the columns that have been declared since.
 inferred_schema with_added_columns(inferred_schema inferred, const read_options& options) {
   if (!options.declares_all) return inferred;
@@ -82,7 +95,8 @@ inferred_schema with_added_columns(inferred_schema inferred, const read_options&
 added_source add_source_stages(const stage_setup& setup, const source_parts& parts, graph& stages) {
   const std::string& input = parts.options->file;
   const inferred_schema inferred = with_added_columns(parts.inferred, *parts.options);
-  time_rules time = time_rules_with_arrival(setup, *parts.options, inferred);
+  time_rules time = time_rules_with_arrival(setup, *parts.options,
+                                            with_metadata(inferred, parts.metadata, setup.values));
   if (parts.is_paced && !time.column) {
     throw user_error(in_quotes(setup.name) + " has no event time to be replayed by",
                      setup.values.where("speed"), "name its time column with 'time'");
@@ -93,10 +107,13 @@ added_source add_source_stages(const stage_setup& setup, const source_parts& par
 
   stage_plan reader = parts.plan_reader({time.idle_step, is_stamped});
   reader.outputs = {{"chunks", chunk_schema()}};
+  if (!parts.metadata.empty())
+    reader.outputs[0].columns.push_back({"metadata", data_type::varchar});
   reader.description = "read " + printable(input) + " in chunks of whole records";
-  reader.take_over = [is_stamped](const stage_context&, std::unique_ptr<stage> previous) {
+  reader.take_over = [is_stamped, own = std::move(reader.take_over)](
+                         const stage_context& context, std::unique_ptr<stage> previous) {
     dynamic_cast<source_reader&>(*previous).set_stamped(is_stamped);
-    return previous;
+    return own ? own(context, std::move(previous)) : std::move(previous);
   };
   reader.identity.role = stage_role::reader;
   stream_id rows{stages.add({setup.name, {}, std::move(reader)})};
@@ -106,7 +123,7 @@ added_source add_source_stages(const stage_setup& setup, const source_parts& par
       parts.is_paced || parts.has_partitions || (!parts.is_finite && time.delay > duration(0));
   rows = {stages.add({setup.name + ".parse",
                       {rows},
-                      plan_parsing(inferred, parts.options, rows_wait),
+                      plan_parsing(inferred, parts.options, rows_wait, parts.metadata),
                       parser_count_of(setup)})};
   if (shows_arrival) {
     const auto& name = setup.values.get<std::string>("arrival_time");

@@ -39,6 +39,8 @@ struct source_parts {
   bool is_paced = false;
   /// See ordering_setup.
   std::function<void(const batch&, const stage_context&)> keep_rejected;
+  /// See metadata_columns. With any, its chunks have the column chunk_metadata.
+  schema metadata;
 };
 
 struct added_source {

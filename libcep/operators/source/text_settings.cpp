@@ -243,6 +243,11 @@ bool is_lateness_setting(std::string_view name) {
   return name == "delay" || name == "max_jump" || name == "max_ahead";
 }
 
+bool is_credential_setting(std::string_view name) {
+  return name == "user" || name == "password_env" || name == "token_env" || name == "properties" ||
+         name == "ca_file" || name == "cert_file" || name == "key_file";
+}
+
 std::uint32_t parser_count_of(const stage_setup& setup) {
   const auto count = optional_setting<std::int64_t>(setup.values, "parsers");
   if (!count) {

@@ -27,4 +27,7 @@ std::uint32_t parser_count_of(const stage_setup& setup);
 /// are still to come, so they may change while a source is read.
 bool is_lateness_setting(std::string_view name);
 
+/// Whether it says who a feed is to its peer, or whom it trusts. A feed is opened anew for those.
+bool is_credential_setting(std::string_view name);
+
 }  // namespace cep

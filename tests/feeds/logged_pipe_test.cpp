@@ -1,0 +1,63 @@
+// A pipe in a run with checkpoints, and the replay of what it brought.
+#include <csignal>
+
+#include "tests/feeds/peers.hpp"
+#include "tests/support/checkpoints.hpp"
+
+namespace cep::test {
+namespace {
+
+class logged_pipe : public testing::Test {
+ protected:
+  logged_pipe() {
+    folder.write("feed.toml",
+                 "[checkpoints]\ndir = 'state'\nevery = '1h'\nretain = '1h'\n"
+                 "[sources.in]\ntype = 'file'\npath = '-'\n" +
+                     printed("in"));
+  }
+
+  process_setup command(std::vector<std::string> words) const {
+    words.insert(words.begin() + 1, "feed.toml");
+    return {std::move(words), folder.path()};
+  }
+
+  /// No checkpoint has its two rows.
+  void kill_a_run() const {
+    process killed(command({"run"}));
+    killed.offer("id;name\n1;a\n2;b\n", std::chrono::seconds(10));
+    EXPECT_EQ(killed.read_line() + killed.read_line(), first_rows);
+  }
+
+  scratch_folder folder;
+  const std::string first_rows = json_row(1, "a") + json_row(2, "b");
+};
+
+TEST_F(logged_pipe, loses_no_row_at_a_kill_and_may_go_on_in_another_format) {
+  kill_a_run();
+  const process_result end = run_cep(command({"run"}), json_row(3, "c"));
+  EXPECT_EQ(end.status, 0) << end.errors;
+  EXPECT_EQ(end.output, first_rows + json_row(3, "c"));
+}
+
+TEST_F(logged_pipe, does_not_read_its_log_as_other_columns) {
+  kill_a_run();
+  const process_result refused = run_cep(command({"run"}), "name,id\nc,3\n");
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_EQ(refused.output, "");
+  EXPECT_TRUE(has(refused.errors, "holds rows with other columns"));
+}
+
+TEST_F(logged_pipe, is_replayed_by_run_and_by_bench) {
+  kill_a_run();
+  const process_result run =
+      run_cep(command({"run", "--replay", "state", "--sinks-to", "out"}), "id,name\n9,z\n");
+  EXPECT_EQ(run.status, 0) << run.errors;
+  EXPECT_EQ(read_file(folder.file("out/shown.jsonl")), first_rows);
+  const process_result bench =
+      run_cep(command({"bench", "--replay", "state", "--runs", "1", "--format", "jsonl"}));
+  EXPECT_EQ(bench.status, 0) << bench.errors;
+  EXPECT_TRUE(has(bench.output, "\"events\":2,"));
+}
+
+}  // namespace
+}  // namespace cep::test
