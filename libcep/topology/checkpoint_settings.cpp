@@ -2,6 +2,9 @@
 
 #include <chrono>
 
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
 #include "libcep/topology/table_settings.hpp"
 #include "libcep/topology/wrapped_types.hpp"
 
@@ -64,6 +67,17 @@ settings with_replayed_folder(const settings& source, const std::string& folder)
 std::optional<std::string> replayed_folder_in(const settings& source) {
   if (!source.has("checkpoints.replayed")) return std::nullopt;
   return source.get<std::string>("checkpoints.replayed");
+}
+
+std::filesystem::path feed_log_path(const std::filesystem::path& checkpoints,
+                                    std::string_view source) {
+  std::string name;
+  for (const char each : source) {
+    const auto byte = static_cast<unsigned char>(each);
+    const bool is_plain = absl::ascii_isalnum(byte) || each == '_' || each == '-';
+    name += is_plain ? std::string(1, each) : fmt::format("%{:02X}", byte);
+  }
+  return checkpoints / feed_logs_name / name;
 }
 
 }  // namespace cep

@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "libcep/topology/topology.hpp"
@@ -37,5 +39,12 @@ std::optional<checkpoint_settings> checkpoint_settings_in(const settings& source
 /// The same for the checkpoint folder whose log a feed is to read in place of its own input.
 settings with_replayed_folder(const settings& source, const std::string& folder);
 std::optional<std::string> replayed_folder_in(const settings& source);
+
+/// The folder of the feed logs, within that of the checkpoints.
+inline constexpr std::string_view feed_logs_name = "feeds";
+
+/// Where a run with this checkpoint folder keeps the log of this source.
+std::filesystem::path feed_log_path(const std::filesystem::path& checkpoints,
+                                    std::string_view source);
 
 }  // namespace cep

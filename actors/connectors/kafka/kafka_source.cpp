@@ -3,6 +3,7 @@
 #include <span>
 #include <utility>
 
+#include <boost/json/value.hpp>
 #include <fmt/core.h>
 
 #include "actors/connectors/connectors.hpp"

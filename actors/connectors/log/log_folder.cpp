@@ -6,18 +6,17 @@
 #include <system_error>
 #include <utility>
 
-#include <absl/strings/ascii.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 
 #include "actors/connectors/file/output_file.hpp"
+#include "libcep/topology/checkpoint_settings.hpp"
 
 namespace cep {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view logs_name = "feeds";
 constexpr std::string_view segment_prefix = "segment-";
 constexpr std::string_view checkpoint_mark_name = "checkpointed";
 constexpr std::string_view inferred_name = "inferred";
@@ -41,20 +40,10 @@ segment_head head_of(const log_file& file) {
 
 }  // namespace
 
-fs::path feed_log_path(const fs::path& checkpoints, std::string_view source) {
-  std::string name;
-  for (const char each : source) {
-    const auto byte = static_cast<unsigned char>(each);
-    const bool is_plain = absl::ascii_isalnum(byte) || each == '_' || each == '-';
-    name += is_plain ? std::string(1, each) : fmt::format("%{:02X}", byte);
-  }
-  return checkpoints / logs_name / name;
-}
-
 std::set<fs::path> feed_logs_in(const fs::path& checkpoints) {
   std::set<fs::path> logs;
   std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(checkpoints / logs_name, ignored)) {
+  for (const auto& entry : fs::directory_iterator(checkpoints / feed_logs_name, ignored)) {
     if (!entry.path().has_extension()) logs.insert(entry.path());
   }
   return logs;

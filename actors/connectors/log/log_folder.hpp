@@ -17,10 +17,6 @@
 
 namespace cep {
 
-/// Where a run with this checkpoint folder keeps the log of this source.
-std::filesystem::path feed_log_path(const std::filesystem::path& checkpoints,
-                                    std::string_view source);
-
 /// The logs that this checkpoint folder holds, but for those that were set aside.
 std::set<std::filesystem::path> feed_logs_in(const std::filesystem::path& checkpoints);
 
