@@ -224,11 +224,9 @@ TEST(webhook, gives_a_row_its_key_again_after_a_kill_and_a_new_one_after_startin
 TEST(webhook, repeats_the_keys_of_what_a_pipe_brought_before_a_kill) {
   const hook peer;
   const scratch_folder folder;
-  process_setup command = checkpointed(folder, declared_source("type = 'file'
-path = '-'") +
-                               "[sinks.sent]
-input = 'in'
-" + peer.settings("body = 'object'"));
+  process_setup command =
+      checkpointed(folder, declared_source("type = 'file'\npath = '-'") +
+                               "[sinks.sent]\ninput = 'in'\n" + peer.settings("body = 'object'"));
   command.arguments.insert(command.arguments.end(), {"--set", "checkpoints.every=1h"});
   // The second run posts the first row again, and then a new one that looks the same.
   for (const std::size_t count : {1U, 3U}) {
@@ -242,23 +240,23 @@ input = 'in'
 
 TEST(webhook, counts_the_rows_that_it_gives_up_as_dropped) {
   const scratch_folder folder;
-  const process_result end = post_rows(folder, json_rows(0, 7), "type = 'http'
-timeout = '100ms'
-url = 'http://127.0.0.1:" + free_port() + "'");
+  const process_result end =
+      post_rows(folder, json_rows(0, 7),
+                "type = 'http'\ntimeout = '100ms'\nurl = 'http://127.0.0.1:" + free_port() + "'");
   EXPECT_EQ(end.status, 1);
   EXPECT_TRUE(has(end.errors, "sent: 0 late, 0 rejected, 7 dropped"));
 }
 
 TEST(webhook, counts_the_backlog_of_a_removed_sink_as_dropped_unless_the_run_is_strict) {
-  const followed_rows run("type = 'http'
-url = 'http://127.0.0.1:" + free_port() + "'", "10ms");
+  const followed_rows run("type = 'http'\nurl = 'http://127.0.0.1:" + free_port() + "'", "10ms");
   run.add(json_rows(0, 3));
   {
     const process killed(run.command);
     await_checkpoint(run.folder.file("state"), 3);
   }
   std::string topology = read_file(run.folder.file("feed.toml"));
-  run.folder.write("feed.toml", topology.replace(topology.find("[sinks.sent]"), std::string::npos, printed("q")));
+  run.folder.write("feed.toml", topology.replace(topology.find("[sinks.sent]"), std::string::npos,
+                                                 printed("q")));
   const process_result refused = run_cep({{"run", "feed.toml", "--strict"}, run.folder.path()});
   EXPECT_EQ(refused.status, 2);
   EXPECT_TRUE(has(refused.errors, "would drop 3 rows"));
