@@ -25,7 +25,8 @@ class logged_pipe : public testing::Test {
   void kill_a_run() const {
     process killed(command({"run"}));
     killed.offer("id;name\n1;a\n2;b\n", std::chrono::seconds(10));
-    EXPECT_EQ(killed.read_line() + killed.read_line(), first_rows);
+    EXPECT_EQ(killed.read_line(), json_row(1, "a"));
+    EXPECT_EQ(killed.read_line(), json_row(2, "b"));
   }
 
   scratch_folder folder;

@@ -63,8 +63,11 @@ class planned_file {
 
   std::unique_ptr<stage> make_stage(reader_timing timing, const stage_context& context) {
     if (!logging_ && !given_plan_) return make_read_stage(open_for_run(), timing, context);
+    inferred_schema recorded = inferred();
+    // Declared columns have no layout until the first rows come.
+    recorded.layout.columns.resize(recorded.columns.size());
     encoder columns;
-    write_inferred_schema(columns, inferred());
+    write_inferred_schema(columns, recorded);
     const feed_event learned{feed_event_kind::inferred, settings_hash_, columns.finish()};
     auto feed = std::make_unique<open_feed>(
         given_plan_ ? *given_plan_ : plan_logged_pipe(open_pipe(context), learned), logging_);
@@ -100,7 +103,7 @@ class planned_file {
 
   /// It outlasts its stage, which is made again when the run has lost a node.
   std::shared_ptr<open_input> open_pipe(const stage_context& context) {
-    if (pipe_ && !pipe_->reader.ended()) return pipe_;
+    if (pipe_ && !pipe_->has_ended()) return pipe_;
     context.warn(in_quotes(options_->file) +
                  " cannot be read again: a run that resumes goes through the feed log, and then "
                  "takes whatever the pipe gives as new rows");

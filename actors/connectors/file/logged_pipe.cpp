@@ -27,7 +27,7 @@ class pipe_reader final : public feed_reader {
 
   void run(const std::stop_token& stop) override {
     queue_.add(inferred_);
-    for (bool is_last = false; !is_last && !input_->reader.ended();) {
+    for (bool is_last = false; !is_last && !input_->has_ended();) {
       // What has been taken from the pipe is to be had nowhere else, so it is passed on at a stop.
       is_last = stop.stop_requested();
       input_->file.set_paused(is_last);

@@ -26,6 +26,7 @@ struct open_input final : sampled_input {
   /// Has the reader begin, unless it has. False while a pipe has not sent enough to show its
   /// layout.
   bool start(const std::function<void(const std::string&)>& warn);
+  bool has_ended() const { return has_started && reader.ended(); }
 
   input_file file;
   std::string name;
