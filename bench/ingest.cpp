@@ -61,7 +61,6 @@ sql = "SELECT ms FROM t WHERE ms = {} AND status = 200"
 type = "file"
 input = "slow"
 path = "slow.csv"
-header = false
 {})",
                                      port, rows_in_body - 1,
                                      has_log ? "[checkpoints]\ndir = \"state\"\n" : "");
@@ -115,7 +114,7 @@ double rows_a_second(const fs::path& folder, bool has_log) {
   std::vector<std::future<void>> sending(senders);
   for (auto& each : sending) each = std::async(std::launch::async, send_bodies, listener, request);
   for (auto& each : sending) each.get();
-  std::string expected;
+  std::string expected = "ms\n";
   for (std::int64_t i = 0; i < all_bodies; ++i) expected += fmt::format("{}\n", rows_in_body - 1);
   while (fs::file_size(folder / "slow.csv") < expected.size() && steady::now() < start + 5min) {
     std::this_thread::sleep_for(1ms);

@@ -288,7 +288,8 @@ class kafka : public testing::Test {
 TEST_F(kafka, gives_each_row_the_metadata_of_its_message_after_a_kill_too) {
   kcat("-P -p 2 -K : -H 'a=\"1' -H b", "k1:1,a\nk2:2,b\n");
   kcat("-P -p 2", "3,c\n");
-  const std::string expected = kcat(R"(-C -e -p 2 -f '%o,%p,%t,%T\n')");
+  const std::string expected =
+      "offset,partition,topic,t\n" + kcat(R"(-C -e -p 2 -f '%o,%p,%t,%T\n')");
   const scratch_folder folder;
   const process_setup command = checkpointed(
       folder, declared_source(settings() + "idle_timeout = '10ms'\nmetadata = ['topic', 'key', "
@@ -298,7 +299,7 @@ TEST_F(kafka, gives_each_row_the_metadata_of_its_message_after_a_kill_too) {
     places.sql = 'SELECT "offset", "partition", topic, epoch_ms("timestamp") AS t FROM "in"'
     marks.sql = 'SELECT id, key, headers FROM "in"'
     [sinks]
-    a = { type = "file", input = "places", path = "places.csv", header = false }
+    a = { type = "file", input = "places", path = "places.csv" }
     b = { type = "file", input = "marks", path = "marks.jsonl" }
   )" + "\n");
   {

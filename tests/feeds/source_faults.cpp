@@ -49,7 +49,8 @@ class fault_run {
     std::string text = "[sources.in]\n" + source_.settings + "\n";
     if (below(2) == 0) text += "columns = ['id BIGINT', 'name VARCHAR']\n";
     if (source_.has_checkpoints) {
-      text += "arrival_time = 'seen'\n[checkpoints]\ndir = 'state'\nevery = ";
+      if (!source_.settings.starts_with("type = 'file'")) text += "arrival_time = 'seen'\n";
+      text += "[checkpoints]\ndir = 'state'\nevery = ";
       text += below(2) == 0 ? "'10ms'\nmax_log_bytes = 65536\n" : "'1h'\n";
     }
     if (!source_.sink.settings.empty())
@@ -91,6 +92,14 @@ class fault_run {
     if (is_crash && source_.has_checkpoints && !is_outage && below(3) == 0) {
       program_->forbid_writing();
       await_end(1);
+    } else if (!is_crash && is_outage) {
+      // A peer that falls silent during the last checkpoint leaves the one before it standing.
+      program_->send_signal(SIGTERM);
+      const process_result result = program_->wait();
+      EXPECT_TRUE(result.status == 0 || has(result.errors, "resumes from the one before"))
+          << result.errors;
+      EXPECT_FALSE(has(result.errors, "did not end within")) << result.errors;
+      outputs_.push_back(output());
     } else {
       end(is_crash ? SIGKILL : SIGTERM);
     }

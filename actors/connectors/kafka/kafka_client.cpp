@@ -76,6 +76,22 @@ kafka_peer kafka_peer_of(const stage_setup& setup, kafka_properties properties) 
   return peer;
 }
 
+// rd_kafka_query_watermark_offsets overstays its timeout by a minute if the broker has just gone.
+rd_kafka_resp_err_t kafka_client::find_bounds(std::int32_t partition, std::int64_t& low,
+                                              std::int64_t& high) const {
+  const auto find = [&](std::int64_t which, std::int64_t& found) {
+    const kafka_handle<rd_kafka_topic_partition_list_t> list(rd_kafka_topic_partition_list_new(1),
+                                                             rd_kafka_topic_partition_list_destroy);
+    rd_kafka_topic_partition_list_add(list.get(), rd_kafka_topic_name(topic()), partition)->offset =
+        which;
+    const auto error = rd_kafka_offsets_for_times(get(), list.get(), kafka_answer_millis);
+    found = list->elems->offset;
+    return error != RD_KAFKA_RESP_ERR_NO_ERROR ? error : list->elems->err;
+  };
+  const auto error = find(RD_KAFKA_OFFSET_BEGINNING, low);
+  return error != RD_KAFKA_RESP_ERR_NO_ERROR ? error : find(RD_KAFKA_OFFSET_END, high);
+}
+
 #endif
 
 }  // namespace cep

@@ -65,6 +65,10 @@ class kafka_client {
   rd_kafka_t* get() const { return handle_.get(); }
   rd_kafka_topic_t* topic() const { return topic_.get(); }
 
+  /// Asks where a partition of its topic begins and ends, and waits only a moment for each answer.
+  rd_kafka_resp_err_t find_bounds(std::int32_t partition, std::int64_t& low,
+                                  std::int64_t& high) const;
+
   /// For a producer. It is called while the client is flushed.
   std::function<void(const rd_kafka_message_t&)> on_delivery;
 

@@ -149,10 +149,7 @@ class kafka_consumer final : public feed_reader {
       }
       std::int64_t low = 0;
       std::int64_t high = 0;
-      if (has_failed(rd_kafka_query_watermark_offsets(client_.get(), each.topic, each.partition,
-                                                      &low, &high, kafka_answer_millis))) {
-        return false;
-      }
+      if (has_failed(client_.find_bounds(each.partition, low, high))) return false;
       if (each.offset < 0) each.offset = from_start ? low : high;
       if (each.offset < low) note_dropped(each.partition, low - each.offset);
       if (each.offset > high) {
@@ -303,6 +300,9 @@ feed_plan plan_kafka_source(const stage_setup& setup) {
                        {"enable.partition.eof", "true"}};
   kafka_peer peer = kafka_peer_of(setup, std::move(own));
   peer.properties.emplace("fetch.wait.max.ms", "100");
+  // It joins no group, so this only bounds how long a commit, and with it the end of the client,
+  // waits for a broker that is down.
+  peer.properties.emplace("session.timeout.ms", "2000");
   // No partition can lag by the time of arrival.
   if (values.has("arrival_time") && !values.has("time")) rules.idle_timeout = 0s;
   if (values.has("idle_timeout")) rules.idle_timeout = values.get<duration>("idle_timeout");

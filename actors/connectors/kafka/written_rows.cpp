@@ -83,10 +83,7 @@ class look_back {
   void read_partition(std::int32_t partition) {
     std::int64_t low = 0;
     std::int64_t end = 0;
-    ask([&] {
-      return rd_kafka_query_watermark_offsets(client_.get(), topic_.c_str(), partition, &low, &end,
-                                              kafka_answer_millis);
-    });
+    ask([&] { return client_.find_bounds(partition, low, end); });
     earliest_own_ = end;
     has_found_older_ = false;
     for (std::int64_t length = first_stretch;

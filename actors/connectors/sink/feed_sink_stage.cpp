@@ -110,7 +110,7 @@ class feed_sink_stage final : public interleaved_stage {
     if (phase_ == phase::ended) return pending_work::none;
     // The state is read first, since no row is refused once the queue has closed.
     const output_state state = queue_->state();
-    if (queue_->has_refusals() || state == output_state::failed) return pending_work::ready;
+    if (queue_->has_refusals() || ends_run(state)) return pending_work::ready;
     // A stage that is blocked is not told of a halt.
     const bool may_leave = is_stopping_ && phase_ == phase::open && backlog_ == backlog::committed;
     return state == output_state::busy && !may_leave ? pending_work::blocked : pending_work::none;
@@ -120,7 +120,7 @@ class feed_sink_stage final : public interleaved_stage {
     if (phase_ == phase::made) return start();
     const output_state state = queue_->state();
     reject(queue_->take_refusals(), out);
-    if (state == output_state::failed) throw run_error(queue_->failure());
+    if (ends_run(state)) throw run_error(queue_->failure());
   }
 
   void save(state_writer& out) const override {
@@ -175,6 +175,12 @@ class feed_sink_stage final : public interleaved_stage {
   enum class phase : std::uint8_t { made, open, closing, ended };
   /// Whether a checkpoint holds all the rows that are queued.
   enum class backlog : std::uint8_t { unsaved, saved, committed };
+
+  /// A run that is stopping need not mind a peer whose rows go into the last checkpoint.
+  bool ends_run(output_state state) const {
+    const bool may_be_saved = is_stopping_ && phase_ == phase::open && backlog_ != backlog::unsaved;
+    return state == output_state::failed && !may_be_saved;
+  }
 
   void use(const feed_sink_rules& rules, const stage_context& context) {
     format_ = rules.format.format;
