@@ -341,6 +341,8 @@ void runner::halt() {
 
 void runner::abandon_output() {
   if (!stage_ || !is_sink(described_.plan) || phase_ == phase::parked) return;
+  // It has been told of the end, and has nothing left to do.
+  if (phase_ != phase::running && stage_->pending() == pending_work::none) return;
   guarded([&] {
     const std::uint64_t held = stage_->abandon_output();
     stage_ = std::make_unique<abandoned_sink>(stage_->report(), held, options_.checkpointed);

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <csignal>
-#include <cstdlib>
 #include <memory>
 #include <random>
 #include <stdexcept>
@@ -42,6 +41,19 @@ int open_socket(const std::string& port, int (*attach)(int, const sockaddr*, soc
 void await_readable(int descriptor) {
   pollfd ready{descriptor, POLLIN, 0};
   if (::poll(&ready, 1, peer_timeout_millis) != 1) throw std::runtime_error("nothing came");
+}
+
+/// It inherits no socket: a mock broker's would keep the port while that is down.
+int spawn_peer(std::vector<std::string> words) {
+  const std::vector<char*> pointers = argument_vector(words);
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  int id = -1;
+  const int error = ::posix_spawn(&id, pointers[0], &actions, nullptr, pointers.data(), environ);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw std::runtime_error("cannot start " + words[0]);
+  return id;
 }
 
 }  // namespace
@@ -112,12 +124,7 @@ void peer_socket::close() {
 }
 
 peer_program::peer_program(std::vector<std::string> words, int end_signal)
-    : end_signal_(end_signal) {
-  const std::vector<char*> pointers = argument_vector(words);
-  if (::posix_spawn(&id_, pointers[0], nullptr, nullptr, pointers.data(), environ) != 0) {
-    throw std::runtime_error("cannot start " + words[0]);
-  }
-}
+    : id_(spawn_peer(std::move(words))), end_signal_(end_signal) {}
 
 peer_program::~peer_program() {
   ::kill(id_, end_signal_);
@@ -145,7 +152,9 @@ void write_certificate(const std::string& name) {
 }
 
 bool run_in_shell(const std::string& command) {
-  return std::system(command.c_str()) == 0;  // NOLINT(concurrency-mt-unsafe,cert-env33-c)
+  int status = -1;
+  ::waitpid(spawn_peer({"/bin/sh", "-c", command}), &status, 0);
+  return status == 0;
 }
 
 std::string output_of_shell(const std::string& command) {

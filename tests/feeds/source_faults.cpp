@@ -114,7 +114,8 @@ class fault_run {
       if (source_.send(rows)) {
         for (int i = 0; i < rows_in_a_send; ++i) acknowledged_.push_back(first + i);
       }
-      std::this_thread::sleep_for(std::chrono::milliseconds(3));
+      // A webhook takes rows one by one.
+      std::this_thread::sleep_for(std::chrono::milliseconds(source_.sink.received ? 20 : 3));
     }
   }
 
@@ -168,16 +169,26 @@ class fault_run {
   /// The sink's peer is to have all that the file has.
   void await_sink() const {
     if (!source_.sink.received) return;
-    await_that([&] {
+    const auto written = counts(output());
+    std::ptrdiff_t missing = 0;
+    const auto has_all = [&] {
       const auto got = count_ids(source_.sink.received());
-      return std::ranges::all_of(counts(output()),
-                                 [&](const auto& each) { return got.contains(each.first); });
-    });
+      missing = std::ranges::count_if(written, [&](const auto& each) {
+        return !got.contains(each.first) || got.at(each.first) < each.second;
+      });
+      if (missing > 0) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      return missing == 0;
+    };
+    EXPECT_NO_THROW(await_that(has_all)) << missing << " of " << written.size() << " are missing";
   }
 
   void check_sink() const {
     if (!source_.sink.received || source_.sink.promised != guarantee::exactly_once) return;
-    EXPECT_TRUE(count_ids(source_.sink.received()) == counts(outputs_.back()));
+    // Rows that were still on their way at the last stop may be waiting in its checkpoint.
+    auto written = counts(outputs_.back());
+    for (const auto& [id, count] : count_ids(source_.sink.received())) {
+      ASSERT_LE(count, written[id]) << "row " << id;
+    }
   }
 
   void check() const {

@@ -65,6 +65,7 @@ int spawn(const process_setup& setup, int input, int output, int errors) {
   connect(STDIN_FILENO, input, setup.input_file, O_RDONLY);
   connect(STDOUT_FILENO, output, setup.output_file, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY);
   connect(STDERR_FILENO, errors, "", 0);
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 
   // The test ignores SIGPIPE, and the program must not get that for free.
   posix_spawnattr_t attributes;

@@ -86,7 +86,9 @@ rd_kafka_resp_err_t kafka_client::find_bounds(std::int32_t partition, std::int64
         which;
     const auto error = rd_kafka_offsets_for_times(get(), list.get(), kafka_answer_millis);
     found = list->elems->offset;
-    return error != RD_KAFKA_RESP_ERR_NO_ERROR ? error : list->elems->err;
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) return error;
+    const bool is_unanswered = list->elems->err == RD_KAFKA_RESP_ERR_NO_ERROR && found < 0;
+    return is_unanswered ? RD_KAFKA_RESP_ERR__TIMED_OUT : list->elems->err;
   };
   const auto error = find(RD_KAFKA_OFFSET_BEGINNING, low);
   return error != RD_KAFKA_RESP_ERR_NO_ERROR ? error : find(RD_KAFKA_OFFSET_END, high);
