@@ -91,9 +91,9 @@ class feed_sink_stage final : public interleaved_stage {
 
   void on_halt() override {
     is_halted_ = true;
-    if (backlog_ != backlog::committed) return close();
+    if (!next_run_has_rows()) return close();
     phase_ = phase::ended;
-    if (const std::uint64_t rows = queue_->abandon(); rows > 0) {
+    if (const std::uint64_t rows = queue_->abandon(); rows > 0 && backlog_ == backlog::committed) {
       warn_(fmt::format("the checkpoint holds {} for {}, which the next run delivers",
                         counted(rows, "row"), queue_->peer_name()));
     }
@@ -112,7 +112,7 @@ class feed_sink_stage final : public interleaved_stage {
     const output_state state = queue_->state();
     if (queue_->has_refusals() || ends_run(state)) return pending_work::ready;
     // A stage that is blocked is not told of a halt.
-    const bool may_leave = is_stopping_ && phase_ == phase::open && backlog_ == backlog::committed;
+    const bool may_leave = is_stopping_ && phase_ == phase::open && next_run_has_rows();
     return state == output_state::busy && !may_leave ? pending_work::blocked : pending_work::none;
   }
 
@@ -175,6 +175,9 @@ class feed_sink_stage final : public interleaved_stage {
   enum class phase : std::uint8_t { made, open, closing, ended };
   /// Whether a checkpoint holds all the rows that are queued.
   enum class backlog : std::uint8_t { unsaved, saved, committed };
+
+  /// Those that are queued are in a checkpoint, or wait for one and so will be computed again.
+  bool next_run_has_rows() const { return backlog_ == backlog::committed || queue_->is_held(); }
 
   /// A run that is stopping need not mind a peer whose rows go into the last checkpoint.
   bool ends_run(output_state state) const {

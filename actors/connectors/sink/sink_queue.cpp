@@ -155,10 +155,7 @@ void sink_queue::close() {
 }
 
 void sink_queue::hurry() {
-  change([&] {
-    rules_.timeout = std::min(rules_.timeout, timeout_after_stop);
-    is_held_ = false;
-  });
+  change([&] { rules_.timeout = std::min(rules_.timeout, timeout_after_stop); });
   start_watching();
 }
 

@@ -47,6 +47,7 @@ class sink_queue {
   /// It is busy and sends nothing more until the release, or for ten seconds.
   void hold();
   void release();
+  bool is_held() const { return is_held_; }
   void start();
   /// After a reload. What the old peer does not take soon goes to the new one, so that mending a
   /// wrong address loses no row.
@@ -126,7 +127,7 @@ class sink_queue {
   std::uint64_t queued_row_count_ = 0;
   std::uint64_t rows_ever_queued_ = 0;
   std::vector<refusal> refusals_;
-  bool is_held_ = false;
+  std::atomic<bool> is_held_ = false;
   bool is_closing_ = false;
   steady::time_point last_progress_;
   std::stop_source give_up_;
