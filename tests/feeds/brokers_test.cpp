@@ -128,6 +128,9 @@ TEST_F(mqtt, leaves_out_the_topic_that_its_session_had_before) {
   reader.program.read_errors_through("still subscribed to 'old'");
   EXPECT_TRUE(client("pub -t new -l -r", json_row(2, "b")));
   EXPECT_EQ(reader.program.read_line(), json_row(2, "b"));
+  const process_result status =
+      run_cep({{"status", reader.folder.file("feed.toml"), "--format", "jsonl"}});
+  EXPECT_TRUE(has(status.output, "\"dropped\":1"));
   EXPECT_TRUE(has(reader.stop().errors, "1 rows read, 0 late, 0 rejected, 1 dropped"));
 }
 

@@ -3,6 +3,7 @@
 
 #include "tests/feeds/peers.hpp"
 #include "tests/support/checkpoints.hpp"
+#include "tests/support/nodes.hpp"
 
 namespace cep::test {
 namespace {
@@ -58,6 +59,38 @@ TEST_F(logged_pipe, is_replayed_by_run_and_by_bench) {
       run_cep(command({"bench", "--replay", "state", "--runs", "1", "--format", "jsonl"}));
   EXPECT_EQ(bench.status, 0) << bench.errors;
   EXPECT_TRUE(has(bench.output, "\"events\":2,"));
+}
+
+TEST_F(logged_pipe, goes_on_within_a_line_after_a_reload_and_the_loss_of_a_node) {
+  node_set nodes({"a"});
+  const auto write_topology = [&](const std::string& delay) {
+    return folder.write("feed.toml",
+                        nodes.tables() +
+                            "threads.far = { node = 'a', actors = ['in.order'] }\n"
+                            "checkpoints = { dir = 'state', every = '1h' }\n"
+                            "sources.in = { type = 'file', path = '-', time = 'id:s', delay = '" +
+                            delay +
+                            "' }\n"
+                            "sinks.out = { type = 'file', input = 'in', path = 'out.jsonl' }\n");
+  };
+  const auto await_row = [&](int id, const std::string& name) {
+    await_that([&] { return read_file(folder.file("out.jsonl")).ends_with(json_row(id, name)); });
+  };
+  folder.write("out.jsonl", "");
+  process run({{"run", write_topology("1s")}});
+  run.offer("id,name\n10,a\n20,b\n", std::chrono::seconds(10));
+  await_row(10, "a");
+  write_topology("2s");
+  run.send_signal(SIGHUP);
+  run.read_errors_through("reloaded");
+  run.offer("30,c\n40,hal", std::chrono::seconds(10));
+  await_row(20, "b");
+  nodes.restart("a");
+  run.read_errors_through("resumed");
+  const process_result end = run.finish("ves\n");
+  EXPECT_EQ(end.status, 0) << end.errors;
+  EXPECT_EQ(read_file(folder.file("out.jsonl")),
+            json_row(10, "a") + json_row(20, "b") + json_row(30, "c") + json_row(40, "halves"));
 }
 
 }  // namespace

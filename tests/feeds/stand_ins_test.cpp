@@ -47,6 +47,16 @@ TEST_F(stand_ins, read_a_file_for_a_feed_and_write_only_to_their_folder) {
   }
 }
 
+TEST_F(stand_ins, find_the_columns_of_metadata_in_the_file) {
+  folder.write("rows.csv", "1,a,t/x,true\n");
+  const process_result end = run_cep(
+      command("type = 'mqtt'\ntopic = 't/#'\nmetadata = ['topic', 'retained']\nbroker = " + nobody,
+              {"--from", "in=rows.csv", "--sinks-to", "out"}));
+  EXPECT_EQ(end.status, 0) << end.errors;
+  EXPECT_EQ(read_file(folder.file("out/copy.jsonl")),
+            "{\"id\":1,\"name\":\"a\",\"topic\":\"t/x\",\"retained\":true}\n");
+}
+
 TEST_F(stand_ins, store_the_rejected_rows_of_a_listener_in_their_folder) {
   const std::string port = free_port();
   process program(command("type = 'tcp'\nlisten = " + port, {"--sinks-to", "out"}));

@@ -238,6 +238,29 @@ TEST(webhook, repeats_the_keys_of_what_a_pipe_brought_before_a_kill) {
   EXPECT_EQ(peer.distinct_bodies().size(), 2U);
 }
 
+TEST(webhook, gets_no_row_of_a_reload_that_was_never_saved) {
+  const hook peer;
+  const scratch_folder folder;
+  folder.write("rows.jsonl", json_rows(0, 60'000));
+  const auto write_topology = [&](const std::string& name) {
+    folder.write(
+        "t.toml",
+        declared_source("type = 'file'\npath = 'rows.jsonl'\ntime = 'id:ms'\nspeed = '1x'") +
+            "[checkpoints]\ndir = 'state'\nevery = '1h'\n[queries.q]\nsql = \"SELECT id, '" + name +
+            "' AS name FROM \\\"in\\\"\"\n"
+            "[sinks.sent]\ninput = 'q'\n" +
+            peer.settings());
+  };
+  write_topology("old");
+  process program({{"run", "t.toml"}, folder.path()});
+  await_that([&] { return !peer.taken().empty(); });
+  program.forbid_writing();
+  write_topology("new");
+  program.send_signal(SIGHUP);
+  EXPECT_EQ(program.wait().status, 1);
+  EXPECT_FALSE(has(peer.text(), "new"));
+}
+
 TEST(webhook, counts_the_rows_that_it_gives_up_as_dropped) {
   const scratch_folder folder;
   const process_result end =

@@ -29,7 +29,7 @@ class bench_session {
   bench_session(const command& given, const registry& types, const std::optional<report_file>& page)
       : runner_(runner_for(given, types, available_cores())),
         runs_(whole_flag("--runs", given.measuring.runs, most_runs).value_or(usual_runs)),
-        rate_(rate_flag(given.measuring)) {
+        rate_(given.replay ? 0 : rate_flag(given.measuring)) {
     const std::vector<recording> recordings = recordings_of(given);
     std::set<std::string> warned;
     for (const std::string& path : given.measuring.topologies) {
@@ -40,7 +40,7 @@ class bench_session {
       });
       if (page) page->keep_clear_of(written, compiled);
       added.is_on_one_thread = compiled.threads.size() == 1 && compiled.threads[0].node.empty();
-      added.can_be_paced = rate_ > 0 && reads_here(compiled) && !given.replay;
+      added.can_be_paced = rate_ > 0 && reads_here(compiled);
       subjects_.push_back(std::move(added));
     }
     listed_ = subjects_.size();
