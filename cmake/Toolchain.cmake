@@ -27,8 +27,12 @@ endif()
 add_compile_options(-ffp-contract=off)
 
 if(CEP_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -Og -g1 -D_GLIBCXX_ASSERTIONS)
-  add_link_options(-fsanitize=address,undefined)
+  # A check of every pointer doubles the build's time. AddressSanitizer reports a null pointer too,
+  # and libcep, which alone reads raw bytes as numbers, turns the check of alignment on again.
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize=null,alignment -Og -g1
+                      -D_GLIBCXX_ASSERTIONS)
+  # Relocating the checks' own data would take a part of a second at each start of a program.
+  add_link_options(-fsanitize=address,undefined -no-pie)
 endif()
 
 if(CEP_FUZZ)

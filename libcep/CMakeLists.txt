@@ -12,3 +12,7 @@ target_link_libraries(
           FastFloat::fast_float fmt::fmt simdjson::simdjson tomlplusplus::tomlplusplus
           ${hwy_LINK_LIBRARIES} PkgConfig::deflate PkgConfig::isal PkgConfig::re2 PkgConfig::xxhash
           PkgConfig::zstd)
+
+if(CEP_SANITIZE)
+  target_compile_options(cep_core PRIVATE -fsanitize=alignment)
+endif()

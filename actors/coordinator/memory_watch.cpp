@@ -41,7 +41,7 @@ size_gauge::~size_gauge() {
   all_gauges().readings.erase(reading_);
 }
 
-out_of_memory::out_of_memory(const char* cause) noexcept {
+out_of_memory::out_of_memory(const char* cause) {
   char* const end = &text_.back();
   char* next = fmt::format_to_n(text_.data(), text_.size() - 1, "{}", cause).out;
   // A signal's handler may have interrupted the thread that holds it.

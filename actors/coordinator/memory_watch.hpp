@@ -33,7 +33,7 @@ class size_gauge {
 /// It allocates nothing, so that a new-handler can throw it.
 class out_of_memory : public std::bad_alloc {
  public:
-  explicit out_of_memory(const char* cause = "out of memory") noexcept;
+  explicit out_of_memory(const char* cause = "out of memory");
   const char* what() const noexcept override { return text_.data(); }
 
  private:

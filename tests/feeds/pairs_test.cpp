@@ -26,6 +26,9 @@ class secured_broker {
     EXPECT_TRUE(run_in_shell("mosquitto_passwd -c -b " + folder_.file("logins") + " me hush"));
     ::setenv("PAIR_PASSWORD", "hush",
              1);  // NOLINT(concurrency-mt-unsafe): no other thread reads it
+    // libmosquitto leaks an object of OpenSSL's if two clients make their first connections at
+    // once.
+    ::setenv("LSAN_OPTIONS", "detect_leaks=0", 1);  // NOLINT(concurrency-mt-unsafe)
     folder_.write("conf",
                   "per_listener_settings true\nuser root\nlog_dest none\nmax_queued_messages 0\n"
                   "persistence true\npersistence_location " +

@@ -106,7 +106,8 @@ void series_names::find_files(const std::string& partition, std::size_t depth,
     if (name.size() <= number_start || !entry.is_regular_file()) continue;
     if (has_periods_) file.period = name.substr(stem_.size() + 1, period_shape.size());
     std::from_chars(name.data() + number_start, name.data() + name.size(), file.number);
-    if ((!has_periods_ || is_period(file.period)) && path_of(file) == folder_ + partition + name) {
+    if ((!has_periods_ || is_period(file.period)) &&
+        path_of(file) == (folder_ + partition).append(name)) {
       found.push_back(std::move(file));
     }
   }
