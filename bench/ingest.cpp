@@ -1,6 +1,7 @@
 // Measures how fast an HTTP listener takes simulated rows, with a feed log and without, in turn.
-// Each sender posts a body of 1,000 rows as soon as its last one is acknowledged. The log is in the
-// folder for temporary files, which $TMPDIR can put on another disk: cep_ingest [PAIRS]
+// Each sender keeps a connection, and posts a body of 1,000 rows as soon as its last one is
+// acknowledged. The log is in the folder for temporary files, which $TMPDIR can put on another
+// disk: cep_ingest [PAIRS]
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
@@ -10,11 +11,13 @@
 #include <future>
 #include <iterator>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <vector>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/read.hpp>
 #include <boost/asio/read_until.hpp>
 #include <boost/asio/write.hpp>
 #include <fmt/core.h>
@@ -78,20 +81,24 @@ tcp::socket connect_when_listening(asio::io_context& io, const tcp::endpoint& li
 }
 
 /// False if the listener pushes back.
-bool post(const tcp::endpoint& listener, const std::string& request) {
-  asio::io_context io;
-  tcp::socket link = connect_when_listening(io, listener);
+bool post(tcp::socket& link, const std::string& request) {
   asio::write(link, asio::buffer(request));
   std::string answer;
-  asio::read_until(link, asio::dynamic_buffer(answer), "\r\n\r\n");
+  const std::size_t head = asio::read_until(link, asio::dynamic_buffer(answer), "\r\n\r\n");
+  constexpr std::string_view length = "Content-Length: ";
+  const std::size_t whole = head + std::stoul(answer.substr(answer.find(length) + length.size()));
+  asio::read(link, asio::dynamic_buffer(answer), asio::transfer_exactly(whole - answer.size()));
   if (answer.starts_with("HTTP/1.1 202")) return true;
   if (answer.starts_with("HTTP/1.1 503")) return false;
   throw std::runtime_error("it answered: " + answer);
 }
 
 void send_bodies(const tcp::endpoint& listener, const std::string& request) {
+  asio::io_context io;
+  tcp::socket link = connect_when_listening(io, listener);
+  link.set_option(tcp::no_delay(true));
   for (int sent = 0; sent < bodies_of_sender;) {
-    if (post(listener, request)) {
+    if (post(link, request)) {
       ++sent;
     } else {
       std::this_thread::sleep_for(1ms);

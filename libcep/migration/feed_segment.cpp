@@ -16,10 +16,10 @@ constexpr std::size_t seal_bytes = sizeof(std::uint64_t);
 /// Kinds from here on are notes that a later release may add, and that change no row.
 constexpr unsigned first_optional_kind = 128;
 
-std::string with_seal(encoder& out, std::string_view title = {}) {
-  std::string bytes = out.finish().insert(0, title);
+std::string with_seal(std::string bytes) {
   const std::uint64_t seal = XXH3_64bits(bytes.data(), bytes.size());
-  return std::move(bytes.append(reinterpret_cast<const char*>(&seal), seal_bytes));
+  bytes.append(reinterpret_cast<const char*>(&seal), seal_bytes);
+  return bytes;
 }
 
 bool has_seal(std::string_view bytes) {
@@ -49,7 +49,8 @@ std::string encode_segment_head(const segment_head& head) {
   encoder out;
   out.write(head.first);
   out.write(head.input);
-  return with_seal(out, std::string(segment_title) + std::to_string(segment_version) + "\n");
+  return with_seal(std::string(segment_title) + std::to_string(segment_version) + "\n" +
+                   out.bytes());
 }
 
 segment_head decode_segment_head(std::string_view segment) {
@@ -75,17 +76,24 @@ std::string encode_group(log_position at, std::span<const feed_event> events) {
   for (const feed_event& each : events) {
     size += fixed_event_bytes + each.text.size() + each.offset.size();
   }
-  encoder out;
-  out.write(at);
-  out.write(size);
+  // Senders wait for this, so their bytes are copied only once.
+  std::string group;
+  group.reserve(size);
+  const auto add = [&](const auto& item) {
+    group.append(reinterpret_cast<const char*>(&item), sizeof item);
+  };
+  add(at);
+  add(size);
   for (const feed_event& each : events) {
-    out.write(each.kind);
-    out.write(each.split);
-    out.write(each.arrived);
-    out.write_text(each.text);
-    out.write_text(each.offset);
+    add(each.kind);
+    add(each.split);
+    add(each.arrived);
+    for (const std::string* text : {&each.text, &each.offset}) {
+      add(std::uint64_t{text->size()});
+      group += *text;
+    }
   }
-  return with_seal(out);
+  return with_seal(std::move(group));
 }
 
 std::optional<std::uint64_t> group_size(std::string_view start, log_position at) {

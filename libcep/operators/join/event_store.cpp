@@ -45,7 +45,13 @@ void append_rows(event_ring<T>& ring, const From* from, std::span<const row_inde
 template <class T>
 buffer<T> items_at(const event_ring<T>& ring, std::span<const event_id> ids) {
   buffer<T> items(ids.size());
-  std::transform(ids.begin(), ids.end(), items.data(), ring.reader());
+  constexpr std::size_t lead = 48;
+  const auto read = ring.reader();
+  T* const into = items.data();
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (i + lead < ids.size()) __builtin_prefetch(&read(ids[i + lead]));
+    into[i] = read(ids[i]);
+  }
   return items;
 }
 
