@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -162,10 +163,11 @@ class edited_run {
   /// Lets some more rows in, and says how far they have come.
   time_span advance() {
     if (is_paced_) {
-      const std::int64_t target =
-          std::min(replayed().lowest + below(30), rows_before_gap - 2 * delay_ - 1);
+      // Just after a reload, a replay's status does not show its time yet.
+      paced_to_ = std::min(std::max(paced_to_, replayed().lowest) + below(30),
+                           rows_before_gap - 2 * delay_ - 1);
       set_pace(fed_, 1000);
-      await_that([&] { return replayed().lowest >= target; });
+      await_that([&] { return replayed().lowest >= paced_to_; });
       set_pace(fed_, 0.001);
       return replayed();
     }
@@ -177,8 +179,27 @@ class edited_run {
     return {lowest, std::max(fed_to_[0], fed_to_[1])};
   }
 
-  void await_fed_rows() {
-    if (!is_paced_) fed_.await_rows(static_cast<std::uint64_t>(fed_to_[0] + fed_to_[1]));
+  /// A source that has run ahead is paused, and then the other has to be given more rows.
+  void await_fed_rows(time_span& when) {
+    if (is_paced_) return;
+    await_that([&] {
+      std::array<bool, 2> is_read{};
+      std::array<bool, 2> is_paused{};
+      for (const actor_status& each : fed_.live().running().status().states) {
+        for (const std::size_t i : {0U, 1U}) {
+          if (each.name == fmt::format("s{}", i)) is_paused.at(i) = each.doing == activity::paused;
+          if (each.name != fmt::format("s{}.order", i)) continue;
+          is_read.at(i) = std::cmp_equal(each.report.rows_read, fed_to_.at(i));
+        }
+      }
+      for (const std::size_t i : {0U, 1U}) {
+        if (!is_read.at(i) || is_read.at(1 - i) || !is_paused.at(1 - i)) continue;
+        const std::int64_t next = fed_to_.at(i)++;
+        fed_.feed(text_of(i, next, next + 1), i);
+        when.highest = std::max(when.highest, next + 1);
+      }
+      return is_read[0] && is_read[1];
+    });
   }
 
   void edit() {
@@ -187,12 +208,12 @@ class edited_run {
     const std::size_t warned = fed_.warnings().size();
     reload_report report;
     if (may_resume_ && below(2) == 0) {
-      await_fed_rows();
+      await_fed_rows(when);
       report.changes = fed_.resume(topology()).changes;
       log_ += "-- resumed";
     } else {
       report = fed_.reload(topology());
-      await_fed_rows();
+      await_fed_rows(when);
       log_ += "-- reloaded";
     }
     // A replay takes a moment to slow down.
@@ -214,6 +235,7 @@ class edited_run {
   std::vector<std::size_t> unedited_;
   std::optional<edited_query> query_;
   std::array<std::int64_t, 2> fed_to_{};
+  std::int64_t paced_to_ = 0;
   std::string log_;
   fed_run fed_;
 };
