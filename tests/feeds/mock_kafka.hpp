@@ -10,6 +10,8 @@
 // It needs the header above.
 #include <librdkafka/rdkafka_mock.h>
 
+#include "tests/feeds/peers.hpp"
+
 namespace cep::test {
 
 class mock_kafka {
@@ -27,11 +29,21 @@ class mock_kafka {
   void add_topic(const std::string& name) const {
     rd_kafka_mock_topic_create(get(), name.c_str(), 3, 1);
   }
-  void set_up(bool is_up) const {
-    (is_up ? rd_kafka_mock_broker_set_up : rd_kafka_mock_broker_set_down)(get(), 1);
+  /// The mock aborts if it cannot have its port back, so that is held while it is down.
+  void set_up(bool is_up) {
+    if (is_up) {
+      rd_kafka_mock_broker_set_up(get(), 1);
+      held_port_.reset();
+    } else {
+      rd_kafka_mock_broker_set_down(get(), 1);
+      // NOLINTNEXTLINE(modernize-make-unique): a socket cannot be moved
+      held_port_.reset(
+          new peer_socket(peer_socket::holding(address().substr(address().rfind(':') + 1))));
+    }
   }
 
  private:
+  std::unique_ptr<peer_socket> held_port_;
   std::unique_ptr<rd_kafka_t, void (*)(rd_kafka_t*)> owner_{nullptr, rd_kafka_destroy};
   std::unique_ptr<rd_kafka_mock_cluster_t, void (*)(rd_kafka_mock_cluster_t*)> cluster_{
       nullptr, rd_kafka_mock_cluster_destroy};

@@ -18,6 +18,7 @@
 
 #include "actors/cluster/argument_vector.hpp"
 #include "libcep/migration/checkpoint.hpp"
+#include "tests/support/checkpoints.hpp"
 
 namespace cep::test {
 namespace {
@@ -76,6 +77,15 @@ peer_socket peer_socket::connected_to(const std::string& port) {
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   throw std::runtime_error("nothing listens on " + port);
+}
+
+peer_socket peer_socket::holding(const std::string& port) {
+  int descriptor = -1;
+  await_that([&] {
+    descriptor = open_socket(port, ::bind);
+    return descriptor >= 0;
+  });
+  return peer_socket(descriptor);
 }
 
 peer_socket peer_socket::listening_on(const std::string& port) {

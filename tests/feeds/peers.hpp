@@ -22,6 +22,8 @@ class peer_socket {
   /// Tries until something listens.
   static peer_socket connected_to(const std::string& port);
   static peer_socket listening_on(const std::string& port);
+  /// Waits until it can have the port. It refuses connections, and lets a listener take over.
+  static peer_socket holding(const std::string& port);
   ~peer_socket() { close(); }
   peer_socket(const peer_socket&) = delete;
   peer_socket& operator=(const peer_socket&) = delete;
