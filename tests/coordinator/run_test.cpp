@@ -328,7 +328,8 @@ TEST_F(running, a_kept_stage_is_saved_only_if_its_options_change_and_a_removed_o
   EXPECT_EQ(kept.made, 4);
   EXPECT_EQ(kept.saved, 2);
   live.stop();
-  EXPECT_EQ(live.wait().reports.at(1).report.rows_read, static_cast<std::uint64_t>(emitted));
+  const run_result result = live.wait();
+  EXPECT_EQ(result.reports.at(1).report.rows_read, static_cast<std::uint64_t>(emitted));
 }
 
 TEST_F(running, status_and_taps_show_what_each_actor_does) {
