@@ -17,7 +17,7 @@ cep_strict(cep_actors)
 target_include_directories(cep_actors
                            PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(cep_actors PUBLIC cep_core
-                      PRIVATE absl::strings $<BUILD_INTERFACE:Boost::json> $<BUILD_INTERFACE:Boost::url>
+                      PRIVATE absl::strings PkgConfig::re2 $<BUILD_INTERFACE:Boost::json> $<BUILD_INTERFACE:Boost::url>
                               CAF::io OpenSSL::SSL spdlog::spdlog Threads::Threads ${CMAKE_DL_LIBS})
 # It is loaded when it is first used; see connectors/http/libcurl.hpp.
 target_include_directories(cep_actors SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})

@@ -9,7 +9,7 @@ target_include_directories(cep_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 target_link_libraries(
   cep_core
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::btree absl::strings absl::time
-          FastFloat::fast_float fmt::fmt simdjson::simdjson tomlplusplus::tomlplusplus
+          FastFloat::fast_float fmt::fmt OpenSSL::Crypto tomlplusplus::tomlplusplus
           ${hwy_LINK_LIBRARIES} PkgConfig::deflate PkgConfig::isal PkgConfig::re2 PkgConfig::xxhash
           PkgConfig::zstd)
 

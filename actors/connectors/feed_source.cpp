@@ -120,7 +120,7 @@ class planned_feed {
   const std::shared_ptr<const read_options>& options() const { return options_; }
   const inferred_schema& inferred() const { return inferred_; }
 
-  std::unique_ptr<stage> make_stage(reader_timing timing, const stage_context& context) {
+  std::unique_ptr<stage> make_stage(const reader_timing& timing, const stage_context& context) {
     auto feed = sampled_ ? std::move(sampled_) : std::make_unique<open_feed>(plan_, logging_);
     auto assembler = std::make_unique<chunk_assembler>(
         options_, [warn = context.warn](const diagnostic& problem) { warn(in_one_line(problem)); },
@@ -204,7 +204,7 @@ std::string rejected_path_of(const stage_setup& setup, bool is_replayable) {
 }
 
 stage_plan plan_feed_reader(const std::shared_ptr<planned_feed>& feed,
-                            const std::string& rejected_path, reader_timing timing) {
+                            const std::string& rejected_path, const reader_timing& timing) {
   stage_plan plan{.make = std::bind_front(&planned_feed::make_stage, feed, timing),
                   .cost = 8,
                   .definition = "feed " + feed->plan().name,

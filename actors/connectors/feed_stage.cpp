@@ -46,7 +46,7 @@ class feed_stage final : public source_reader {
  public:
   feed_stage(feed_stage_setup setup, stage_context context)
       : inferred_(std::move(setup.inferred)),
-        timing_(setup.timing),
+        timing_(std::move(setup.timing)),
         credentials_(std::move(setup.credentials)),
         adopt_(setup.adopt),
         context_(std::move(context)),
@@ -147,7 +147,7 @@ class feed_stage final : public source_reader {
  private:
   using steady = std::chrono::steady_clock;
 
-  bool counts_silence() const { return timing_.idle_step > duration(0); }
+  bool counts_silence() const { return timing_.silence() > duration(0); }
   bool awaits_delivery() const {
     return feed_->plan().commits_offsets && !context_.options.checkpointed;
   }
@@ -225,12 +225,15 @@ class feed_stage final : public source_reader {
       case feed_event_kind::finished: return assembler_->close_all();
       case feed_event_kind::turn:
         idle_.erase(event.split);
-        return assembler_->add_control({.kind = control_kind::split_turn, .split = event.split});
+        return assembler_->add_control({control_kind::split_turn, event.text, event.split});
       case feed_event_kind::idle:
         idle_.insert(event.split);
-        return assembler_->add_control({.kind = control_kind::split_idle, .split = event.split});
+        return assembler_->add_control({control_kind::split_idle, event.text, event.split});
+      case feed_event_kind::silence: return assembler_->note_silence(event.split);
       case feed_event_kind::tick:
-        if (counts_silence()) assembler_->add_control({control_kind::idle_tick});
+        // The reader of several files tells of each one's silence, in its turn.
+        if (!feed_->plan().has_partitions) assembler_->note_silence();
+        if (timing_.idle_step > duration(0)) assembler_->add_control({control_kind::idle_tick});
         return;
       case feed_event_kind::warning: return context_.warn(event.text);
       case feed_event_kind::assembled: return take_over_from(event);
@@ -250,14 +253,14 @@ class feed_stage final : public source_reader {
   /// A tick goes the way of the data, so that a log has it too.
   void count_silence(bool has_data) {
     const auto now = steady::now();
-    const bool is_due = now - silent_since_ >= timing_.idle_step;
+    const bool is_due = now - silent_since_ >= timing_.silence();
     if (has_data) {
       silent_since_ = now;
     } else if (is_due && !feed_->has_events()) {
-      silent_since_ += timing_.idle_step;
-      feed_->tick_if_silent_for(timing_.idle_step);
+      silent_since_ += timing_.silence();
+      feed_->tick_if_silent_for(timing_.silence());
     }
-    if (!waiter_.is_waiting()) waiter_.start(nullptr, timing_.idle_step - (now - silent_since_));
+    if (!waiter_.is_waiting()) waiter_.start(nullptr, timing_.silence() - (now - silent_since_));
   }
 
   feed_event inferred_;

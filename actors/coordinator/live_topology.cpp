@@ -7,6 +7,7 @@
 #include "actors/coordinator/checkpoints/checkpoint_store.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/topology/document_file.hpp"
+#include "libcep/topology/table_access.hpp"
 
 namespace cep {
 namespace {
@@ -144,10 +145,14 @@ std::optional<reload_outcome> live_topology::last_reload() const {
 
 cluster_compile live_topology::compile_latest() {
   try {
-    const topology written = read_();
+    topology written = read_();
     std::vector<std::string> paths = documents_of(written);
     note_files(paths);
     if (!run_) open_checkpoints(written);
+    if (checkpoints_ && checkpoints_->has_inexact_decimals() &&
+        written.engine.find("exact_decimals") == nullptr) {
+      put_setting(written.engine, "exact_decimals", false);
+    }
     const auto recall = [this](const stage_setup& source) {
       return checkpoints_ ? checkpoints_->recall(source) : std::nullopt;
     };

@@ -163,7 +163,12 @@ void coordinator::switch_generations() {
     departed_.add(gone.name, gone.inputs.empty(), saved_of(saved, gone.name).report);
   }
   migrated_state moved = migrate(std::move(saved), report.changes, before, *next_->graph.actors);
-  for (const auto& [name, rows] : moved.dropped) departed_.add(name, false, {.rows_dropped = rows});
+  for (const auto& [name, rows] : moved.dropped) {
+    departed_.add(name, false, {.rows_dropped = rows});
+    if (rows == 0 || !next_->graph.options.strict) continue;
+    return interrupt_reload(
+        fmt::format("it would drop {} that waited in {}", counted(rows, "row"), in_quotes(name)));
+  }
   report.warnings.insert(report.warnings.end(), moved.warnings.begin(), moved.warnings.end());
   begin_step(phase::loading, commands::load_generation{report.changes, std::move(moved.saved)});
 }

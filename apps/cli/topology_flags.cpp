@@ -42,7 +42,9 @@ struct named_argument {
 named_argument split_argument(const std::string& flag, const std::string& argument) {
   const location start = start_of_text(flag, argument);
   const std::size_t equals = argument.find('=');
-  if (equals == std::string::npos) return {{"", start}, {argument, start}};
+  // The value may be an expression, with an equals sign of its own.
+  if (equals == std::string::npos || (flag == "--time" && argument.find_first_of(" (") < equals))
+    return {{"", start}, {argument, start}};
   const std::string name = argument.substr(0, equals);
   const auto column = static_cast<std::uint32_t>(count_characters(name) + 2);
   return {{name, start}, {argument.substr(equals + 1), {start.file, 1, column}}};

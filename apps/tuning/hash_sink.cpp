@@ -97,7 +97,7 @@ sink_connector hash_sink_type() {
     accepts.front().fallback = find_output_format(formats, {}).format.name;
     return as_stand_in({"hash",
                         "Formats rows, and gives only a hash of the bytes in the closing summary.",
-                        std::move(accepts), std::bind_front(plan_hash_sink, formats)});
+                        std::move(accepts), std::bind_front(plan_hash_sink, formats), true});
   };
 }
 

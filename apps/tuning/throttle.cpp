@@ -4,8 +4,9 @@
 #include <deque>
 #include <utility>
 
-#include "actors/connectors/file/read_stage.hpp"
 #include "apps/tuning/forwarding_stage.hpp"
+#include "libcep/formats/source_framer.hpp"
+#include "libcep/operators/source/source_stages.hpp"
 
 namespace cep {
 namespace {
@@ -83,7 +84,7 @@ std::size_t stepped_throttle::admit(const stage& reader, std::string_view text) 
   std::size_t size = 0;
   for (auto left = std::max<std::size_t>(std::exchange(allowed_, 0), 1);
        left > 0 && size < text.size(); --left, ++records_) {
-    size += first_record_of(reader, text.substr(size));
+    size += dynamic_cast<const source_reader&>(reader).first_record(text.substr(size));
   }
   return size;
 }

@@ -41,6 +41,12 @@ column::column(data_type type, std::size_t size, shared_span<char> values,
   CEP_ASSERT(validity_.empty() || validity_.size() * 64 >= size);
 }
 
+std::string_view column::raw(std::size_t row) const {
+  const std::size_t width = element_bytes(type_);
+  if (offsets_.empty()) return {values_.data() + row * width, width};
+  return {values_.data() + offsets_[row] * width, (offsets_[row + 1] - offsets_[row]) * width};
+}
+
 column take(const column& source, std::span<const row_index> rows) {
   if (!source.present()) return {};
   column_builder builder(source.type());

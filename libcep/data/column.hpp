@@ -26,19 +26,27 @@ struct map_entry {
 /// Bit i % 64 of word i / 64 is set when row i is not NULL. Empty when no row is NULL.
 using validity_bitmap = shared_span<std::uint64_t>;
 
+/// A DECIMAL of so many digits is held as an integer, without its point.
+inline constexpr int max_narrow_digits = 18;
+
+/// BIGINT, a narrow DECIMAL, and TIMESTAMP and INTERVAL as nanoseconds.
+constexpr bool holds_integers(data_type type) {
+  return type == data_type::bigint || type == data_type::timestamp || type == data_type::interval ||
+         (is_decimal(type) && precision_of(type) <= max_narrow_digits);
+}
+
+/// VARCHAR, and the other types that are not plain. Values are equal if their bytes are, and are
+/// ordered by them.
+constexpr bool holds_bytes(data_type type) {
+  return type == data_type::varchar || (!is_plain(type) && !holds_integers(type));
+}
+
+constexpr bool has_offsets(data_type type) { return holds_bytes(type) || type == data_type::map; }
+
 /// Bytes in one element of a column's values: a row's value, a byte of text or a map's entry.
 constexpr std::size_t element_bytes(data_type type) {
-  if (type == data_type::boolean || type == data_type::varchar) return 1;
+  if (type == data_type::boolean || holds_bytes(type)) return 1;
   return type == data_type::map ? sizeof(map_entry) : sizeof(std::int64_t);
-}
-
-constexpr bool has_offsets(data_type type) {
-  return type == data_type::varchar || type == data_type::map;
-}
-
-/// BIGINT, and TIMESTAMP and INTERVAL as nanoseconds.
-constexpr bool holds_integers(data_type type) {
-  return type == data_type::bigint || type == data_type::timestamp || type == data_type::interval;
 }
 
 /// The value in a NULL row is initialised but means nothing.
@@ -82,7 +90,7 @@ class column {
     return {reinterpret_cast<const std::uint8_t*>(values_.data()), size_};
   }
 
-  /// One row of a VARCHAR column.
+  /// One row of a column that holds_bytes.
   std::string_view text(std::size_t row) const {
     return {values_.data() + offsets_[row], offsets_[row + 1] - offsets_[row]};
   }
@@ -91,6 +99,9 @@ class column {
     return {reinterpret_cast<const map_entry*>(values_.data()) + offsets_[row],
             offsets_[row + 1] - offsets_[row]};
   }
+
+  /// One row of any column, as it is held.
+  std::string_view raw(std::size_t row) const;
 
   const validity_bitmap& validity() const { return validity_; }
   const shared_span<char>& bytes() const { return values_; }

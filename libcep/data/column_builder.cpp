@@ -26,6 +26,16 @@ void column_builder::reserve(std::size_t rows) {
   }
 }
 
+void column_builder::append_raw(std::string_view bytes) {
+  const std::size_t width = element_bytes(type_);
+  if (has_offsets(type_) ? bytes.size() % width != 0 : bytes.size() != width) {
+    throw run_error("a saved value is damaged");
+  }
+  values_.append(bytes);
+  if (has_offsets(type_)) return end_row(values_.size() / width);
+  ++size_;
+}
+
 void column_builder::append_null() {
   mark_null(size_);
   if (has_offsets(type_)) return end_row(values_.size() / element_bytes(type_));
@@ -44,7 +54,7 @@ void column_builder::append_rows(const column& source, std::span<const row_index
       if (source.is_null(rows[i])) mark_null(size_ + i);
     }
   }
-  if (type_ == data_type::varchar) {
+  if (holds_bytes(type_)) {
     for (const row_index row : rows) append(source.text(row));
   } else if (type_ == data_type::map) {
     for (const row_index row : rows) append(source.entries(row));

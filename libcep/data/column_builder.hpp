@@ -34,7 +34,7 @@ class column_builder {
   void append(timestamp item) { append_fixed(type_ == data_type::timestamp, to_nanos(item)); }
   void append(duration item) { append_fixed(type_ == data_type::interval, item.count()); }
   void append(std::string_view text) {
-    CEP_ASSERT(type_ == data_type::varchar);
+    CEP_ASSERT(holds_bytes(type_));
     values_.append(text);
     end_row(values_.size());
   }
@@ -43,6 +43,8 @@ class column_builder {
     values_.append({reinterpret_cast<const char*>(entries.data()), entries.size_bytes()});
     end_row(values_.size() / sizeof(map_entry));
   }
+  /// What column::raw gives.
+  void append_raw(std::string_view bytes);
   void append_null();
 
   /// Copies from a column of the same type.

@@ -136,7 +136,14 @@ std::optional<bool> parse_boolean(std::string_view text) {
 
 std::optional<duration> parse_interval(std::string_view text) {
   const bool negative = text.starts_with('-');
-  const auto length = parse_duration(text.substr(negative ? 1 : 0));
+  text.remove_prefix(negative ? 1 : 0);
+  auto length = parse_duration(text);
+  if (!length && text.find(':') != std::string_view::npos &&
+      text.find_first_not_of("0123456789:.") == std::string_view::npos) {
+    // A time of day is the time since midnight.
+    if (const auto time = parse_timestamp("1970-01-01 " + std::string(text)))
+      length = time->time_since_epoch();
+  }
   return length && negative ? -*length : length;
 }
 
@@ -150,15 +157,21 @@ std::optional<timestamp> parse_timestamp(std::string_view text, date_order order
     has_seconds = take_clock(in, shown);
   }
   if (has_seconds && (in.skip('.') || in.skip(','))) shown.nanosecond = in.fraction();
+  time_scanner::fold_leap_second(shown);
   in.skip_spaces();
   if (const bool after_noon = in.skip_word("PM"); after_noon || in.skip_word("AM")) {
     shown.hour = in.full_hour(shown.hour, after_noon);
     in.skip_spaces();
   }
   if (in.finished()) return zone.at(shown);
+  const std::string_view name = in.rest();
   const auto offset = take_utc_offset(in.rest());
+  if (!offset && in.skip_word(name) && in.finished()) return zone.at(shown, name);
   // Go prints the zone's name after its offset.
-  if (in.skip_spaces()) in.skip_word("UTC");
+  if (in.skip_spaces() && in.rest().size() <= 5) {
+    while (!in.rest().empty() && in.rest()[0] >= 'A' && in.rest()[0] <= 'Z')
+      in.rest().remove_prefix(1);
+  }
   return offset && in.finished() ? from_civil(shown, *offset) : std::nullopt;
 }
 

@@ -35,8 +35,8 @@ enum class date_order : std::uint8_t {
 
 /// Reads a date (2024-03-04, 2024/3/4, 04.03.2024, 4/3/2024, 4/3/24, 04-03-2024), then optionally
 /// `T` or a space and a time (9:05, 09:05:07, 09:05:07.25, 9:05 PM), then optionally an offset (Z,
-/// UTC, +01, +0100, +01:00). Without an offset the time is local to `zone`. Digits beyond
-/// nanoseconds are dropped.
+/// UTC, +01, +0100, +01:00, or an abbreviation that `zone` uses). Without an offset the time is
+/// local to `zone`. Digits beyond nanoseconds are dropped.
 std::optional<timestamp> parse_timestamp(std::string_view text,
                                          date_order order = date_order::unknown,
                                          const time_zone& zone = {});

@@ -42,7 +42,7 @@ void fold(const column& keys, std::span<const row_index> rows, buffer<partition_
 
 void fold(const column& keys, std::span<const row_index> rows, buffer<partition_key>& digests) {
   CEP_ASSERT(keys.present() && keys.type() != data_type::map);
-  if (keys.type() == data_type::varchar) {
+  if (holds_bytes(keys.type())) {
     fold(keys, rows, digests, [&](row_index row) { return digest(keys.text(row)); });
   } else if (keys.type() == data_type::real) {
     fold(keys, rows, digests, [at = keys.reals()](row_index row) { return digest(at[row]); });

@@ -22,7 +22,7 @@ constexpr std::size_t word_bytes = sizeof(std::uint64_t);
 
 std::size_t part_length(const column& values, row_index row) {
   if (values.is_null(row)) return 1;
-  if (values.type() != data_type::varchar) return 1 + word_bytes;
+  if (!holds_bytes(values.type())) return 1 + word_bytes;
   const std::string_view text = values.text(row);
   return 3 + text.size() + static_cast<std::size_t>(std::count(text.begin(), text.end(), '\0'));
 }
@@ -58,7 +58,7 @@ void put_parts(const column& values, std::span<const row_index> rows, sort_key k
       cursors[i] = static_cast<std::uint32_t>(to - bytes);
     }
   };
-  if (values.type() == data_type::varchar) {
+  if (holds_bytes(values.type())) {
     put_each(
         [&](char* to, row_index row) { return put_text(to, values.text(row), key.descending); });
     return;
@@ -176,7 +176,7 @@ void decode_key(std::string_view key, std::span<column_builder> columns) {
   for (column_builder& out : columns) {
     if (take_bytes(key, 1)[0] != not_null) {
       out.append_null();
-    } else if (out.type() == data_type::varchar) {
+    } else if (holds_bytes(out.type())) {
       decode_text(key, out);
     } else {
       std::uint64_t bytes = 0;

@@ -8,18 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "libcep/data/data_type.hpp"
 #include "libcep/data/time.hpp"
 
 namespace cep {
-
-/// A map holds BIGINT keys and values, as a heat map's cells do.
-enum class data_type : std::uint8_t { boolean, bigint, real, varchar, timestamp, interval, map };
-
-/// The SQL name: "BIGINT", "DOUBLE".
-std::string_view to_string(data_type type);
-
-/// Reads a SQL type name in any letter case, the narrower ones (INT, FLOAT, TEXT) too.
-std::optional<data_type> parse_data_type(std::string_view name);
 
 /// Marks a column that can serve as time.
 struct time_attribute {
@@ -51,6 +43,12 @@ using column_mask = std::vector<bool>;
 std::optional<std::size_t> find_column(const schema& columns, std::string_view name);
 
 std::vector<std::string> column_names(const schema& columns);
+
+/// The same columns, each of its plain_type.
+schema plain_schema(schema columns);
+
+/// The name in double quotes, as SQL has it.
+std::string quoted_name(std::string_view name);
 
 bool same_name(std::string_view left, std::string_view right);
 

@@ -245,7 +245,23 @@ void reconcile(reading& read, time_scanner& in) {
     shown.month = static_cast<int>(static_cast<unsigned>(date.month()));
     shown.day = static_cast<int>(static_cast<unsigned>(date.day()));
   }
-  if (read.weekday && read.has_day) in.require(*read.weekday == weekday_of(shown));
+  if (read.weekday && read.has_day && shown.year != unknown_year) {
+    in.require(*read.weekday == weekday_of(shown));
+  }
+  time_scanner::fold_leap_second(shown);
+}
+
+bool take_parts(std::span<const part> parts, std::string_view text, reading& read) {
+  time_scanner in(text);
+  bool after_space = false;
+  for (const part& next : parts) {
+    // One space of the pattern takes a whole run of them.
+    const bool is_space = next.literal == ' ';
+    if (!is_space || !after_space) take_part(next, in, read);
+    after_space = is_space;
+  }
+  reconcile(read, in);
+  return in.finished();
 }
 
 void append_number(buffer<char>& out, std::int64_t number, int width, char padding = '0') {
@@ -301,18 +317,25 @@ time_format::time_format(std::string_view pattern, const location& where) {
   (is_strptime ? compile_strptime : compile_java)(pattern, where, parts_);
 }
 
+bool time_format::has(std::initializer_list<time_field> fields) const {
+  return std::ranges::any_of(
+      parts_, [&](const part& each) { return std::ranges::count(fields, each.field) > 0; });
+}
+
+bool time_format::lacks_year() const {
+  return has({month, month_name}) && !has({year, short_year});
+}
+bool time_format::has_offset() const { return has({offset, offset_or_z}); }
+
+std::optional<timestamp> time_format::parse_without_year(std::string_view text) const {
+  reading read{{unknown_year}};
+  if (!take_parts(parts_, text, read)) return std::nullopt;
+  return from_civil(read.shown, read.ahead.value_or(duration(0)));
+}
+
 std::optional<timestamp> time_format::parse(std::string_view text, const time_zone& zone) const {
-  time_scanner in(text);
   reading read;
-  bool after_space = false;
-  for (const part& next : parts_) {
-    // One space of the pattern takes a whole run of them.
-    const bool is_space = next.literal == ' ';
-    if (!is_space || !after_space) take_part(next, in, read);
-    after_space = is_space;
-  }
-  reconcile(read, in);
-  if (!in.finished()) return std::nullopt;
+  if (!take_parts(parts_, text, read)) return std::nullopt;
   if (read.instant) {
     const duration rest(text.starts_with('-') ? -read.shown.nanosecond : read.shown.nanosecond);
     return to_timestamp(to_nanos(saturating_add(*read.instant, rest)), time_unit::ns);

@@ -6,6 +6,8 @@
 
 #include <absl/strings/ascii.h>
 
+#include "libcep/data/time_zone.hpp"
+
 namespace cep {
 
 /// A part that is missing spoils the scanner, so that callers need ask only once, at the end.
@@ -73,6 +75,13 @@ class time_scanner {
   int full_hour(int hour, bool after_noon) {
     require(hour >= 1 && hour <= 12);
     return hour % 12 + (after_noon ? 12 : 0);
+  }
+
+  /// A leap second is the last instant of its minute, so that it keeps its place in the order.
+  static void fold_leap_second(civil_time& shown) {
+    if (shown.second != 60 || shown.minute != 59) return;
+    shown.second = 59;
+    shown.nanosecond = 999'999'999;
   }
 
  private:

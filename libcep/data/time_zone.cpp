@@ -135,6 +135,27 @@ timestamp time_zone::to_utc(timestamp local) const {
   return saturating_add(local, chrono::seconds(absl::ToUnixSeconds(instant) - shown));
 }
 
+std::optional<timestamp> time_zone::repeat_of(timestamp time) const {
+  if (is_utc()) return std::nullopt;
+  const absl::Time instant = absl::FromUnixSeconds(whole_seconds(time));
+  const auto both = rules_->zone.At(rules_->zone.At(instant).cs);
+  if (both.kind != absl::TimeZone::TimeInfo::REPEATED || both.post == instant) return std::nullopt;
+  return saturating_add(time, chrono::seconds(absl::ToInt64Seconds(both.post - instant)));
+}
+
+std::optional<timestamp> time_zone::at(const civil_time& shown,
+                                       std::string_view abbreviation) const {
+  const auto first = is_utc() ? std::nullopt : at(shown);
+  if (!first) return std::nullopt;
+  // Some programs name summer time all year round.
+  for (const int days : {0, 1, -183}) {
+    const timestamp near = saturating_add(*first, chrono::days(days));
+    const auto then = rules_->zone.At(absl::FromUnixSeconds(whole_seconds(near)));
+    if (abbreviation == then.zone_abbr) return from_civil(shown, chrono::seconds(then.offset));
+  }
+  return std::nullopt;
+}
+
 std::optional<timestamp> time_zone::at(const civil_time& shown) const {
   const auto local = from_civil(shown);
   if (!local || is_utc()) return local;

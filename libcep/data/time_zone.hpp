@@ -57,6 +57,11 @@ class time_zone {
   /// from_civil and then to_utc; nothing if either has no answer.
   std::optional<timestamp> at(const civil_time& shown) const;
 
+  /// If the clocks were put back and show the same time again, when that is.
+  std::optional<timestamp> repeat_of(timestamp time) const;
+  /// When its clocks show this under an abbreviation such as CEST; nothing if they never do.
+  std::optional<timestamp> at(const civil_time& shown, std::string_view abbreviation) const;
+
  private:
   struct rules;
   std::shared_ptr<const rules> rules_;

@@ -20,9 +20,10 @@ inline bool is_null(const value& item) { return item.index() == 0; }
 /// The type of a value that is not NULL.
 inline data_type type_of(const value& item) { return static_cast<data_type>(item.index() - 1); }
 
+/// A value of a type that is not plain is its text; that of a VARIANT is its JSON.
 value value_at(const column& values, row_index row);
 
-/// Appends NULL or a value of the builder's type.
+/// Appends NULL, or what value_at gives for the builder's type.
 void append_value(column_builder& builder, const value& item);
 
 }  // namespace cep

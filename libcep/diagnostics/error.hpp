@@ -56,6 +56,18 @@ inline std::string in_one_line(const diagnostic& problem) {
   return problem.hint.empty() ? problem.message : problem.message + "; " + problem.hint;
 }
 
+/// Gives what the step does. A user_error from it that has no place is given this one.
+template <class Step>
+auto at_place(const location& where, const Step& step) {
+  try {
+    return step();
+  } catch (const user_error& error) {
+    const diagnostic& problem = error.problems().front();
+    if (problem.where.file) throw;
+    throw user_error(problem.message, where, problem.hint);
+  }
+}
+
 /// Messages show `name` where they would that of a file.
 inline location start_of_text(std::string name, std::string text) {
   return {std::make_shared<const document>(document{std::move(name), std::move(text)}), 1, 1};

@@ -81,6 +81,13 @@ std::size_t character_length(std::string_view text) {
   return overlong || no_character ? 0 : length;
 }
 
+void append_character(std::string& out, std::uint32_t code) {
+  const unsigned trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  const std::uint32_t marker = trailing == 0 ? 0 : 0xFF80U >> trailing;
+  out += static_cast<char>(marker | code >> (6 * trailing));
+  for (unsigned i = trailing; i-- > 0;) out += static_cast<char>(0x80U | (code >> (6 * i) & 0x3FU));
+}
+
 std::string printable(std::string_view text, std::size_t max_characters) {
   std::string shown;
   for (; !text.empty() && max_characters > 0; --max_characters) {

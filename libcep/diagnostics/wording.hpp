@@ -18,6 +18,9 @@ std::string_view first_characters(std::string_view text, std::size_t count);
 /// The length in bytes of the well-formed UTF-8 character that starts the text; 0 if none does.
 std::size_t character_length(std::string_view text);
 
+/// Appends a Unicode code point as UTF-8.
+void append_character(std::string& out, std::uint32_t code);
+
 /// The text with control characters and broken UTF-8 escaped, so that it is safe on a terminal, cut
 /// with "..." after `max_characters`.
 std::string printable(std::string_view text, std::size_t max_characters = std::string::npos);

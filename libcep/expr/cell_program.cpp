@@ -4,6 +4,7 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/expr/expression_node.hpp"
+#include "libcep/expr/raw_function.hpp"
 
 namespace cep {
 namespace {
@@ -43,11 +44,17 @@ T* zeros(std::size_t count, arena& memory) {
 }
 
 /// Writes the cell of a constant, which refers to it if it is text or a map.
-void write_cell(const value& item, data_type type, char* cell) {
+void write_cell(const expression_node& constant, char* cell) {
+  const value& item = constant.constant;
+  const data_type type = constant.type;
   const auto write = [&](const auto& bits) { std::memcpy(cell, &bits, sizeof(bits)); };
   if (is_null(item)) {
     std::fill_n(cell, cell_bytes(type), 0);
     return;
+  }
+  if (!is_plain(type)) {
+    if (holds_bytes(type)) return write(std::string_view(constant.raw));
+    return write(from_raw<std::int64_t>(constant.raw));
   }
   switch (type) {
     case data_type::boolean: return write(std::get<bool>(item));
@@ -60,23 +67,6 @@ void write_cell(const value& item, data_type type, char* cell) {
   }
   const std::span entries(std::get<std::vector<map_entry>>(item));
   write(std::string_view(reinterpret_cast<const char*>(entries.data()), entries.size_bytes()));
-}
-
-/// Runs a kernel to the end, failing each row at which it throws.
-void run_guarded(const kernel& run, kernel_call& call) {
-  for (; call.current < call.count; ++call.current) {
-    try {
-      return run(call);
-    } catch (const std::bad_alloc&) {
-      throw;
-    } catch (const user_error& error) {
-      call.fail(call.current, error.problems().front().message);
-    } catch (const std::exception& error) {
-      call.fail(call.current, printable(error.what(), 200));
-    } catch (...) {
-      call.fail(call.current, "an exception");
-    }
-  }
 }
 
 /// `kept` may be where `rows` is.
@@ -229,7 +219,7 @@ cells cell_program::run_constant(step& constant, std::size_t count) {
   const value& item = constant.source.node().constant;
   const std::size_t width = cell_bytes(constant.type);
   while (constant.repeated.size() < count * width) {
-    write_cell(item, constant.type, constant.repeated.extend(width));
+    write_cell(constant.source.node(), constant.repeated.extend(width));
     if (is_null(item)) constant.repeated_nulls.push_back(1);
   }
   return {constant.repeated.data(), constant.repeated_nulls.data()};

@@ -9,6 +9,8 @@
 #include "libcep/expr/builtin.hpp"
 #include "libcep/expr/expression_node.hpp"
 #include "libcep/expr/kernel.hpp"
+#include "libcep/expr/raw_function.hpp"
+#include "libcep/expr/type_rules.hpp"
 
 namespace cep {
 namespace {
@@ -96,7 +98,7 @@ kernel comparison_kernel(const comparison& test, data_type left, data_type right
     run = left == data_type::real ? &compare<double, std::int64_t> : &compare<std::int64_t, double>;
   } else if (left == data_type::real) {
     run = &compare<double, double>;
-  } else if (left == data_type::varchar) {
+  } else if (holds_bytes(left)) {
     run = &compare<std::string_view, std::string_view>;
   } else if (left == data_type::boolean) {
     run = &compare<std::uint8_t, std::uint8_t>;
@@ -104,11 +106,38 @@ kernel comparison_kernel(const comparison& test, data_type left, data_type right
   return [test, run](kernel_call& call) { run(test, call); };
 }
 
+/// Casts the arguments to the type that they share, unless the overloads for plain types serve.
+std::optional<std::vector<expression>> in_one_extended_type(std::vector<expression> arguments,
+                                                            const location& where) {
+  const auto type = common_type(arguments);
+  if (!type || is_plain(*type)) return std::nullopt;
+  for (expression& each : arguments) {
+    const bool is_other = each.type() != *type && !each.is_null_literal();
+    if (is_other && (*type == variant_type || !implicit_cast_cost(each, *type)))
+      return std::nullopt;
+    each = make_cast(each, *type, where);
+  }
+  return arguments;
+}
+
+scalar_function comparing(const comparison& test, data_type left, data_type right) {
+  return {{{left, nullptr, test.takes_null}, {right, nullptr, test.takes_null}},
+          data_type::boolean,
+          comparison_kernel(test, left, right)};
+}
+
 void add_comparison(function_catalog& catalog, const comparison& test) {
+  catalog.add_generic(
+      test.name, "",
+      [test](const std::vector<expression>& given,
+             const location& where) -> std::optional<expression> {
+        const auto sides = given.size() == 2 ? in_one_extended_type(given, where) : std::nullopt;
+        if (!sides) return std::nullopt;
+        const data_type type = sides->front().type();
+        return make_call_of(std::string(test.name), comparing(test, type, type), *sides, where);
+      });
   const auto add = [&](data_type left, data_type right) {
-    catalog.add(test.name, {{{left, nullptr, test.takes_null}, {right, nullptr, test.takes_null}},
-                            data_type::boolean,
-                            comparison_kernel(test, left, right)});
+    catalog.add(test.name, comparing(test, left, right));
   };
   for (const data_type type : ordered_types) add(type, type);
   add(data_type::bigint, data_type::real);
@@ -154,6 +183,18 @@ void add_tests(function_catalog& catalog) {
   };
   for (const data_type type : ordered_types) add_null_tests(type);
   add_null_tests(data_type::map);
+  for (const bool is_negated : {false, true}) {
+    const char* name = is_negated ? "is not null" : "is null";
+    catalog.add_generic(name, "",
+                        [=](const std::vector<expression>& given,
+                            const location& where) -> std::optional<expression> {
+                          if (given.size() != 1 || is_plain(given[0].type())) return std::nullopt;
+                          const std::uint8_t of_value = is_negated ? 1 : 0;
+                          return make_call_of(
+                              name, truth_table(given[0].type(), of_value ^ 1U, of_value, of_value),
+                              given, where);
+                        });
+  }
   catalog.add("is true", truth_table(data_type::boolean, 0, 0, 1));
   catalog.add("is not true", truth_table(data_type::boolean, 1, 1, 0));
   catalog.add("is false", truth_table(data_type::boolean, 0, 1, 0));
@@ -251,9 +292,18 @@ void add_comparison_functions(function_catalog& catalog) {
   add_comparison(catalog, {"is not distinct from", true, false, false, true});
   add_comparison(catalog, {"is distinct from", true, false, true, true});
   catalog.add_alias("!=", "<>");
-  for (const data_type type : ordered_types) {
-    catalog.add("least", extreme(type, {"<", false, false, false}));
-    catalog.add("greatest", extreme(type, {">", false, true, false}));
+  for (const comparison& beats :
+       {comparison{"least", false, false, false}, {"greatest", false, true, false}}) {
+    for (const data_type type : ordered_types) catalog.add(beats.name, extreme(type, beats));
+    catalog.add_generic(beats.name, "",
+                        [beats](const std::vector<expression>& given,
+                                const location& where) -> std::optional<expression> {
+                          const auto rivals = in_one_extended_type(given, where);
+                          if (!rivals) return std::nullopt;
+                          return make_call_of(std::string(beats.name),
+                                              extreme(rivals->front().type(), beats), *rivals,
+                                              where);
+                        });
   }
   add_tests(catalog);
   catalog.add_rewrite("in", 2, SIZE_MAX, make_in);

@@ -20,6 +20,10 @@ void add_conditional_functions(function_catalog& catalog) {
   catalog.add_rewrite("and", 0, SIZE_MAX, make_and);
   catalog.add_rewrite("or", 0, SIZE_MAX, make_or);
   catalog.add_rewrite("if", 3, 3, make_case);
+  catalog.add_rewrite("typeof", 1, 1, [](const std::vector<expression>& given, const location&) {
+    return make_constant(
+        std::string(given[0].is_null_literal() ? "NULL" : to_string(given[0].type())));
+  });
   catalog.add_rewrite("coalesce", 1, SIZE_MAX, make_coalesce);
   catalog.add_rewrite("ifnull", 2, 2, make_coalesce);
   catalog.add_alias("nvl", "ifnull");

@@ -95,10 +95,8 @@ column spread(const column& dense, std::span<const row_index> rows, std::size_t 
   for (std::size_t row = 0; row < size; ++row) {
     if (rows[origins[row]] == row) {
       builder.append_row(dense, origins[row]);
-    } else if (dense.type() == data_type::varchar) {
-      builder.append(std::string_view());
     } else {
-      builder.append(std::span<const map_entry>());
+      builder.append_raw({});
     }
   }
   return builder.finish();

@@ -1,14 +1,17 @@
 #include "libcep/expr/expression.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include <fmt/core.h>
 
+#include "libcep/data/raw_text.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/expr/builtin.hpp"
 #include "libcep/expr/evaluator.hpp"
 #include "libcep/expr/expression_node.hpp"
+#include "libcep/expr/type_rules.hpp"
 #include "libcep/state/stable_hash.hpp"
 
 namespace cep {
@@ -37,12 +40,16 @@ std::optional<expression> fold(const expression& closed) {
   row_failures failures;
   const column result = evaluator(closed).evaluate(one_row, failures);
   if (!failures.empty()) return std::nullopt;
-  return result.is_null(0) ? make_null(closed.type()) : make_constant(value_at(result, 0));
+  if (result.is_null(0)) return make_null(closed.type());
+  return share({.type = closed.type(),
+                .constant = value_at(result, 0),
+                .raw = std::string(is_plain(closed.type()) ? "" : result.raw(0)),
+                .is_json = is_json_text(closed)});
 }
 
 std::string cast_hint(data_type from, data_type to) {
   const auto is_number = [](data_type type) {
-    return type == data_type::bigint || type == data_type::real;
+    return plain_type(type) == data_type::bigint || plain_type(type) == data_type::real;
   };
   if (is_number(from) && to == data_type::timestamp) {
     return "say what the number counts: to_timestamp(seconds) or to_timestamp_ltz(millis, 3)";
@@ -57,6 +64,7 @@ expression make_cast_of_kind(expression_kind kind, expression from, data_type to
                              const location& where) {
   if (from.is_null_literal()) return make_null(to);
   if (from.type() == to) return from;
+  if (is_decimal(to) && !from.node().digits.empty()) from = make_constant(from.node().digits);
   auto function = cast_function(from.type(), to);
   if (!function) {
     throw user_error(fmt::format("cannot cast {} to {}", with_article(from.type()), to_string(to)),
@@ -112,18 +120,16 @@ expression finish_node(expression_node node, const location& where) {
   return closed ? fold(made).value_or(made) : made;
 }
 
-std::optional<int> implicit_cast_cost(const expression& from, data_type to) {
-  if (from.type() == to) return 0;
-  if (from.is_null_literal()) return 1;
-  if (from.type() == data_type::bigint && to == data_type::real) return 2;
-  if (std::get_if<std::string>(from.as_constant()) != nullptr && to == data_type::timestamp) {
-    return 3;
-  }
-  return std::nullopt;
+bool is_json_text(const expression& given) {
+  constexpr std::array makers{"to_json",    "json_object",  "json_array",
+                              "json_query", "json_extract", "->"};
+  return given.node().is_json ||
+         std::ranges::any_of(makers, [&](const char* name) { return given.is_call(name); });
 }
 
 std::string with_article(data_type type) {
-  return (type == data_type::interval ? "an " : "a ") + std::string(to_string(type));
+  const std::string name(to_string(type));
+  return (name[0] == 'I' || name[0] == 'A' ? "an " : "a ") + name;
 }
 
 expression::expression() {
@@ -182,6 +188,10 @@ expression make_constant(value item) {
 
 expression make_null(data_type type) { return share({.type = type}); }
 
+expression make_literal(double number, std::string digits) {
+  return share({.type = data_type::real, .constant = number, .digits = std::move(digits)});
+}
+
 expression make_cast(expression from, data_type to, const location& where) {
   expression cast = make_cast_of_kind(expression_kind::cast, std::move(from), to, where);
   if (cast.kind() == expression_kind::cast && cast.arguments()[0].as_constant() != nullptr) {
@@ -229,6 +239,9 @@ expression make_coalesce(std::vector<expression> choices, const location& where)
 }
 
 expression coerce(expression from, data_type to, std::string_view what, const location& where) {
+  // Only CAST reads text as JSON.
+  if (from.type() == data_type::varchar && to == variant_type)
+    from = make_call("to_json", {from}, where);
   if (implicit_cast_cost(from, to)) return make_cast(std::move(from), to, where);
   throw user_error(fmt::format("{} needs {}, but {} is {}", what, with_article(to),
                                printable(to_string(from), 80), with_article(from.type())),
@@ -239,14 +252,9 @@ expression coerce(expression from, data_type to, std::string_view what, const lo
 }
 
 void unify(std::span<expression> alternatives, std::string_view what, const location& where) {
-  const expression* widest = nullptr;
-  for (const expression& each : alternatives) {
-    if (each.is_null_literal()) continue;
-    if (widest == nullptr || implicit_cast_cost(*widest, each.type())) widest = &each;
-  }
-  if (widest == nullptr) return;
-  const data_type type = widest->type();
-  for (expression& each : alternatives) each = coerce(each, type, what, where);
+  const auto type = common_type(alternatives);
+  if (!type) return;
+  for (expression& each : alternatives) each = coerce(each, *type, what, where);
 }
 
 std::uint64_t hash_over(const expression& tree, std::span<const std::uint64_t> columns) {

@@ -1,8 +1,7 @@
 // An immutable, typed expression over the columns of one row. The functions that make one check
 // types, add implicit casts and fold constants; each throws user_error at `where` if it cannot.
 //
-// The implicit casts are BIGINT to DOUBLE, the NULL literal to anything, and a text constant to
-// TIMESTAMP.
+// type_rules.hpp has the implicit casts.
 #pragma once
 
 #include <cstddef>
@@ -56,7 +55,7 @@ class expression {
 
   /// The index, if this is a column.
   std::optional<std::size_t> as_column() const;
-  /// The value, if this is a constant; otherwise null.
+  /// The value, as value_at gives it, if this is a constant; otherwise null.
   const value* as_constant() const;
   bool is_call(std::string_view function_name) const;
 
@@ -78,6 +77,8 @@ expression make_column(const schema& columns, std::size_t index);
 /// A NULL value gives the NULL literal.
 expression make_constant(value item);
 expression make_null(data_type type);
+/// A DOUBLE that is exactly these digits wherever a DECIMAL is wanted.
+expression make_literal(double number, std::string digits);
 
 /// A built-in operator or function, named in any letter case; function_catalog::call knows users'
 /// functions too. SQL's special syntax is spelt as calls:

@@ -21,6 +21,12 @@ struct expression_node {
   std::size_t column_index = 0;
   value constant;
   bool null_literal = false;
+  /// Of a constant whose type is not plain: its bytes.
+  std::string raw;
+  /// See make_literal.
+  std::string digits;
+  /// Of a constant: see is_json_text.
+  bool is_json = false;
   /// Of the tree written out in full, although parts of it may be shared.
   std::size_t size = 1;
   std::size_t depth = 1;
@@ -31,9 +37,8 @@ struct expression_node {
 /// folded, unless that fails: a row may never reach it.
 expression finish_node(expression_node node, const location& where);
 
-/// What an implicit cast counts against an overload: 0 for none, and nothing if there is no such
-/// cast.
-std::optional<int> implicit_cast_cost(const expression& from, data_type to);
+/// Whether it is the result of a function that makes JSON.
+bool is_json_text(const expression& given);
 
 /// "a BIGINT", "an INTERVAL".
 std::string with_article(data_type type);

@@ -35,9 +35,13 @@ binding binding_of(const expression& shown) {
   return is_test ? binding::test : binding::atom;
 }
 
-std::string constant_text(const value& item) {
+std::string constant_text(const value& item, data_type type) {
   std::string text = format_value(item);
-  if (is_null(item)) return text;
+  if (is_null(item) || is_decimal(type) || type == number_type) return text;
+  if (!is_plain(type)) {
+    return "CAST(" + constant_text(item, data_type::varchar) + " AS " +
+           std::string(to_string(type)) + ")";
+  }
   switch (type_of(item)) {
     case data_type::boolean: return absl::AsciiStrToUpper(text);
     case data_type::varchar: return "'" + absl::StrReplaceAll(text, {{"'", "''"}}) + "'";
@@ -63,7 +67,9 @@ class sql_writer {
   void write_bare(const expression& shown) {
     switch (shown.kind()) {
       case expression_kind::column: text += shown.name(); return;
-      case expression_kind::constant: text += constant_text(*shown.as_constant()); return;
+      case expression_kind::constant:
+        text += constant_text(*shown.as_constant(), shown.type());
+        return;
       case expression_kind::cast: return write_cast("CAST(", shown);
       case expression_kind::try_cast: return write_cast("TRY_CAST(", shown);
       case expression_kind::conjunction:
@@ -74,6 +80,11 @@ class sql_writer {
       default: break;
     }
     if (binding_of(shown) != binding::atom) return write_operator(shown);
+    if (shown.is_call(".")) {
+      write(shown.arguments()[0], binding::atom);
+      text += "." + format_value(*shown.arguments()[1].as_constant());
+      return;
+    }
     const bool is_look_up = shown.is_call("[]");
     text += is_look_up ? "element_at" : shown.name();
     write_bracketed(shown.arguments());

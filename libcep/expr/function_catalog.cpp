@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/expr/builtin.hpp"
 #include "libcep/expr/expression_node.hpp"
 #include "libcep/expr/kernel.hpp"
+#include "libcep/expr/type_rules.hpp"
 
 namespace cep {
 namespace {
@@ -59,6 +61,7 @@ std::string signature_of(const scalar_function& function) {
 }
 
 [[noreturn]] void refuse_arguments(std::string_view name, const overload_list& overloads,
+                                   std::vector<std::string> usages,
                                    const std::vector<expression>& arguments,
                                    const location& where) {
   std::string given;
@@ -66,10 +69,9 @@ std::string signature_of(const scalar_function& function) {
     given.append(given.empty() ? "" : ", ")
         .append(each.is_null_literal() ? "NULL" : to_string(each.type()));
   }
-  std::string accepted;
-  for (const auto& each : overloads) {
-    accepted.append(accepted.empty() ? "" : " or ").append(signature_of(*each));
-  }
+  for (const auto& each : overloads) usages.push_back(signature_of(*each));
+  std::erase(usages, "");
+  const std::string accepted = absl::StrJoin(usages, " or ");
   throw user_error(fmt::format("{} cannot be applied to ({})", in_quotes(name), given), where,
                    fmt::format("it takes {}; CAST converts a value", accepted));
 }
@@ -78,11 +80,45 @@ void check_constant(const scalar_function::parameter& parameter, const expressio
                     const location& where) {
   const auto* text = std::get_if<std::string>(argument.as_constant());
   if (parameter.check == nullptr || text == nullptr) return;
-  try {
-    parameter.check(*text);
-  } catch (const user_error& error) {
-    throw user_error(error.problems().front().message, where, error.problems().front().hint);
+  at_place(where, [&] { parameter.check(*text); });
+}
+
+/// A VARIANT that a function takes for a number becomes a NUMBER. Says whether any did.
+bool take_variants_as_numbers(const scalar_function& function, std::vector<expression>& arguments,
+                              const location& where) {
+  bool has_any = false;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const data_type wanted = function.parameter_at(i).type;
+    if (arguments[i].type() != variant_type) continue;
+    if (wanted != data_type::bigint && wanted != data_type::real) continue;
+    arguments[i] = make_cast(arguments[i], number_type, where);
+    has_any = true;
   }
+  return has_any;
+}
+
+expression call_overload(const std::string& name, std::shared_ptr<const scalar_function> function,
+                         const overload_list& overloads, std::vector<expression> arguments,
+                         const location& where) {
+  std::vector<expression> with_fractions = arguments;
+  bool has_numbers = false;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const auto& parameter = function->parameter_at(i);
+    if (arguments[i].type() == number_type && parameter.type == data_type::bigint) {
+      with_fractions[i] = make_null(data_type::real);
+      has_numbers = true;
+    } else {
+      with_fractions[i] = arguments[i] = make_cast(arguments[i], parameter.type, where);
+      check_constant(parameter, arguments[i], where);
+    }
+  }
+  if (has_numbers) {
+    return call_on_numbers(name, *function, cheapest(overloads, with_fractions).get(),
+                           std::move(arguments), where);
+  }
+  const data_type result = function->result;
+  return finish_node(
+      {expression_kind::call, result, name, std::move(arguments), std::move(function)}, where);
 }
 
 std::string describe_count(std::size_t least, std::size_t most) {
@@ -112,6 +148,13 @@ void function_catalog::add_rewrite(std::string_view name, std::size_t least, std
   known.rewritten = std::move(rewritten);
   known.least_arguments = least;
   known.most_arguments = most;
+}
+
+void function_catalog::add_generic(std::string_view name, std::string usage, generic made) {
+  entry& known = entries_[lower_case(name)];
+  known.name = lower_case(name);
+  known.generics.push_back(std::move(made));
+  known.usages.push_back(std::move(usage));
 }
 
 void function_catalog::add_alias(std::string_view alias, std::string_view name) {
@@ -148,17 +191,19 @@ expression function_catalog::call(std::string_view name, std::vector<expression>
   if (last == nullptr) {
     throw user_error("unknown function " + in_quotes(name), where, suggest(name, names()));
   }
-  if (auto function = cheapest(overloads, arguments)) {
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-      arguments[i] = make_cast(arguments[i], function->parameter_at(i).type, where);
-      check_constant(function->parameter_at(i), arguments[i], where);
+  const entry* own = find(name);
+  if (own == nullptr || !cheapest(own->overloads, arguments)) {
+    for (const generic& each : last->generics) {
+      if (auto made = each(arguments, where)) return *std::move(made);
     }
-    const entry* own = find(name);
-    return finish_node({expression_kind::call, function->result,
-                        (own != nullptr ? own : last)->name, std::move(arguments), function},
-                       where);
   }
-  if (!last->rewritten) refuse_arguments(name, overloads, arguments, where);
+  if (auto function = cheapest(overloads, arguments)) {
+    if (take_variants_as_numbers(*function, arguments, where))
+      return call(name, std::move(arguments), where);
+    return call_overload((own != nullptr ? own : last)->name, std::move(function), overloads,
+                         std::move(arguments), where);
+  }
+  if (!last->rewritten) refuse_arguments(name, overloads, last->usages, arguments, where);
   if (arguments.size() < last->least_arguments || arguments.size() > last->most_arguments) {
     throw user_error(
         fmt::format("{} takes {}, not {}", in_quotes(name),
@@ -171,6 +216,13 @@ expression function_catalog::call(std::string_view name, std::vector<expression>
 const function_catalog& function_catalog::built_in() {
   static const function_catalog functions = [] {
     function_catalog catalog;
+    // An alias has what its function has by then, so these come first.
+    add_decimal_functions(catalog);
+    add_nested_functions(catalog);
+    add_json_functions(catalog);
+    add_digest_functions(catalog);
+    add_network_functions(catalog);
+    add_text_format_functions(catalog);
     add_comparison_functions(catalog);
     add_conditional_functions(catalog);
     add_math_functions(catalog);

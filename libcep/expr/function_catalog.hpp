@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,10 +31,18 @@ class function_catalog {
   /// The rewrite is given the calls that no overload fits, if they have `least` to `most`
   /// arguments.
   void add_rewrite(std::string_view name, std::size_t least, std::size_t most, rewrite rewritten);
+  /// Makes a call for the types that it is given, or answers nothing to leave it to the overloads.
+  using generic =
+      std::function<std::optional<expression>(const std::vector<expression>&, const location&)>;
+  /// `usage` is for the message if nothing takes a call: "(ARRAY, item)".
+  void add_generic(std::string_view name, std::string usage, generic made);
+
   /// Makes `alias` another name for a function of this catalog.
   void add_alias(std::string_view alias, std::string_view name);
 
   bool contains(std::string_view name) const;
+  /// Leaves the built-in ones aside.
+  bool has_own(std::string_view name) const { return find(name) != nullptr; }
   /// Every function's name, but no operator's.
   std::vector<std::string> names() const;
 
@@ -47,6 +56,8 @@ class function_catalog {
     /// The name that calls are known by, which differs for an alias.
     std::string name;
     std::vector<std::shared_ptr<const scalar_function>> overloads;
+    std::vector<generic> generics;
+    std::vector<std::string> usages;
     rewrite rewritten;
     std::size_t least_arguments = 0;
     std::size_t most_arguments = 0;

@@ -31,14 +31,20 @@ fallible<int64_t> scale(int64_t nanos, double factor) {
   return checked_integer(std::round(static_cast<double>(nanos) * factor));
 }
 
-/// Rounds half away from zero, or else towards zero, at a decimal place.
+/// Rounds half away from zero, or else towards zero, at a decimal place. It goes by the shortest
+/// digits: those have reached a boundary if the number has reached the double nearest to it.
 template <bool Nearest>
 double round_real(double number, int64_t places) {
-  const auto whole = [](double x) { return Nearest ? std::round(x) : std::trunc(x); };
   const double unit = std::pow(10.0, std::abs(static_cast<double>(places)));
   if (!std::isfinite(number)) return number;
-  if (places < 0) return std::isfinite(unit) ? whole(number / unit) * unit : 0.0;
-  return std::abs(number * unit) < 0x1p53 ? whole(number * unit) / unit : number;
+  if (places < 0 && !std::isfinite(unit)) return 0.0;
+  const auto at = [&](double steps) { return places < 0 ? steps * unit : steps / unit; };
+  const double size = std::abs(number);
+  double steps = std::floor(places < 0 ? size / unit : size * unit);
+  if (!(steps < 0x1p52)) return number;
+  steps += at(steps + 1) <= size ? 1 : at(steps) > size ? -1 : 0;
+  if (Nearest && at(steps) < size && at(steps + 0.5) <= size) steps += 1;
+  return std::copysign(at(steps), number);
 }
 
 template <bool Nearest>

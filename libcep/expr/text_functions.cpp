@@ -24,13 +24,6 @@ std::uint32_t code_point_of(string_view character) {
   return code;
 }
 
-void append_code_point(std::string& out, std::uint32_t code) {
-  const unsigned trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const std::uint32_t marker = trailing == 0 ? 0 : 0xFF80U >> trailing;
-  out += static_cast<char>(marker | code >> (6 * trailing));
-  for (unsigned i = trailing; i-- > 0;) out += static_cast<char>(0x80U | (code >> (6 * i) & 0x3FU));
-}
-
 /// Not the user's locale: results must be the same on every host.
 locale_t unicode_locale() {
   static auto* const locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
@@ -48,7 +41,7 @@ string_view append_in_case(std::string& out, string_view text) {
       out += changes ? static_cast<char>(first ^ 0x20) : first;
     } else {
       const std::uint32_t code = code_point_of(text.substr(0, length));
-      append_code_point(out, (Upper ? towupper_l : towlower_l)(code, unicode_locale()));
+      append_character(out, (Upper ? towupper_l : towlower_l)(code, unicode_locale()));
     }
     text.remove_prefix(length);
   }
@@ -166,6 +159,19 @@ fallible<string_view> replace(std::string& out, string_view text, string_view fr
   return string_view(out.append(text));
 }
 
+/// A character of `from` that has none at its place in `to` is dropped.
+string_view translate(std::string& out, string_view text, string_view from, string_view to) {
+  while (!text.empty()) {
+    const string_view character = text.substr(0, leading_character_bytes(text));
+    const std::size_t found = from.find(character);
+    out += found == string_view::npos
+               ? character
+               : take_left(drop_left(to, length_of(from.substr(0, found))), 1);
+    text.remove_prefix(character.size());
+  }
+  return out;
+}
+
 /// Counts from 0.
 std::optional<string_view> split_index(string_view text, string_view separator, int64_t index) {
   if (index < 0) return std::nullopt;
@@ -193,7 +199,7 @@ fallible<string_view> character_of(std::string& out, int64_t code) {
   if (code < 0 || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) {
     return rejection{"no such character"};
   }
-  append_code_point(out, static_cast<std::uint32_t>(code));
+  append_character(out, static_cast<std::uint32_t>(code));
   return string_view(out);
 }
 
@@ -314,6 +320,7 @@ void add_text_functions(function_catalog& catalog) {
   catalog.add("reverse", make_text_function(reverse));
   catalog.add("repeat", make_text_function(repeat));
   catalog.add("replace", make_text_function(replace));
+  catalog.add("translate", make_text_function(translate));
   catalog.add("chr", make_text_function(character_of));
 }
 

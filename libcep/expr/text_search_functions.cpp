@@ -1,4 +1,5 @@
 // LIKE and regular expressions. Neither backtracks without bound.
+#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
@@ -6,6 +7,7 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/expr/builtin.hpp"
+#include "libcep/expr/regex.hpp"
 #include "libcep/expr/text_building.hpp"
 
 namespace cep {
@@ -114,54 +116,6 @@ void add_like(function_catalog& catalog, const char* name, bool ignores_case) {
                 return matches(text, pattern, {});
               }));
 }
-
-class regex {
- public:
-  /// A match, then its first nine groups.
-  using groups = std::array<re2::StringPiece, 10>;
-
-  static regex parse(string_view pattern) {
-    regex made;
-    made.compiled_ = std::make_unique<RE2>(piece_of(pattern), RE2::Quiet);
-    if (!made.compiled_->ok()) {
-      throw user_error(fmt::format("{} is not a regular expression: {}", in_quotes(pattern),
-                                   printable(made.compiled_->error(), 100)),
-                       {}, "the syntax is RE2's, which has no look-around and no back-references");
-    }
-    return made;
-  }
-
-  int64_t group_count() const { return compiled_->NumberOfCapturingGroups(); }
-
-  bool matches_whole(string_view text) const { return RE2::FullMatch(piece_of(text), *compiled_); }
-
-  bool search(string_view text, std::size_t from, std::span<re2::StringPiece> found) const {
-    return compiled_->Match(piece_of(text), from, text.size(), RE2::UNANCHORED, found.data(),
-                            static_cast<int>(found.size()));
-  }
-
-  /// Calls `use` with the start of each match in turn, until it answers false.
-  template <class Use>
-  void for_each_match(string_view text, std::span<re2::StringPiece> found, Use use) const {
-    const char* const base = piece_of(text).data();
-    for (std::size_t from = 0; search(text, from, found);) {
-      const auto start = static_cast<std::size_t>(found[0].data() - base);
-      if (!use(start)) return;
-      from = start + found[0].size();
-      if (!found[0].empty()) continue;
-      if (from == text.size()) return;
-      from += leading_character_bytes(text.substr(from));
-    }
-  }
-
- private:
-  /// Never null, since that is how RE2 marks a group that took no part.
-  static re2::StringPiece piece_of(string_view text) {
-    return {text.empty() ? "" : text.data(), text.size()};
-  }
-
-  std::unique_ptr<RE2> compiled_;
-};
 
 constexpr rejection no_such_group{"no such group"};
 

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 
 #include "libcep/data/parse_value.hpp"
 #include "libcep/data/time_format.hpp"
@@ -211,6 +212,28 @@ fallible<timestamp> round_down_in(const calendar_unit& unit, timestamp time,
   return zone.to_utc(local.item);
 }
 
+/// How many starts of a unit lie after one time and up to the other. Weeks are whole ones.
+fallible<int64_t> boundaries_between(const calendar_unit& unit, timestamp from, timestamp to) {
+  const calendar_unit step = unit.length > 24h ? calendar_unit{"day", 24h} : unit;
+  const auto first = round_down(from, step);
+  const auto last = round_down(to, step);
+  if (first.reason != nullptr || last.reason != nullptr) return out_of_range;
+  return units_between(unit, first.item, last.item);
+}
+
+fallible<timestamp> time_of_parts(int64_t year, int64_t month, int64_t day, int64_t hour,
+                                  int64_t minute, double seconds) {
+  constexpr rejection no_such_time{"no such date or time"};
+  const auto part = [](int64_t number) {
+    return static_cast<int>(std::clamp<int64_t>(number, -1, 9999));
+  };
+  const auto start = from_civil({part(year), part(month), part(day), part(hour), part(minute)});
+  const auto rest =
+      seconds >= 0 && seconds < 60 ? to_timestamp(seconds, time_unit::s) : std::nullopt;
+  if (!start || !rest) return no_such_time;
+  return as_time(checked_add(to_nanos(*start), to_nanos(*rest)));
+}
+
 template <class Number>
 fallible<timestamp> from_epoch(Number count, int64_t digits) {
   if (digits < 0 || digits > 12 || digits % 3 != 0) {
@@ -255,6 +278,21 @@ void add_calendar(function_catalog& catalog) {
               }));
   catalog.add("timestampadd", make_function(add_units));
   catalog.add("timestampdiff", make_function(units_between));
+  catalog.add("date_diff", make_function(boundaries_between));
+  catalog.add_alias("datediff", "date_diff");
+  catalog.add("date_add", make_function(add_units));
+  catalog.add("date_add", make_function([](timestamp time, duration length) {
+                return as_time(checked_add(to_nanos(time), length.count()));
+              }));
+  catalog.add("last_day", make_function([](timestamp time) {
+                return in_month({.day = 31}, month_number(to_civil(time)));
+              }));
+  catalog.add("make_timestamp", make_function(time_of_parts));
+  catalog.add("make_timestamp",
+              make_function([](int64_t micros) { return from_epoch(micros, 6); }));
+  catalog.add("make_date", make_function([](int64_t year, int64_t month, int64_t day) {
+                return time_of_parts(year, month, day, 0, 0, 0);
+              }));
   catalog.add("timezone", make_function([](const named_zone& zone, timestamp time) {
                 return zone.to_local(time);
               }));
@@ -348,7 +386,68 @@ struct time_writer {
   buffer<char> out;
 };
 
+/// A pattern of PostgreSQL's, such as 'YYYY-MM-DD HH24:MI:SS'.
+struct postgres_format : written_format {
+  static postgres_format parse(string_view pattern) {
+    // There, mm is the month, which nobody means after the hour.
+    if (pattern.find('%') != string_view::npos || pattern.find(":mm") != string_view::npos)
+      return {{time_format(pattern)}};
+    static constexpr auto fields =
+        std::to_array<std::pair<string_view, string_view>>({{"YYYY", "yyyy"},
+                                                            {"YY", "yy"},
+                                                            {"Month", "MMMM"},
+                                                            {"Mon", "MMM"},
+                                                            {"MM", "MM"},
+                                                            {"DDD", "DDD"},
+                                                            {"DD", "dd"},
+                                                            {"Day", "EEEE"},
+                                                            {"Dy", "EEE"},
+                                                            {"HH24", "HH"},
+                                                            {"HH12", "hh"},
+                                                            {"HH", "hh"},
+                                                            {"MI", "mm"},
+                                                            {"SS", "ss"},
+                                                            {"MS", "SSS"},
+                                                            {"US", "SSSSSS"},
+                                                            {"AM", "a"},
+                                                            {"PM", "a"}});
+    std::string java;
+    for (string_view rest = pattern; !rest.empty();) {
+      const auto* field = std::ranges::find_if(fields, [&](const auto& each) {
+        return same_name(rest.substr(0, each.first.size()), each.first);
+      });
+      const std::size_t close = rest[0] == '"' ? rest.find('"', 1) : string_view::npos;
+      if (close != string_view::npos) {
+        if (close > 1)
+          java += "'" + absl::StrReplaceAll(std::string(rest.substr(1, close - 1)), {{"'", "''"}}) +
+                  "'";
+      } else if (field != fields.end()) {
+        java += field->second;
+      } else if (absl::ascii_isalpha(static_cast<unsigned char>(rest[0])) && rest[0] != 'T') {
+        throw user_error(
+            "to_char has no field " + in_quotes(rest), {},
+            "write it like 'YYYY-MM-DD HH24:MI:SS', with other letters between double quotes");
+      } else {
+        java.append(rest[0] == '\'' ? 2 : 1, rest[0]);
+      }
+      rest.remove_prefix(close != string_view::npos ? close + 1
+                         : field != fields.end()    ? field->first.size()
+                                                    : 1);
+    }
+    return {{time_format(java)}};
+  }
+};
+
 void add_writing(function_catalog& catalog) {
+  catalog.add("to_char", make_function([write = time_writer()](
+                                           timestamp time, const postgres_format& format) mutable {
+                return write(time, format, {});
+              }));
+  for (const auto& [name, pattern] : {std::pair("dayname", "%A"), std::pair("monthname", "%B")}) {
+    catalog.add(name,
+                make_function([write = time_writer(), format = written_format::parse(pattern)](
+                                  timestamp time) mutable { return write(time, format, {}); }));
+  }
   catalog.add("date_format", make_function(time_writer()));
   catalog.add(
       "date_format",

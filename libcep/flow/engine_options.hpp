@@ -32,6 +32,9 @@ struct engine_options {
   /// Partial matches alive in one partition.
   std::size_t max_partial_matches = 100'000;
 
+  /// If not, DECIMAL(p, s) is a DOUBLE, as it was in release 0.1.
+  bool exact_decimals = true;
+
   friend bool operator==(const engine_options&, const engine_options&) = default;
 };
 

@@ -24,6 +24,8 @@ struct stage_input {
   std::size_t require(std::string_view column_name, data_type type) const;
 };
 
+class expression;
+
 /// What a type is given to plan one source, stage or sink.
 struct stage_setup {
   std::string name;
@@ -40,6 +42,10 @@ struct stage_setup {
   /// from the host that has the input, or from a checkpoint.
   std::function<std::string(const std::function<std::string()>& look)> learn =
       [](const std::function<std::string()>& look) { return look(); };
+  /// For the engine's own sources: reads SQL as an expression over the columns, or throws
+  /// user_error.
+  std::function<expression(std::string_view sql, const schema& columns, const location& where)>
+      bind_expression;
 };
 
 /// Also describes a sink, whose plan has no outputs.
@@ -50,6 +56,8 @@ struct stage_type {
   /// Throws user_error if the settings or inputs do not suit. A plan that is `keyed` but lists no
   /// keys takes them from the topology's `partition_by`.
   std::function<stage_plan(const stage_setup&)> plan;
+  /// If not, each column of its inputs comes as its plain_type.
+  bool takes_any_type = false;
 };
 
 struct source_type {

@@ -36,6 +36,26 @@ std::optional<setting_value> parse_number(std::string_view text) {
   return number;
 }
 
+/// A comma within the brackets of a type, as in DECIMAL(10, 2), parts nothing.
+std::vector<std::string> split_list(std::string_view text) {
+  std::vector<std::string> items(1);
+  std::string closers;
+  for (const char each : text) {
+    const std::string word = absl::AsciiStrToUpper(
+        items.back().substr(std::max<std::size_t>(items.back().size(), 5) - 5));
+    if (each == '(') closers += ')';
+    if (each == '<' && (word == "ARRAY" || word.ends_with("MAP") || word.ends_with("ROW")))
+      closers += '>';
+    if (closers.ends_with(each)) closers.pop_back();
+    each == ',' && closers.empty() ? void(items.emplace_back()) : items.back().push_back(each);
+  }
+  // Brackets that are never closed are no type's.
+  if (!closers.empty()) items = absl::StrSplit(std::string(text), ',');
+  std::erase(items, "");
+  for (std::string& item : items) absl::StripAsciiWhitespace(&item);
+  return items;
+}
+
 std::optional<setting_value> parse_as(setting_type type, std::string_view text) {
   switch (type) {
     case setting_type::boolean: {
@@ -48,11 +68,7 @@ std::optional<setting_value> parse_as(setting_type type, std::string_view text) 
     case setting_type::text:
     case setting_type::path: return std::string(text);
     case setting_type::duration: return parse_duration(text);
-    case setting_type::text_list: {
-      std::vector<std::string> items = absl::StrSplit(std::string(text), ',', absl::SkipEmpty());
-      for (auto& item : items) absl::StripAsciiWhitespace(&item);
-      return items;
-    }
+    case setting_type::text_list: return split_list(text);
   }
   CEP_UNREACHABLE();
 }

@@ -32,6 +32,8 @@ struct setting_spec {
   std::vector<std::string> choices;
   /// The format whose own setting it is, if any. The engine fills this in.
   std::string format;
+  /// For a path: whether a list will do. Its value then has a line for each.
+  bool takes_list = false;
 };
 
 /// Reads a value from text, as `WITH ('key' = 'value')` gives it; a list is split at commas. Throws

@@ -26,7 +26,7 @@ stage_capabilities capabilities_of(const graph_stage& each, const graph& stages)
   const auto& files = plan.files_read;
   can.is_finite = each.only_if_read || (rows != nullptr && rows->finite);
   can.can_restart =
-      each.only_if_read || (files.size() == 1 && files[0] != "-" && files[0] != "/dev/stdin");
+      each.only_if_read || (!files.empty() && files[0] != "-" && files[0] != "/dev/stdin");
   return can;
 }
 

@@ -3,7 +3,9 @@
 namespace cep {
 
 const format_list& builtin_formats() {
-  static const format_list formats = {jsonl_format(), csv_format(), table_format()};
+  static const format_list formats = {jsonl_format(),      csv_format(),     table_format(),
+                                      lines_format(),      pattern_format(), syslog_format(),
+                                      access_log_format(), logfmt_format()};
   return formats;
 }
 

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "libcep/data/decimal.hpp"
+#include "libcep/data/dynamic.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/cell_text.hpp"
+#include "libcep/formats/type_evidence.hpp"
 
 namespace cep {
 namespace {
@@ -22,7 +25,7 @@ cell_column::cell_column(const field& described, const column_layout& rules, boo
       timestamps_(rules.dates, options) {}
 
 void cell_column::reserve(std::size_t rows) {
-  if (type_ != data_type::varchar) return values_.reserve(rows * element_bytes(type_));
+  if (!holds_bytes(type_)) return values_.reserve(rows * element_bytes(type_));
   ends_.reserve(rows + 1);
   if (ends_.empty()) ends_.push_back(0);
 }
@@ -60,18 +63,73 @@ bool cell_column::set_value(std::size_t row, std::string_view text) {
     case data_type::bigint: return store(read_bigint(text, rules_));
     case data_type::real: return store(read_double(text, rules_));
     case data_type::timestamp:
-      return (*slots<timestamp>(row, 1) = timestamps_.read(text)) != start_of_time;
+      if ((*slots<timestamp>(row, 1) = timestamps_.read(text)) == start_of_time) return false;
+      if (timestamps_.was_repeated()) repeated_rows_.push_back(row);
+      return true;
     case data_type::interval: return store(parse_interval(text));
-    case data_type::varchar:
-    case data_type::map: break;
+    default: return set_extended(row, text);
   }
-  CEP_UNREACHABLE();
+}
+
+bool cell_column::set_extended(std::size_t row, std::string_view text) {
+  raw_.clear();
+  if (is_decimal(type_)) {
+    const auto digits = parse_decimal(text, type_, decimal_mark_in(text, rules_));
+    if (!digits) return false;
+    if (holds_integers(type_)) {
+      *slots<std::int64_t>(row, 1) = static_cast<std::int64_t>(*digits);
+      return true;
+    }
+    append_unscaled(raw_, *digits, type_);
+  } else if (type_ != number_type) {
+    return append_read(read_raw(raw_, type_, text, nested_times()));
+  } else if (const auto whole = read_bigint(text, rules_)) {
+    dynamic_number::of(*whole).append_to(raw_);
+  } else if (const auto real = read_double(text, rules_)) {
+    dynamic_number::of(*real).append_to(raw_);
+  } else {
+    return false;
+  }
+  return append_read(nullptr);
+}
+
+bool cell_column::set_json(std::size_t row, std::string_view json) {
+  raw_.clear();
+  if (append_read(read_raw_from_json(raw_, type_, json, nested_times()))) return true;
+  set_null(row);
+  return false;
+}
+
+bool cell_column::append_read(const char* fault) {
+  fault_ = fault;
+  if (fault == nullptr) append_text(raw_);
+  return fault == nullptr;
+}
+
+time_parser cell_column::nested_times() const {
+  return [this](std::string_view text) {
+    const auto time = read_timestamp(text, options_->dates, *options_);
+    return time && to_civil(*time).year == unknown_year ? std::nullopt : time;
+  };
+}
+
+std::optional<std::pair<std::size_t, std::string>> cell_column::find_first_value(
+    const column& finished) {
+  for (std::size_t row = 0; rules_.was_empty && row < finished.size(); ++row) {
+    if (finished.is_null(row) || means_null(finished.text(row))) continue;
+    rules_.was_empty = false;
+    if (!looks_like_value(finished.text(row), *options_)) break;
+    return {{row, fmt::format("column {} had no value in the first rows, so it is read as text; if "
+                              "it holds numbers or times, declare its type in the source's 'types'",
+                              in_quotes(name_))}};
+  }
+  return std::nullopt;
 }
 
 void cell_column::set_null(std::size_t row) {
   while (validity_.size() <= row / 64) validity_.push_back(all_valid);
   validity_[row / 64] &= ~(std::uint64_t{1} << (row % 64));
-  if (type_ == data_type::varchar) {
+  if (holds_bytes(type_)) {
     end_text();
   } else if (type_ == data_type::boolean) {
     *slots<bool>(row, 1) = false;
@@ -94,7 +152,11 @@ std::string cell_column::misfit(std::string_view text) const {
        parse_timestamp(text, date_order::month_first))) {
     return fact + ": the order of day and month is ambiguous; set 'day_first' to true or false";
   }
-  const bool is_number = type_ == data_type::bigint && read_double(text, rules_);
+  if (type_ == data_type::timestamp && is_date_serial(text))
+    return fact + ": " + date_serial_advice(name_);
+  if (is_nested(type_) && fault_ != nullptr) return fact + ": it has " + fault_;
+  const bool is_number =
+      (type_ == data_type::bigint || is_decimal(type_)) && read_double(text, rules_);
   return fmt::format("{}; declaring it as \"{} {}\" in the source's '{}' would take it", fact,
                      printable(name_), is_number ? "DOUBLE" : "VARCHAR",
                      options_->declares_all ? "columns" : "types");
@@ -102,7 +164,7 @@ std::string cell_column::misfit(std::string_view text) const {
 
 column cell_column::finish(std::size_t rows) {
   while (!validity_.empty() && validity_.size() * 64 < rows) validity_.push_back(all_valid);
-  if (type_ == data_type::varchar) {
+  if (holds_bytes(type_)) {
     return {type_, values_.share(), ends_.share(), validity_.share()};
   }
   if (type_ == data_type::boolean) return {type_, values_.share(), validity_.share()};

@@ -7,14 +7,17 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "libcep/data/column.hpp"
+#include "libcep/data/raw_text.hpp"
 #include "libcep/formats/text_layout.hpp"
 #include "libcep/formats/timestamp_reader.hpp"
 
 namespace cep {
 
-/// Rows are set once each, and those of a VARCHAR column in ascending order.
+/// Rows are set once each, and those of a column that holds_bytes in ascending order.
 class cell_column {
  public:
   /// The options outlive it.
@@ -31,7 +34,15 @@ class cell_column {
 
   /// False if the text does not fit; the row is then NULL. Only a quoted cell is empty text.
   bool set(std::size_t row, std::string_view text, bool quoted);
+  /// The same for valid JSON that is not null, in a nested column or a VARIANT.
+  bool set_json(std::size_t row, std::string_view json);
   void set_null(std::size_t row);
+
+  /// The rows since the last call that have a local time which the clocks showed twice.
+  std::vector<std::size_t> take_repeated_rows() { return std::exchange(repeated_rows_, {}); }
+  /// The first row of a finished column that shows it to hold more than text, and what to say of
+  /// it.
+  std::optional<std::pair<std::size_t, std::string>> find_first_value(const column& finished);
   /// Why the text does not fit, and the declaration that would take it.
   std::string misfit(std::string_view text) const;
 
@@ -62,6 +73,9 @@ class cell_column {
   void end_text() { ends_.push_back(static_cast<std::uint32_t>(values_.size())); }
   bool set_text(std::size_t row, std::string_view text, bool quoted);
   bool set_value(std::size_t row, std::string_view text);
+  bool set_extended(std::size_t row, std::string_view text);
+  bool append_read(const char* fault);
+  time_parser nested_times() const;
 
   std::string name_;
   data_type type_;
@@ -71,6 +85,10 @@ class cell_column {
   const read_options* options_;
   timestamp_reader timestamps_;
 
+  std::string raw_;
+  /// Why the last nested value did not fit.
+  const char* fault_ = nullptr;
+  std::vector<std::size_t> repeated_rows_;
   buffer<char> values_;
   buffer<std::uint32_t> ends_;
   buffer<std::uint64_t> validity_;

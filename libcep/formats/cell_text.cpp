@@ -1,12 +1,15 @@
 #include "libcep/formats/cell_text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 
 #include <absl/strings/match.h>
 #include <fmt/core.h>
 #include <re2/re2.h>
+
+#include "libcep/diagnostics/wording.hpp"
 
 namespace cep {
 namespace {
@@ -61,6 +64,20 @@ std::optional<timestamp> read_with_month_name(std::string_view text, const time_
   return parse_timestamp(trimmed(numeric), date_order::unknown, zone);
 }
 
+/// As syslog, asctime and Apache's error log write them.
+std::optional<timestamp> read_log_time(std::string_view text, const time_zone& zone) {
+  static const std::array forms{
+      time_format("%b %e %H:%M:%S"),       time_format("%b %e %H:%M:%S.%f"),
+      time_format("%a %b %e %H:%M:%S %Y"), time_format("%a %b %e %H:%M:%S.%f %Y"),
+      time_format("%m-%d %H:%M:%S.%f"),    time_format("%m-%d %H:%M:%S")};
+  for (const time_format& each : forms) {
+    if (const auto time =
+            each.lacks_year() ? each.parse_without_year(text) : each.parse(text, zone))
+      return time;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
@@ -77,6 +94,24 @@ std::string_view whole_lines(std::string_view text) {
 
 std::size_t count_line_ends(std::string_view text) {
   return static_cast<std::size_t>(std::count(text.begin(), text.end(), '\n'));
+}
+
+std::size_t count_filled_lines(std::string_view text) {
+  std::size_t count = 0;
+  for_each_line(text, [&](std::string_view line) { count += trimmed(line).empty() ? 0U : 1U; });
+  return count;
+}
+
+bool is_date_serial(std::string_view text) {
+  const double days = read_double(text, {.decimal_mark = either_mark}).value_or(0);
+  return days >= 25'569 && days < 60'000;
+}
+
+std::string date_serial_advice(std::string_view column_name) {
+  return fmt::format(
+      "it looks like a spreadsheet's date serial, a count of days; save the column as dates, or "
+      "read it as a number and take the time from to_timestamp(round(({} - 25569) * 86400))",
+      printable(quoted_name(column_name)));
 }
 
 bool is_comment(std::string_view line) {
@@ -111,9 +146,7 @@ std::optional<std::int64_t> read_bigint(std::string_view text, const column_layo
 }
 
 std::optional<double> read_double(std::string_view text, const column_layout& rules) {
-  char mark = rules.decimal_mark;
-  if (mark == either_mark) mark = text.find(',') == std::string_view::npos ? '.' : ',';
-  const auto number = parse_double(text, mark);
+  const auto number = parse_double(text, decimal_mark_in(text, rules));
   if (!number || !rules.inferred) return number;
   if (has_leading_zero(text)) return std::nullopt;
   if (std::abs(*number) >= exact_limit && is_whole_number_that_rounds(text, *number)) {
@@ -129,10 +162,18 @@ std::optional<bool> read_boolean(std::string_view text, const column_layout& rul
 
 std::optional<timestamp> read_timestamp(std::string_view text, date_order dates,
                                         const read_options& options) {
-  if (options.timestamp_format) {
-    if (const auto time = options.timestamp_format->parse(text, options.zone)) return time;
+  if (const auto& form = options.timestamp_format) {
+    const auto time =
+        form->lacks_year() ? form->parse_without_year(text) : form->parse(text, options.zone);
+    if (time) return time;
   }
   if (const auto time = parse_timestamp(text, dates, options.zone)) return time;
+  static const time_format of_access_logs("%d/%b/%Y:%H:%M:%S %z");
+  if (const auto time =
+          text.size() > 11 && text[11] == ':' ? of_access_logs.parse(text) : std::nullopt)
+    return time;
+  if (const auto time = options.reads_log_times ? read_log_time(text, options.zone) : std::nullopt)
+    return time;
   return read_with_month_name(text, options.zone);
 }
 

@@ -196,6 +196,9 @@ std::string_view without_byte_order_mark(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
+  unsigned char all_bits = 0;
+  for (const char byte : text) all_bits |= static_cast<unsigned char>(byte);
+  if (all_bits < 0x80) return true;
   for (std::size_t at = 0; at < text.size();) {
     const bool ascii = static_cast<unsigned char>(text[at]) < 0x80;
     const std::size_t length = ascii ? 1 : character_length(text.substr(at));

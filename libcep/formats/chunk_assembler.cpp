@@ -1,10 +1,13 @@
 #include "libcep/formats/chunk_assembler.hpp"
 
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "libcep/data/column_builder.hpp"
+#include "libcep/formats/cell_text.hpp"
 #include "libcep/formats/inference.hpp"
+#include "libcep/formats/unfolding.hpp"
 
 namespace cep {
 namespace {
@@ -16,10 +19,11 @@ constexpr split_end cut_off{true, "the line was cut off before its end"};
 void chunk_assembler::add_bytes(std::uint64_t split_id, std::string_view bytes) {
   open_split& from = splits_[split_id];
   from.partial += bytes;
-  // A long line is not searched again for each of its pieces.
-  if (framer_.binary() == nullptr && !from.state.is_skipping && from.partial.size() <= limit_ &&
-      bytes.find('\n') == std::string_view::npos) {
-    return;
+  if (framer_.binary() == nullptr && !from.state.is_skipping) {
+    // A long line is not searched again for each of its pieces, unless it may be an array.
+    const bool may_end_record = bytes.find('\n') != std::string_view::npos ||
+                                (from.partial.starts_with('[') || from.partial.starts_with(','));
+    if ((!may_end_record || unfold(from, false)) && from.partial.size() <= limit_) return;
   }
   from.partial.erase(0, frame(from.state, from.partial, {}));
 }
@@ -27,7 +31,9 @@ void chunk_assembler::add_bytes(std::uint64_t split_id, std::string_view bytes) 
 void chunk_assembler::add_message(std::string_view message, std::string_view metadata) {
   split alone;
   if (has_metadata_) metadata_ = metadata;
-  frame(alone, message_as_records(message, framer_.binary(), scratch_), {true});
+  frame(alone,
+        message_as_records(message, framer_.binary(), framer_.unfolding_at(message), scratch_),
+        {true});
   metadata_ = {};
 }
 
@@ -44,7 +50,34 @@ void chunk_assembler::add_control(const control_record& control) {
 
 void chunk_assembler::close(std::uint64_t split_id) {
   auto ended = splits_.extract(split_id);
-  if (ended) frame(ended.mapped().state, ended.mapped().partial, cut_off);
+  if (!ended) return;
+  open_split& from = ended.mapped();
+  // A plain line that lacks its end may have been cut anywhere.
+  const unfolding* const folds = framer_.unfolding_at(from.partial);
+  if (folds != nullptr && !from.state.is_skipping && folds->is_folded(from.partial))
+    unfold(from, true);
+  frame(from.state, from.partial, cut_off);
+}
+
+void chunk_assembler::note_silence(std::optional<std::uint64_t> split_id) {
+  const auto [first, last] =
+      split_id ? splits_.equal_range(*split_id) : std::pair(splits_.begin(), splits_.end());
+  for (auto& [id, from] : std::ranges::subrange(first, last)) {
+    if (from.state.arranged == nullptr || !from.state.arranged->records->ends_records_at_silence())
+      continue;
+    from.partial.erase(0, frame(from.state, whole_lines(from.partial), {true}));
+  }
+}
+
+/// Frames the whole records, if they have to be unfolded, and says whether they had to.
+bool chunk_assembler::unfold(open_split& from, bool is_last) {
+  scratch_.clear();
+  const auto taken =
+      unfold_stream(framer_.unfolding_at(from.partial), from.partial, is_last, scratch_);
+  if (!taken) return false;
+  frame(from.state, scratch_, is_last ? cut_off : split_end());
+  from.partial.erase(0, *taken);
+  return true;
 }
 
 void chunk_assembler::close_all() {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -43,6 +44,8 @@ class chunk_assembler {
   /// What follows the split's last whole record was cut off.
   void close(std::uint64_t split_id);
   void close_all();
+  /// The split has been silent, or all have: see framer::ends_records_at_silence.
+  void note_silence(std::optional<std::uint64_t> split_id = std::nullopt);
 
   /// Whether take would give a row.
   bool has_chunks() const { return !chunks_.empty(); }
@@ -71,6 +74,7 @@ class chunk_assembler {
     std::string metadata;
   };
 
+  bool unfold(open_split& from, bool is_last);
   std::size_t frame(split& from, std::string_view bytes, split_end end);
   void add_chunk(std::string_view text, const piece& cut);
 

@@ -1,6 +1,7 @@
 #include "libcep/formats/chunk_parser.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "libcep/data/column_builder.hpp"
 
@@ -57,9 +58,19 @@ void chunk_parser::start(std::size_t expected_rows) {
 parsed_chunk chunk_parser::finish(const shared_span<char>& text) {
   parsed_chunk parsed{std::vector<column>(wanted_.size())};
   auto cell = cells_.begin();
+  std::map<std::size_t, std::uint64_t> repeated;
   for (std::size_t i = 0; i < wanted_.size(); ++i) {
-    if (wanted_[i]) parsed.columns[i] = (cell++)->finish(rows());
+    if (!wanted_[i]) continue;
+    parsed.columns[i] = cell->finish(rows());
+    for (const std::size_t row : cell->take_repeated_rows()) repeated[row] |= column_bit(i);
+    if (auto first = cell->is_spare() ? std::nullopt : cell->find_first_value(parsed.columns[i]))
+      notices_.push_back(*std::move(first));
+    ++cell;
   }
+  for (const auto& [row, bits] : repeated)
+    add_control(row, {control_kind::repeated_hour, {}, bits});
+  for (auto& [row, said] : std::exchange(notices_, {}))
+    add_control(row, {control_kind::notice, std::move(said)});
   parsed.controls = finish_controls();
   const std::size_t bytes = ends_.back();
   parsed.raw = {data_type::varchar, text.slice(0, bytes), ends_.share()};
@@ -73,7 +84,9 @@ column chunk_parser::finish_controls() {
   }
   std::vector<std::string_view> by_row(rows());
   for (const auto& [row, control] : controls_) {
-    if (by_row[row].empty()) by_row[row] = control;
+    // A row's number of lines is told by any other record as well.
+    if (by_row[row].empty() || from_raw<control_kind>(by_row[row]) == control_kind::spans_lines)
+      by_row[row] = control;
   }
   column_builder controls(data_type::varchar);
   for (const std::string_view control : by_row) controls.append(control);

@@ -64,6 +64,8 @@ class chunk_parser {
   void add_control_row(std::size_t end, const control_record& control);
   /// Of several on a row, the first counts.
   void add_control(std::size_t row, const control_record& control);
+  /// For the row that is being added. Any other control record comes before it.
+  void add_notice(std::string text) { notices_.emplace_back(rows(), std::move(text)); }
   /// Sets a cell, and rejects its row if the text does not fit.
   void set_cell(cell_column& cell, std::size_t row, std::string_view text, bool quoted) {
     if (!cell.set(row, text, quoted) && !cell.is_spare()) [[unlikely]] {
@@ -71,17 +73,19 @@ class chunk_parser {
     }
   }
 
+  void reject_misfit(const cell_column& cell, std::size_t row, std::string_view text);
+
  private:
   void start(std::size_t expected_rows);
   parsed_chunk finish(const shared_span<char>& text);
   column finish_controls();
-  void reject_misfit(const cell_column& cell, std::size_t row, std::string_view text);
 
   column_mask wanted_;
   std::vector<cell_column> cells_;
   std::size_t max_rows_;
   buffer<std::uint32_t> ends_;
   std::vector<std::pair<std::size_t, std::string>> controls_;
+  std::vector<std::pair<std::size_t, std::string>> notices_;
   /// The offsets of a column of no control records, kept so that a clean chunk pays nothing for
   /// one.
   shared_span<std::uint32_t> zeros_;

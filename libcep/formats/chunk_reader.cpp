@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "libcep/data/column_builder.hpp"
-#include "libcep/formats/compression/compressor.hpp"
-#include "libcep/formats/compression/decompressor.hpp"
+#include "libcep/formats/cell_text.hpp"
 #include "libcep/formats/format_choice.hpp"
 #include "libcep/formats/text_digest.hpp"
+#include "libcep/formats/unfolding.hpp"
 
 namespace cep {
 namespace {
@@ -23,22 +23,12 @@ column one_text(std::string_view text) {
   return builder.finish();
 }
 
-std::unique_ptr<byte_source> unwrapped(std::unique_ptr<byte_source> source,
-                                       const read_options& options) {
-  if (binary_reader(options) == nullptr) {
-    return decoded(decompressed(std::move(source)), options.encoding);
-  }
-  // Binary records may begin with any bytes, so only the name can show that they are compressed.
-  if (compressor_for(options.file) == nullptr) return source;
-  return decompressed(std::move(source));
-}
-
 }  // namespace
 
 chunk_reader::chunk_reader(std::unique_ptr<byte_source> source,
                            std::shared_ptr<const read_options> options)
     : options_(std::move(options)),
-      source_(unwrapped(std::move(source), *options_)),
+      source_(file_contents(std::move(source), options_)),
       sampler_(options_, split_count::one),
       framer_(options_, split_count::one),
       // With the default batch_rows, a chunk and its columns fit the second-level cache.
@@ -75,6 +65,10 @@ std::optional<inferred_schema> chunk_reader::sample(bool hurried) {
     auto inferred = sampler_.conclude(hurried, {source_ended_, failure_});
     if (inferred || !was_full) return inferred;
   }
+}
+
+bool chunk_reader::is_blank() const {
+  return source_ended_ && failure_.empty() && trimmed(sampler_.bytes()).empty();
 }
 
 void chunk_reader::start(const inferred_schema& inferred, std::uint64_t offset) {
@@ -139,7 +133,12 @@ std::optional<batch> chunk_reader::next() {
 bool chunk_reader::frame_more() {
   for (std::size_t target = chunk_bytes_;; target = 2 * filled_) {
     const bool is_full = fill(std::max(target, filled_));
-    pieces_ = framer_.frame(split_, text(), {source_ended_ && sample_.empty(), failure_});
+    const bool is_last = source_ended_ && sample_.empty();
+    const bool ends_record =
+        (std::exchange(was_silent_, false) || stopped_) && !is_last && !is_full;
+    pieces_ = ends_record && framer_.usual().records->ends_records_at_silence()
+                  ? framer_.frame(split_, whole_lines(text()), {true})
+                  : framer_.frame(split_, text(), {is_last, failure_});
     if (!split_.failure.empty()) end_at_fault();
     if (!pieces_.empty()) return true;
     if (is_drained()) filled_ = 0;

@@ -25,6 +25,9 @@ class chunk_reader {
   /// Reads what there is, and then does as schema_sampler::conclude.
   std::optional<inferred_schema> sample(bool hurried);
 
+  /// Whether the sample has shown the whole input to be white space.
+  bool is_blank() const;
+
   /// Starts to cut chunks, leaving out those within the first `offset` decoded bytes.
   void start(const inferred_schema& inferred, std::uint64_t offset);
   /// Takes it on trust that the bytes before the offset have this digest, so that it may seek.
@@ -40,6 +43,9 @@ class chunk_reader {
   std::size_t first_record(std::string_view records) const {
     return framer_.usual().records->first_record(records);
   }
+
+  /// See framer::ends_records_at_silence.
+  void note_silence() { was_silent_ = true; }
 
   /// Reads no more. The whole records that it has read are still to be had.
   void stop() { stopped_ = true; }
@@ -69,6 +75,7 @@ class chunk_reader {
   std::unique_ptr<byte_source> source_;
   bool source_ended_ = false;
   bool stopped_ = false;
+  bool was_silent_ = false;
   std::string failure_;
 
   schema_sampler sampler_;

@@ -20,6 +20,18 @@ control_record read_lettered(control_kind kind, std::string_view text) {
 
 }  // namespace
 
+std::string encode_turn(const file_turn& turn) {
+  encoder out;
+  out.write_text(turn.name);
+  out.write(turn.year_bound);
+  return out.finish();
+}
+
+file_turn decode_turn(std::string_view bytes) {
+  decoder in(bytes);
+  return {read_string(in), in.read<timestamp>()};
+}
+
 std::string encode_control(const control_record& control) {
   encoder out;
   out.write(control.kind);
@@ -30,7 +42,7 @@ std::string encode_control(const control_record& control) {
 control_record decode_control(std::string_view bytes) {
   decoder in(bytes);
   const auto kind = in.read<control_kind>();
-  if (kind > control_kind::split_idle) {
+  if (kind > control_kind::repeated_hour) {
     const std::size_t letter = control_letters.find(bytes[0]);
     decoder::expect(letter != std::string_view::npos);
     return read_lettered(static_cast<control_kind>(letter), bytes.substr(1));

@@ -27,11 +27,26 @@ class framer {
   virtual std::size_t whole_records(std::string_view bytes) { return bytes.size(); }
   /// The size of the first of these whole records.
   virtual std::size_t first_record(std::string_view records);
+  /// Whether a record that may have more lines is taken as whole when a feed has been silent.
+  virtual bool ends_records_at_silence() const { return false; }
+
   /// The layout of the rows below this line, if it is a header that names all the columns.
   virtual std::optional<text_layout> layout_under(std::string_view /*line*/,
                                                   const inferred_schema& /*inferred*/) {
     return std::nullopt;
   }
+};
+
+/// For a format whose records may be laid out freely: puts each on one line, before they are
+/// framed.
+struct unfolding {
+  /// Whether an input that begins so is in the format, if nothing names that.
+  bool (*is_format)(std::string_view start);
+  /// Whether this line is anything but one whole record.
+  bool (*is_folded)(std::string_view line);
+  /// Appends whole lines, and says how much of the text they stand for. The text begins where a
+  /// record may.
+  std::size_t (*unfold)(std::string_view text, bool is_last, std::string& out);
 };
 
 struct reader_traits {
@@ -49,6 +64,12 @@ struct reader_traits {
   double column_cost = 2;
   /// Whether a column's layout does not depend on the others, so that an open source can gain some.
   bool finds_columns_by_name = false;
+  /// See read_options.
+  bool reads_log_times = false;
+  /// Its columns, if they are always the same. A feed need not be sampled then.
+  schema fixed_columns;
+  /// Null if every record is on lines of its own.
+  const unfolding* unfolds = nullptr;
 };
 
 /// Any thread may call any member. The options outlive what is made with them.
@@ -61,7 +82,9 @@ class format_reader {
   /// of an input is known.
   virtual void check(const settings& /*values*/) const {}
   /// Text that has no `format` and no known ending is read by the format that answers highest.
-  virtual int likeness(std::string_view /*text*/) const { return 0; }
+  virtual int likeness(std::string_view /*text*/, const read_options& /*options*/) const {
+    return 0;
+  }
   /// Adds the columns, their layout, the number of rows and the size of what stands above them. The
   /// sample begins at this line, and has buffer_padding bytes after it. Its last record may be cut
   /// off. Throws user_error if it does not match what was declared.

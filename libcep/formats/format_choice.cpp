@@ -69,11 +69,23 @@ std::string ending_in(std::string_view path, const format_type& format) {
   return {};
 }
 
-const format_type& likeliest_format(std::string_view text, const format_list& formats) {
+/// Whoever opens a file with such a name expects what no text format is.
+void refuse_misleading_name(std::string_view path, const format_type& format) {
+  const format_type binary{.endings = {".parquet", ".arrow", ".feather", ".avro", ".orc", ".xlsx",
+                                       ".xls", ".sqlite", ".duckdb", ".zip", ".bz2", ".xz",
+                                       ".lz4"}};
+  const std::string ending = ending_in(path, binary);
+  if (ending.empty() || std::ranges::count(format.endings, ending) > 0) return;
+  throw user_error(fmt::format("{} would hold {}, which is not what {} means", in_quotes(path),
+                               format.title, ending),
+                   {}, "end the name with .csv or .jsonl, and perhaps .gz or .zst");
+}
+
+const format_type& likeliest_format(std::string_view text, const read_options& options) {
   const format_type* best = nullptr;
   int best_likeness = 0;
-  for (const format_type& each : formats) {
-    const int likeness = each.reader ? each.reader->likeness(text) : 0;
+  for (const format_type& each : options.formats) {
+    const int likeness = each.reader ? each.reader->likeness(text, options) : 0;
     if (likeness <= best_likeness) continue;
     best = &each;
     best_likeness = likeness;
@@ -114,6 +126,14 @@ void add_writing_settings(const format_list& formats, std::vector<setting_spec>&
 }
 
 const format_type* named_format(const read_options& options) {
+  // A setting that a format is named for, and cannot do without, chooses it.
+  for (const format_type& each : options.formats) {
+    const setting_spec* own =
+        each.reader ? spec_named(each.reader->traits.accepts, each.name) : nullptr;
+    if (options.format.empty() && own != nullptr && own->required &&
+        options.values.was_set(own->name))
+      return &each;
+  }
   for (const format_type& each : options.formats) {
     if (!each.reader) continue;
     const auto& aliases = each.reader->traits.aliases;
@@ -131,7 +151,7 @@ const format_reader* binary_reader(const read_options& options) {
 
 const format_type& choose_input_format(std::string_view text, const read_options& options) {
   const format_type* named = named_format(options);
-  const format_type& format = named != nullptr ? *named : likeliest_format(text, options.formats);
+  const format_type& format = named != nullptr ? *named : likeliest_format(text, options);
   const reader_traits& traits = format.reader->traits;
   const auto refuse = [&](std::string_view setting, const std::string& alternative) {
     throw user_error(fmt::format("{} is {}, which has no {}", in_quotes(options.file), format.title,
@@ -165,6 +185,7 @@ output_format find_output_format(const format_list& formats, std::string_view na
   for (const format_type& each : formats) {
     if (!each.writer) continue;
     if (each.name == name) {
+      refuse_misleading_name(path, each);
       return {each, {{}, settings(each.writer->traits.accepts), ending_in(path, each)}};
     }
     names.push_back(each.name);

@@ -39,8 +39,11 @@ inferred_schema infer_schema(std::string_view sample, const read_options& option
   inferred.layout.repairs_text = !format.reader->traits.is_binary &&
                                  options.encoding == text_encoding::automatic && !shows_utf8(text);
   format.reader->infer(text, line, options, inferred);
+  inferred.layout.skipped_lines +=
+      count_filled_lines(sample.substr(0, sample.size() - text.size()));
   for (const field& each : options.declared) {
-    if (!inferred.columns.empty() && !find_column(inferred.columns, each.name)) {
+    if (!options.may_lack_columns && !inferred.columns.empty() &&
+        !find_column(inferred.columns, each.name)) {
       refuse_unknown_column(each.name, inferred.columns, options);
     }
   }
@@ -54,6 +57,20 @@ void refuse_unknown_column(const std::string& name, const schema& present,
                            const read_options& options) {
   throw user_error(fmt::format("{} has no column {}", in_quotes(options.file), in_quotes(name)),
                    options.declared_at, suggest(name, column_names(present)));
+}
+
+diagnostic unseen_column(const std::string& name, const std::vector<std::string>& seen,
+                         const read_options& options) {
+  return {fmt::format("none of the first rows of {} has the key {}, so that column is NULL in them",
+                      in_quotes(options.file), in_quotes(name)),
+          options.declared_at, suggest(name, seen)};
+}
+
+std::string new_key_notice(std::string_view key) {
+  return fmt::format(
+      "the key {} was not in the first rows, so it is no column; to read it, declare the source's "
+      "'columns'",
+      in_quotes(key));
 }
 
 void write_inferred_schema(encoder& out, const inferred_schema& inferred) {

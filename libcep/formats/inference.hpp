@@ -18,6 +18,13 @@ inferred_schema infer_schema(std::string_view sample, const read_options& option
 [[noreturn]] void refuse_unknown_column(const std::string& name, const schema& present,
                                         const read_options& options);
 
+/// For a declared column that no record of the sample has, in a format whose records may lack some.
+diagnostic unseen_column(const std::string& name, const std::vector<std::string>& seen,
+                         const read_options& options);
+
+/// What is said of a key that no record of the sample had.
+std::string new_key_notice(std::string_view key);
+
 /// See stage_setup::learn. The warnings are left out, since they were given when it was inferred.
 void write_inferred_schema(encoder& out, const inferred_schema& inferred);
 inferred_schema read_inferred_schema(decoder& in);

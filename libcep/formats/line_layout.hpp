@@ -14,6 +14,7 @@
 
 #include "libcep/data/batch.hpp"
 #include "libcep/data/format_value.hpp"
+#include "libcep/data/raw_text.hpp"
 
 namespace cep::line_writing {
 
@@ -82,6 +83,8 @@ struct cell {
   bool may_be_null = false;
   bool is_plain_text = false;
   timestamp_writer times;
+  /// That of the row in hand, if the type is not plain.
+  std::string text;
 
   template <class T>
   T at(row_index row) const {
@@ -97,7 +100,7 @@ class line_layout {
       : dialect_(dialect), cells_(std::move(cells)), ending_(ending), fixed_room_(ending_.room()) {
     for (std::size_t i = 0; i < cells_.size(); ++i) {
       fixed_room_ += cells_[i].prefix.room() + 2 * max_formatted_bytes;
-      if (has_offsets(cells_[i].type)) variable_cells_.push_back(i);
+      if (has_offsets(cells_[i].type) || !is_plain(cells_[i].type)) variable_cells_.push_back(i);
     }
   }
 
@@ -111,7 +114,7 @@ class line_layout {
       each.values = &values;
       each.bytes = values.bytes().data();
       each.may_be_null = values.may_have_nulls();
-      each.is_plain_text = each.type == data_type::varchar && is_plain(values, rows.rows());
+      each.is_plain_text = each.type == data_type::varchar && needs_no_escapes(values, rows.rows());
     }
   }
 
@@ -127,22 +130,36 @@ class line_layout {
 
  private:
   /// One scan of all the text is cheaper than one for each row, unless few rows are selected.
-  bool is_plain(const column& values, std::span<const row_index> rows) const {
+  bool needs_no_escapes(const column& values, std::span<const row_index> rows) const {
     if (rows.back() - rows.front() > 8 * rows.size()) return false;
     const std::string_view all(values.bytes().data() + values.offsets()[rows.front()],
                                values.offsets()[rows.back() + 1] - values.offsets()[rows.front()]);
     return plain_length(dialect_, all) == all.size();
   }
 
-  std::size_t room_for(row_index row) const {
+  /// It also works out the text of the cells whose types are not plain.
+  std::size_t room_for(row_index row) {
     std::size_t room = fixed_room_;
     for (const std::size_t index : variable_cells_) {
-      const cell& each = cells_[index];
-      room += each.type == data_type::map
-                  ? max_map_bytes(each.values->entries(row).size())
-                  : Dialect::max_escape_bytes * each.values->text(row).size();
+      cell& each = cells_[index];
+      if (!is_plain(each.type)) {
+        room += Dialect::max_escape_bytes * prepare_text(each, row);
+      } else {
+        room += each.type == data_type::map
+                    ? max_map_bytes(each.values->entries(row).size())
+                    : Dialect::max_escape_bytes * each.values->text(row).size();
+      }
     }
     return room;
+  }
+
+  [[gnu::noinline]] static std::size_t prepare_text(cell& each, row_index row) {
+    each.text.clear();
+    if (const raw_value item = raw_at(*each.values, row)) {
+      Dialect::quotes_maps ? append_text_of(each.text, each.type, *item)
+                           : append_json_of(each.text, each.type, item);
+    }
+    return each.text.size();
   }
 
   static char* quote(char* out) {
@@ -167,8 +184,11 @@ class line_layout {
         return quote(each.times.write(quote(out), from_nanos(each.at<std::int64_t>(row))));
       case data_type::interval:
         return quote(write_interval(quote(out), duration(each.at<std::int64_t>(row))));
-      default: return write_entries(out, each.values->entries(row));
+      case data_type::map: return write_entries(out, each.values->entries(row));
+      default: break;
     }
+    const bool is_text = Dialect::quotes_maps && plain_type(each.type) == data_type::varchar;
+    return is_text ? dialect_.write_text(out, each.text, false) : write_bytes(out, each.text);
   }
 
   char* write_entries(char* out, std::span<const map_entry> entries) {

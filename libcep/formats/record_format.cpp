@@ -3,6 +3,8 @@
 #include <exception>
 #include <utility>
 
+#include "libcep/data/parse_value.hpp"
+#include "libcep/data/raw_text.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/record_reader.hpp"
 
@@ -58,13 +60,24 @@ class binary_record_framer final : public framer {
   std::unique_ptr<record_codec> codec_;
 };
 
+/// A NUMBER with a fraction is a DOUBLE.
+value plain_value_at(const column& values, row_index row) {
+  if (is_plain(values.type()) || values.is_null(row)) return value_at(values, row);
+  std::string text = shown_text(values, row);
+  if (plain_type(values.type()) == data_type::varchar) return text;
+  const auto whole = values.type() == number_type ? parse_bigint(text) : std::nullopt;
+  return whole ? value(*whole) : parse_double(text).value_or(0);
+}
+
 class record_row_writer final : public row_writer {
  public:
   record_row_writer(const record_format& described, const write_request& request)
       : name_(described.name),
         framing_(described.framing),
         inputs_(request.inputs),
-        codec_(described.make(request.values)) {}
+        codec_(described.make(request.values)) {
+    for (schema& each : inputs_) each = plain_schema(each);
+  }
 
   std::string form() const override { return name_; }
 
@@ -85,7 +98,7 @@ class record_row_writer final : public row_writer {
  private:
   std::string_view encoded(const schema& columns, const batch& rows, row_index row) {
     values_.clear();
-    for (const column& each : rows.columns()) values_.push_back(value_at(each, row));
+    for (const column& each : rows.columns()) values_.push_back(plain_value_at(each, row));
     record_.clear();
     codec_->encode(columns, values_, record_);
     if (framing_ == record_framing::lines && record_.find('\n') != std::string::npos) {

@@ -29,7 +29,7 @@ class record_decoder final : public record_fields {
                  bool learns)
       : framing_(described.framing),
         codec_(described.make(options.values)),
-        declared_(options.declares_all ? options.declared : schema()),
+        declared_(options.declares_all ? plain_schema(options.declared) : schema()),
         columns_(std::move(columns)),
         max_columns_(learns ? options.limits.max_columns + 1 : 0) {}
 

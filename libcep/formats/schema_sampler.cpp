@@ -7,12 +7,18 @@
 #include "libcep/formats/cell_text.hpp"
 #include "libcep/formats/format_choice.hpp"
 #include "libcep/formats/inference.hpp"
+#include "libcep/formats/unfolding.hpp"
 
 namespace cep {
 namespace {
 
 constexpr std::size_t rows_to_infer_types = 20'000;
 constexpr std::size_t rows_to_find_table = 200;
+/// So far a file is searched for the first values of a column.
+constexpr std::size_t lines_to_find_values = 200'000;
+constexpr std::size_t bytes_to_find_values = std::size_t{32} << 20U;
+/// Fewer whole numbers do not show that a live column never has a fraction.
+constexpr std::size_t rows_to_trust_integers = 1'000;
 constexpr std::size_t max_sample_bytes = std::size_t{256} << 20U;
 constexpr std::size_t max_sample_lines = 1'000'000;
 /// The size of a sample that is not measured in lines: a feed's, or that of a binary file.
@@ -23,11 +29,21 @@ constexpr std::size_t max_lines_before_row = 50;
 std::size_t rows_to_sample(const read_options& options) {
   // How dates and decimals are written has to be inferred even where their types are declared.
   const auto has_notations = [](const field& each) {
-    return each.type == data_type::timestamp || each.type == data_type::real;
+    return each.type == data_type::timestamp || plain_type(each.type) == data_type::real;
   };
   const bool infers = !options.declares_all ||
                       std::any_of(options.declared.begin(), options.declared.end(), has_notations);
-  return infers ? rows_to_infer_types : rows_to_find_table;
+  return infers && !options.knows_types ? rows_to_infer_types : rows_to_find_table;
+}
+
+void allow_fractions(inferred_schema& inferred, const read_options& options) {
+  for (std::size_t i = 0; i < inferred.columns.size(); ++i) {
+    field& each = inferred.columns[i];
+    if (each.type == data_type::bigint && inferred.layout.columns[i].inferred &&
+        !same_name(each.name, options.time_column)) {
+      each.type = number_type;
+    }
+  }
 }
 
 }  // namespace
@@ -54,12 +70,18 @@ void schema_sampler::append(std::string_view bytes) {
 void schema_sampler::add_bytes(std::uint64_t split_id, std::string_view bytes) {
   if (splits_ == split_count::one) return append(bytes);
   std::string& partial = partials_[split_id] += bytes;
-  partial.erase(0, take_records(partial));
+  std::string lines;
+  if (const auto taken = unfold_stream(unfolding_for(*options_, partial), partial, false, lines)) {
+    take_records(lines);
+    partial.erase(0, *taken);
+  } else {
+    partial.erase(0, take_records(partial));
+  }
 }
 
 void schema_sampler::add_message(std::string_view message) {
   std::string scratch;
-  take_records(message_as_records(message, binary_, scratch));
+  take_records(message_as_records(message, binary_, unfolding_for(*options_, message), scratch));
 }
 
 /// Says how many of the bytes are whole records.
@@ -113,12 +135,53 @@ bool schema_sampler::make_room(const inferred_schema& inferred) {
   return true;
 }
 
+bool schema_sampler::looks_further_for_values(const inferred_schema& inferred) {
+  if (splits_ == split_count::many || options_->knows_types || lines_ < wanted_lines_ ||
+      wanted_lines_ >= lines_to_find_values || sample_.size() >= bytes_to_find_values ||
+      std::ranges::none_of(inferred.layout.columns, &column_layout::was_empty)) {
+    return false;
+  }
+  first_inferred_ = inferred;
+  wanted_lines_ = lines_to_find_values;
+  wanted_bytes_ = bytes_to_find_values;
+  return true;
+}
+
+/// The other columns keep the types that the usual sample gave them.
+inferred_schema schema_sampler::with_late_values(std::string_view sample) const {
+  inferred_schema inferred = first_inferred_.value();
+  read_options only_empty = *options_;
+  only_empty.declared.clear();
+  for (std::size_t i = 0; i < inferred.columns.size(); ++i) {
+    if (!inferred.layout.columns[i].was_empty)
+      only_empty.declared.push_back({inferred.columns[i].name, data_type::varchar});
+  }
+  only_empty.format = inferred.layout.format;
+  const inferred_schema later = infer_schema(
+      sample.substr(0, whole_lines(sample.substr(0, wanted_bytes_)).size()), only_empty);
+  for (std::size_t i = 0; i < inferred.columns.size(); ++i) {
+    const auto found = find_column(later.columns, inferred.columns[i].name);
+    if (!found || !inferred.layout.columns[i].was_empty) continue;
+    inferred.columns[i] = later.columns[*found];
+    inferred.layout.columns[i] = later.layout.columns[*found];
+    for (const auto& [index, problem] : later.ambiguities) {
+      if (index == *found) inferred.ambiguities.emplace_back(i, problem);
+    }
+  }
+  return inferred;
+}
+
 std::optional<inferred_schema> schema_sampler::conclude(bool hurried, split_end end) {
   const bool is_final = is_full() || end.is_last;
   if (!is_final && (!hurried || sample_.empty())) return std::nullopt;
   const std::string_view sample = sampled_part(end);
+  if (first_inferred_) return with_late_values(sample);
   inferred_schema inferred = infer_schema(sample, *options_);
-  if (make_room(inferred)) return std::nullopt;
+  if (make_room(inferred) || looks_further_for_values(inferred)) return std::nullopt;
+  const bool may_go_on = splits_ == split_count::many || !is_final;
+  if (may_go_on && binary_ == nullptr && options_->limits.exact_decimals &&
+      inferred.rows < rows_to_trust_integers)
+    allow_fractions(inferred, *options_);
   // A file may be a header alone, but a stray line must not settle the columns of a feed.
   const bool needs_row = splits_ == split_count::many ||
                          (!is_final && lines_ < options_->skip_lines + max_lines_before_row);

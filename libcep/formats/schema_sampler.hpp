@@ -40,6 +40,8 @@ class schema_sampler {
   std::size_t take_records(std::string_view bytes);
   std::string_view sampled_part(split_end end) const;
   bool make_room(const inferred_schema& inferred);
+  bool looks_further_for_values(const inferred_schema& inferred);
+  inferred_schema with_late_values(std::string_view sample) const;
   [[noreturn]] void refuse(const inferred_schema& inferred, split_end end) const;
 
   std::shared_ptr<const read_options> options_;
@@ -58,6 +60,8 @@ class schema_sampler {
   std::map<std::uint64_t, std::string> partials_;
   std::string first_line_;
   std::unique_ptr<framer> binary_records_;
+  /// What the usual sample showed, while a larger one is taken for the columns that it left empty.
+  std::optional<inferred_schema> first_inferred_;
 };
 
 }  // namespace cep

@@ -8,6 +8,7 @@
 #include "libcep/formats/cell_text.hpp"
 #include "libcep/formats/format_choice.hpp"
 #include "libcep/formats/inference.hpp"
+#include "libcep/formats/unfolding.hpp"
 
 namespace cep {
 namespace {
@@ -44,8 +45,13 @@ std::string long_record_message(const read_options& options) {
 }
 
 std::string_view message_as_records(std::string_view message, const format_reader* binary,
-                                    std::string& scratch) {
+                                    const unfolding* folds, std::string& scratch) {
   if (binary != nullptr) return binary->as_records(message, scratch);
+  if (folds != nullptr && folds->is_folded(first_line(message))) {
+    scratch.clear();
+    folds->unfold(message, true, scratch);
+    return scratch.empty() || scratch.ends_with('\n') ? scratch : scratch += '\n';
+  }
   if (message.empty() || message.ends_with('\n')) return message;
   return scratch.assign(message) += '\n';
 }
@@ -63,7 +69,9 @@ source_framer::source_framer(std::shared_ptr<const read_options> options, split_
 }
 
 void source_framer::settle(inferred_schema inferred, std::string_view sample) {
-  const bool has_header = format_of(inferred.layout, *options_).reader->traits.has_header;
+  const reader_traits& traits = format_of(inferred.layout, *options_).reader->traits;
+  const bool has_header = traits.has_header;
+  unfolds_ = traits.unfolds;
   std::string_view header;
   preamble_text_ = sample.substr(0, inferred.preamble_bytes);
   for_each_line(preamble_text_, [&](std::string_view line) {
@@ -73,6 +81,10 @@ void source_framer::settle(inferred_schema inferred, std::string_view sample) {
   inferred_ = std::move(inferred);
   usual_ = arrange(inferred_.layout, header);
   is_settled_ = true;
+}
+
+const unfolding* source_framer::unfolding_at(std::string_view start) const {
+  return is_settled_ ? unfolds_ : unfolding_for(*options_, start);
 }
 
 /// Lines that show neither a row nor a header are set aside, so that a stray client cannot settle
@@ -96,7 +108,8 @@ bool source_framer::settle_as_declared(std::string_view lines) {
   } catch (const user_error& error) {
     reason = error.problems().front().message;
   }
-  if (preamble_bytes > 0) set_aside(preamble_bytes, {control_kind::skipped});
+  if (preamble_bytes > 0)
+    set_aside(preamble_bytes, skipped_lines(count_filled_lines(lines.substr(0, preamble_bytes))));
   for_each_line(lines.substr(preamble_bytes), [&](std::string_view line) { reject(line, reason); });
   return false;
 }
@@ -119,7 +132,7 @@ const std::vector<piece>& source_framer::frame(split& from, std::string_view byt
   if (splits_ == split_count::one && from.offset < inferred_.preamble_bytes) {
     const std::size_t left = inferred_.preamble_bytes - from.offset;
     if (bytes.size() >= left || end.is_last) {
-      set_aside(std::min(left, bytes.size()), {control_kind::skipped});
+      frame_preamble(bytes.substr(0, left), from.offset);
     }
   } else if (binary_ != nullptr) {
     frame_binary(from, bytes, end);
@@ -128,6 +141,26 @@ const std::vector<piece>& source_framer::frame(split& from, std::string_view byt
   }
   for (const piece& each : pieces_) from.offset += each.size;
   return pieces_;
+}
+
+/// `offset` is where in the file the bytes begin.
+void source_framer::frame_preamble(std::string_view bytes, std::uint64_t offset) {
+  const text_layout& layout = inferred_.layout;
+  const auto take_until = [&](std::uint64_t end) {
+    const std::string_view part = bytes.substr(0, end - std::min(end, offset));
+    bytes.remove_prefix(part.size());
+    offset += part.size();
+    return part;
+  };
+  if (const auto above = take_until(layout.strays_begin); !above.empty())
+    set_aside(above.size(), skipped_lines(0));
+  for_each_line(take_until(layout.strays_end), [&](std::string_view line) {
+    set_aside(line.size(), trimmed(line).empty()
+                               ? skipped_lines(0)
+                               : rejected_for("it stands above the header, in a table with other "
+                                              "columns; to pass over it, set 'skip_lines'"));
+  });
+  if (!bytes.empty()) set_aside(bytes.size(), skipped_lines(layout.skipped_lines));
 }
 
 void source_framer::frame_binary(split& from, std::string_view bytes, split_end end) {
@@ -215,7 +248,8 @@ std::size_t source_framer::take_preamble(split& from, std::string_view lines) {
       from.arranged = headed != nullptr ? headed : &usual_;
       if (headed == nullptr) break;
     }
-    set_aside(line.size(), {control_kind::skipped});
+    const bool is_header = from.arranged != nullptr || trimmed(line) == trimmed(usual_.header);
+    set_aside(line.size(), skipped_lines(is_header ? 0 : count_filled_lines(line)));
     rest.remove_prefix(line.size());
   }
   return lines.size() - rest.size();

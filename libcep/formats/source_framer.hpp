@@ -77,7 +77,7 @@ std::string long_record_message(const read_options& options);
 /// A message as it would stand in a file. `binary` is null for text. The result may lie in
 /// `scratch`.
 std::string_view message_as_records(std::string_view message, const format_reader* binary,
-                                    std::string& scratch);
+                                    const unfolding* folds, std::string& scratch);
 
 class source_framer {
  public:
@@ -94,6 +94,9 @@ class source_framer {
   /// Null for text.
   const format_reader* binary() const { return binary_; }
 
+  /// See unfolding_for.
+  const unfolding* unfolding_at(std::string_view start) const;
+
   /// That of a split with no header of its own.
   const arrangement& usual() const { return usual_; }
   /// Null if the line is no header.
@@ -107,6 +110,7 @@ class source_framer {
   arrangement arrange(const text_layout& layout, std::string_view header) const;
   bool settle_as_declared(std::string_view lines);
 
+  void frame_preamble(std::string_view bytes, std::uint64_t offset);
   void frame_binary(split& from, std::string_view bytes, split_end end);
   void frame_text(split& from, std::string_view bytes, split_end end);
   std::size_t size_before_long_line(std::string_view text) const;
@@ -124,6 +128,7 @@ class source_framer {
   const format_reader* binary_;
 
   bool is_settled_ = false;
+  const unfolding* unfolds_ = nullptr;
   inferred_schema inferred_;
   std::string preamble_text_;
   /// The lines that stood above the first rows, which other splits may repeat.

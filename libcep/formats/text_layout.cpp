@@ -35,6 +35,9 @@ std::string encode_layout(const text_layout& layout) {
     out.write(each.dates);
     out.write(each.inferred);
   }
+  for (const column_layout& each : layout.columns) out.write(each.was_empty);
+  for (const std::uint64_t number : {layout.skipped_lines, layout.strays_begin, layout.strays_end})
+    out.write(number);
   return out.finish();
 }
 
@@ -50,6 +53,10 @@ text_layout decode_layout(std::string_view bytes) {
   for (column_layout& each : layout.columns) {
     each = {in.read<std::uint32_t>(), in.read<char>(), in.read<date_order>(), in.read<bool>()};
   }
+  if (in.at_end()) return layout;
+  for (column_layout& each : layout.columns) each.was_empty = in.read<bool>();
+  for (std::uint64_t* number : {&layout.skipped_lines, &layout.strays_begin, &layout.strays_end})
+    *number = in.read<std::uint64_t>();
   return layout;
 }
 

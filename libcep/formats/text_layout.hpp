@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "libcep/data/parse_value.hpp"
@@ -31,7 +32,13 @@ struct read_options {
   time_zone zone;
   std::optional<time_format> timestamp_format;
 
+  /// Whether a time may be written as logs write it, and so lack its year.
+  bool reads_log_times = false;
+  std::optional<int> year;
+
   schema declared;
+  /// Those of `columns` or `types` that are computed: each a name and SQL.
+  std::vector<std::pair<std::string, std::string>> computed;
   /// Whether `declared` is the whole schema, rather than the types of some of its columns.
   bool declares_all = false;
   location declared_at;
@@ -41,6 +48,10 @@ struct read_options {
   std::optional<time_unit> unit;
 
   engine_options limits;
+  /// Whether a sample has only to show the layout, as the types are known from elsewhere.
+  bool knows_types = false;
+  /// Whether a column whose type is declared may be in other files only.
+  bool may_lack_columns = false;
   format_list formats = builtin_formats();
   /// All the source's settings, among which a format finds its own.
   settings values = settings();
@@ -49,6 +60,9 @@ struct read_options {
 /// A decimal mark that stands for both the point and the comma.
 inline constexpr char either_mark = 0;
 
+/// Stands for a column that one of several files lacks.
+inline constexpr std::uint32_t absent_field = UINT32_MAX;
+
 struct column_layout {
   /// Which field of a record holds it, in a format whose fields have an order.
   std::uint32_t field = 0;
@@ -56,6 +70,8 @@ struct column_layout {
   date_order dates = date_order::unknown;
   /// A type that was inferred is held to more strictly: 007 fits only a declared BIGINT.
   bool inferred = false;
+  /// It is text only because the sample had no value for it.
+  bool was_empty = false;
 };
 
 /// All that a parser needs to know of one input. It travels with each chunk, so that parsers keep
@@ -69,6 +85,11 @@ struct text_layout {
   bool repairs_text = true;
   /// One for each column of the schema.
   std::vector<column_layout> columns;
+  /// Of the lines above the rows: how many are neither blank, nor the header, nor rows of another
+  /// table; and from which byte to which those rows lie, which are rejected.
+  std::uint64_t skipped_lines = 0;
+  std::uint64_t strays_begin = 0;
+  std::uint64_t strays_end = 0;
 };
 
 std::string encode_layout(const text_layout& layout);

@@ -36,6 +36,14 @@ std::int64_t take_seconds(std::string_view& text) {
 
 }  // namespace
 
+bool timestamp_reader::is_repeated(std::string_view text, timestamp time) const {
+  if (!options_->zone.repeat_of(time)) return false;
+  // One that names its offset is the same in any zone, or is not read in another.
+  const read_options in_utc{.timestamp_format = options_->timestamp_format,
+                            .reads_log_times = options_->reads_log_times};
+  return read_timestamp(text, dates_, in_utc).value_or(time) != time;
+}
+
 timestamp timestamp_reader::read(std::string_view text) {
   std::string_view suffix = text.substr(std::min(text.size(), prefix_bytes));
   const duration seconds(suffix.size() >= 2 ? take_seconds(suffix) : -1);
@@ -45,7 +53,12 @@ timestamp timestamp_reader::read(std::string_view text) {
       std::equal(suffix.begin(), suffix.end(), suffix_.begin(), suffix_.end(), std::equal_to())) {
     return minute_ + seconds;
   }
+  if (text == latest_) return latest_time_;
   const timestamp time = read_timestamp(text, dates_, *options_).value_or(start_of_time);
+  latest_ = text;
+  latest_time_ = time;
+  prefix_.clear();
+  was_repeated_ = is_repeated(text, time);
   if (has_seconds && time > earliest_minute && time < latest_minute && text[13] == ':' &&
       text[16] == ':' && (text[10] == 'T' || text[10] == ' ') && !suffix.starts_with(',') &&
       !options_->timestamp_format) {

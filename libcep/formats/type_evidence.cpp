@@ -36,6 +36,13 @@ bool may_group_thousands(std::string_view text) {
   return mark >= 1 && mark <= 3 && text.size() == mark + 4 && !text.starts_with('0');
 }
 
+bool may_begin_with_year(std::string_view text) {
+  static const time_format year_first("%y/%m/%d");
+  constexpr std::size_t length = 8;
+  return text.size() >= length && (text.size() == length || !is_digit(text[length])) &&
+         year_first.parse(text.substr(0, length));
+}
+
 }  // namespace
 
 type_evidence::type_evidence(std::string name, const read_options& options)
@@ -45,7 +52,8 @@ type_evidence::type_evidence(std::string name, const read_options& options)
   if (const auto index = find_column(options.declared, name_)) {
     declared_ = options.declared[*index].type;
   }
-  is_settled_ = declared_ && declared_ != data_type::real && declared_ != data_type::timestamp;
+  is_settled_ =
+      declared_ && plain_type(*declared_) != data_type::real && declared_ != data_type::timestamp;
 }
 
 data_type type_evidence::type_of(reading way) {
@@ -82,6 +90,8 @@ void type_evidence::add(std::string_view text, std::size_t line) {
   if (is_settled_) return;
   text = trimmed(text);
   if (means_null(text)) return;
+  are_date_serials_ = are_date_serials_ && is_time_ && is_date_serial(text);
+  may_begin_with_year_ = may_begin_with_year_ && may_begin_with_year(text);
   if (fitting_[as_bigint] > values_to_know_text && !options_->timestamp_format &&
       is_short_integer(text)) {
     // Most values are these, and an earlier one has been noted as fitting nothing else.
@@ -204,7 +214,20 @@ void type_evidence::conclude(std::uint32_t field, const column_context& context,
   const auto settled = settled_type();
   const data_type type = settled ? *settled : infer(context, inferred);
   column_layout rules{.field = field, .inferred = !declared_};
-  if (type == data_type::real || type == data_type::bigint) {
+  rules.was_empty = !settled && !has_values();
+  if (has_values() && are_date_serials_ && !options_->unit) {
+    inferred.warnings.push_back(
+        {describe(first_misfit_[as_boolean]) + " is no time: " + date_serial_advice(name_)});
+  }
+  if (type == data_type::timestamp && has_values() && may_begin_with_year_ &&
+      !options_->timestamp_format && options_->dates == date_order::unknown) {
+    inferred.warnings.push_back(
+        {describe(first_misfit_[as_boolean]) +
+             " is taken to end with its year, and may as well begin with it",
+         {},
+         "give the source's 'timestamp_format', such as \"%y/%m/%d\" or \"%d/%m/%y\""});
+  }
+  if (plain_type(type) == data_type::real || type == data_type::bigint) {
     rules.decimal_mark = decimal_mark(context, inferred);
   }
   if (type == data_type::timestamp) rules.dates = dates(inferred);

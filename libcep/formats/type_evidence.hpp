@@ -93,6 +93,9 @@ class type_evidence {
   std::array<example, readings> first_misfit_;
   std::string latest_;
   bool has_digits_ = false;
+  /// Whether every value could as well be read with its year first: 17/06/09.
+  bool may_begin_with_year_ = true;
+  bool are_date_serials_ = true;
   /// Whether some number's mark cannot be a separator of thousands, as that of 1,234 can.
   bool has_sure_mark_ = false;
   bool has_decimal_commas_ = false;

@@ -170,6 +170,7 @@ std::string encode_checkpoint(const checkpoint& whole) {
   write_list(out, whole.departed.reports, write_owner);
   write_snapshot(out, whole.saved);
   write_list(out, whole.forwarded, write_forwarded);
+  if (whole.has_inexact_decimals) out.write(true);
   out.write<std::uint64_t>(0);
   std::string bytes = out.finish();
   seal_checkpoint(bytes);
@@ -205,6 +206,7 @@ checkpoint decode_checkpoint(std::string_view bytes) {
     whole.saved = read_snapshot(in);
     for (auto& each : read_list(in, read_forwarded)) whole.forwarded.insert(std::move(each));
   }
+  whole.has_inexact_decimals = version == 1 || (!in.at_end() && in.read<bool>());
   decoder::expect(in.at_end());
   check_state_fits_graph(whole);
   return whole;

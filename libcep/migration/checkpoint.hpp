@@ -55,6 +55,9 @@ struct checkpoint {
   /// Only in one of format 1, whose stages have no true identities yet: see format1.hpp.
   std::vector<std::string> descriptions;
 
+  /// Whether the run began with release 0.1, whose DECIMAL was a DOUBLE.
+  bool has_inexact_decimals = false;
+
   bool has_finished() const;
 };
 

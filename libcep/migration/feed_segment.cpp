@@ -113,7 +113,7 @@ std::vector<feed_event> decode_group(std::string_view group, log_position at) {
     event.text = in.read_text();
     event.offset = in.read_text();
     if (static_cast<unsigned>(event.kind) >= first_optional_kind) continue;
-    if (event.kind > feed_event_kind::chunk) throw damaged_group(at);
+    if (event.kind > feed_event_kind::silence) throw damaged_group(at);
     events.push_back(std::move(event));
   }
   return events;

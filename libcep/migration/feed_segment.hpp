@@ -40,6 +40,8 @@ enum class feed_event_kind : std::uint8_t {
   tagged_message,
   /// Packed: the layout, the control record and the text of a chunk that a pipe's reader has cut.
   chunk,
+  /// The split has been silent for long enough to end a record.
+  silence,
 };
 
 struct feed_event {

@@ -9,11 +9,8 @@ void held_value::assign_other(cell from) {
   const column& values = *from.values;
   if (values.type() == data_type::boolean) {
     word_ = values.booleans()[from.row];
-  } else if (values.type() == data_type::varchar) {
-    bytes_ = values.text(from.row);
   } else {
-    const auto entries = values.entries(from.row);
-    bytes_ = std::string_view(reinterpret_cast<const char*>(entries.data()), entries.size_bytes());
+    bytes_ = values.raw(from.row);
   }
 }
 
@@ -22,10 +19,7 @@ void held_value::append_to(column_builder& out) const {
   if (holds_integers(out.type())) return out.append(word_);
   if (out.type() == data_type::real) return out.append(std::bit_cast<double>(word_));
   if (out.type() == data_type::boolean) return out.append(word_ != 0);
-  if (out.type() == data_type::varchar) return out.append(std::string_view(bytes_));
-  std::vector<map_entry> entries(bytes_.size() / sizeof(map_entry));
-  bytes_.copy(reinterpret_cast<char*>(entries.data()), entries.size() * sizeof(map_entry));
-  out.append(std::span<const map_entry>(entries));
+  out.append_raw(bytes_);
 }
 
 void held_value::save(encoder& out) const {

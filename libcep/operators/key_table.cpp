@@ -55,7 +55,7 @@ key_table::key_table(const schema& columns, std::span<const std::size_t> key_col
     types_.push_back(columns[index].type);
   }
   if (types_.empty()) layout_ = layout::no_columns;
-  if (types_.size() == 1) layout_ = types_[0] == data_type::varchar ? layout::text : layout::word;
+  if (types_.size() == 1) layout_ = holds_bytes(types_[0]) ? layout::text : layout::word;
   resize_buckets(buckets_for(0));
 }
 

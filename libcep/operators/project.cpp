@@ -1,5 +1,8 @@
 #include "libcep/operators/project.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/expr/evaluator.hpp"
 #include "libcep/operators/rejected_rows.hpp"
@@ -83,6 +86,24 @@ std::string describe(const project_spec& spec) {
   return printable(text, max_description_characters);
 }
 
+/// Only the functions that go through a text by a machine of their own count for much.
+double cost_of(const expression& part) {
+  constexpr double slow_call = 100;
+  const auto is_kind = [&](const char* prefix) {
+    return part.kind() == expression_kind::call && part.name().starts_with(prefix);
+  };
+  double cost =
+      std::ranges::any_of(std::array{"regexp", "json_", "md5", "sha"}, is_kind) ? slow_call : 0;
+  for (const expression& each : part.arguments()) cost += cost_of(each);
+  return cost;
+}
+
+double cost_of(const project_spec& spec) {
+  double cost = stage_plan().cost + (spec.filter ? cost_of(*spec.filter) : 0);
+  for (const expression& each : spec.columns) cost += cost_of(each);
+  return cost;
+}
+
 }  // namespace
 
 stage_plan plan_project(project_spec spec) {
@@ -104,8 +125,20 @@ stage_plan plan_project(project_spec spec) {
             return columns_read(*shared, wanted);
           },
       .description = describe(*shared),
+      .cost = cost_of(*shared),
       .identity = {stage_role::stateless},
   };
+}
+
+stage_plan plan_plain_types(const schema& input) {
+  std::vector<expression> columns;
+  for (const field& each : input) {
+    expression given = make_column(input, columns.size());
+    // By way of text, a fraction rejects its row and is not cut off.
+    if (each.type == number_type) given = make_cast(given, data_type::varchar);
+    columns.push_back(make_cast(given, plain_type(each.type)));
+  }
+  return plan_project({input, std::nullopt, std::move(columns), plain_schema(input)});
 }
 
 stage_plan plan_filter(const schema& input, expression condition, location where) {

@@ -25,6 +25,9 @@ struct project_spec {
 /// inherit ties. The plan is `single`; it may be changed to `any`.
 stage_plan plan_project(project_spec spec);
 
+/// As above, with each of the input's columns as its plain_type.
+stage_plan plan_plain_types(const schema& input);
+
 /// As above, with the input's columns.
 stage_plan plan_filter(const schema& input, expression condition, location where = {});
 

@@ -9,6 +9,10 @@ namespace cep {
 struct catalog {
   function_catalog scalars;
   aggregate_catalog aggregates;
+
+  bool is_aggregate(std::string_view name) const {
+    return aggregates.contains(name) && !(aggregates.gives_way(name) && scalars.has_own(name));
+  }
 };
 
 }  // namespace cep

@@ -53,6 +53,10 @@ struct query_setup {
 /// hold some of the tables.
 void bind_script(logical_plan& plan, const sql::script& script, const query_setup& setup);
 
+/// `functions` is null for the built-in ones alone.
+decltype(stage_setup::bind_expression) expression_reader(const catalog* functions,
+                                                         const engine_options& options);
+
 struct planned_query {
   /// The script's last result, which the graph also knows by the query's name.
   named_stream result;

@@ -22,6 +22,8 @@ std::vector<sort_key> parse_order_by(token_cursor& in);
 // parse_call.cpp
 /// A name and its parentheses are next.
 expression parse_call(token_cursor& in);
+/// ARRAY[...], MAP[...], [...] or {name: value, ...}, if one is next.
+std::optional<expression> accept_constructor(token_cursor& in);
 /// In parentheses.
 window_spec parse_window_spec(token_cursor& in);
 
@@ -29,11 +31,14 @@ window_spec parse_window_spec(token_cursor& in);
 expression parse_number(token_cursor& in, bool negative);
 /// What follows INTERVAL: `'1' MINUTE`, `'1 minute'`, `1 min`, `'1:30' MINUTE TO SECOND`.
 duration parse_interval(token_cursor& in);
+/// The same as a literal; or, if it has months, as a call of "interval months" with those and the
+/// rest.
+expression parse_interval_literal(token_cursor& in, const location& where);
 bool at_interval_unit(const token_cursor& in, std::size_t ahead);
 
 struct written_type {
   data_type type = data_type::bigint;
-  /// DECIMAL's digits after the point, and DATE, which a cast has to round to.
+  /// The places of a DECIMAL that is not exact, and DATE, which a cast has to round to.
   std::optional<std::int64_t> scale;
   bool whole_days = false;
 };

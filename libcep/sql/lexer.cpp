@@ -9,9 +9,9 @@
 namespace cep::sql {
 namespace {
 
-constexpr auto long_symbols =
-    std::to_array<std::string_view>({"<>", "!=", "<=", ">=", "==", "=>", "||", "::", "{-", "-}"});
-constexpr std::string_view short_symbols = "()[]{},;.+-*/%=<>|?^$";
+constexpr auto long_symbols = std::to_array<std::string_view>(
+    {"<>", "!=", "<=", ">=", "==", "=>", "||", "::", "{-", "-}", "->>", "->"});
+constexpr std::string_view short_symbols = "()[]{},;:.+-*/%=<>|?^$";
 /// Besides ASCII's: the byte-order mark, and the no-break space of text copied from a web page.
 constexpr auto spaces = std::to_array<std::string_view>(
     {" ", "\t", "\n", "\r", "\f", "\v", "\xEF\xBB\xBF", "\xC2\xA0"});

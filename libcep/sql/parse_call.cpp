@@ -1,4 +1,6 @@
 // Calls of functions: the forms that SQL spells with keywords, and FILTER and OVER.
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "libcep/sql/grammar.hpp"
@@ -31,6 +33,7 @@ bool accept_separator(token_cursor& in, const std::string& function) {
   if (function == "position") return in.accept_any({"IN", "FROM"});
   if (function == "substring" || function == "substr") return in.accept_any({"FROM", "FOR"});
   if (function == "overlay") return in.accept_any({"PLACING", "FROM", "FOR"});
+  if (function == "json_object") return in.accept_any({"VALUE", ":"});
   return function == "extract" && in.accept("FROM");
 }
 
@@ -42,6 +45,52 @@ void accept_null_treatment(token_cursor& in, expression& called) {
   }
 }
 
+bool collects(const expression& called) {
+  return std::ranges::count(std::array{"array_agg", "list", "string_agg", "listagg"},
+                            called.function) > 0;
+}
+
+/// An aggregate's ORDER BY becomes its last argument.
+void accept_aggregate_order(token_cursor& in, expression& called) {
+  if (!collects(called) || !in.at("ORDER")) return;
+  expression order = call("order by", {}, in.here());
+  for (sort_key& each : parse_order_by(in)) {
+    order.arguments.push_back(std::move(each.key));
+    order.arguments.push_back(literal(each.descending));
+    order.arguments.push_back(literal(each.nulls_first.value_or(false)));
+  }
+  called.arguments.push_back(std::move(order));
+}
+
+expression parse_argument(token_cursor& in, const std::string& function) {
+  if (function == "json_object" && in.at(token_kind::string, 1)) in.accept("KEY");
+  return function == "position" ? parse_operand(in) : parse_expression(in);
+}
+
+expression row_of(std::vector<named_expression> fields, const location& where) {
+  expression row = call("named row", {}, where);
+  std::vector<expression> names;
+  for (named_expression& each : fields) {
+    const bool is_column = each.value.kind == expression_kind::name;
+    names.push_back(literal(each.name   ? each.name->text
+                            : is_column ? each.value.path.back().text
+                                        : "f" + std::to_string(names.size() + 1)));
+    row.arguments.push_back(std::move(each.value));
+  }
+  row.arguments.insert(row.arguments.end(), names.begin(), names.end());
+  return row;
+}
+
+named_expression parse_row_field(token_cursor& in) {
+  return {parse_expression(in), in.accept_alias()};
+}
+
+named_expression parse_braced_field(token_cursor& in) {
+  identifier name = in.at(token_kind::string) ? in.take() : in.expect_name("a field's name");
+  in.expect(":");
+  return {parse_expression(in), std::move(name)};
+}
+
 void parse_arguments(token_cursor& in, expression& called) {
   const std::string& function = called.function;
   auto& arguments = called.arguments;
@@ -50,9 +99,13 @@ void parse_arguments(token_cursor& in, expression& called) {
   if (function == "extract" || function == "timestampadd" || function == "timestampdiff") {
     arguments.push_back(parse_unit_name(in));
   } else {
-    arguments.push_back(function == "position" ? parse_operand(in) : parse_expression(in));
+    arguments.push_back(parse_argument(in, function));
   }
-  while (accept_separator(in, function)) arguments.push_back(parse_expression(in));
+  while (accept_separator(in, function)) {
+    arguments.push_back(function == "position" ? parse_expression(in)
+                                               : parse_argument(in, function));
+  }
+  accept_aggregate_order(in, called);
   if ((function == "floor" || function.starts_with("ceil")) && in.accept("TO")) {
     arguments.push_back(parse_unit_name(in));
   }
@@ -83,8 +136,12 @@ window_frame parse_frame(token_cursor& in) {
 }
 
 void parse_call_clauses(token_cursor& in, expression& called) {
+  if (collects(called) && in.accept("WITHIN GROUP (")) {
+    accept_aggregate_order(in, called);
+    in.expect(")");
+  }
   if (in.at("WITHIN GROUP")) {
-    throw user_error("WITHIN GROUP is not supported", in.here(),
+    throw user_error("WITHIN GROUP is not supported, except for listagg", in.here(),
                      "for a percentile, use approx_quantile(value, 0.5)");
   }
   accept_null_treatment(in, called);
@@ -117,14 +174,38 @@ expression parse_call(token_cursor& in) {
     in.expect(")");
     return cast_to(std::move(from), type, called.function, called.where);
   }
-  if (called.function == "trim") {
+  if (called.function == "row") {
+    called = row_of(in.list_of(parse_row_field), called.where);
+  } else if (called.function == "trim") {
     parse_trim(in, called);
   } else if (!in.at(")")) {
     parse_arguments(in, called);
   }
+  if (called.function == "json_value" && in.accept("RETURNING")) {
+    const location where = called.where;
+    called = cast_to(std::move(called), parse_type(in), "try_cast", where);
+  }
   in.expect(")");
   parse_call_clauses(in, called);
   return called;
+}
+
+std::optional<expression> accept_constructor(token_cursor& in) {
+  const location where = in.here();
+  if (in.accept("{")) {
+    expression row = row_of(in.list_of(parse_braced_field), where);
+    in.expect("}");
+    return row;
+  }
+  const bool is_map = in.at("MAP [");
+  if (!in.accept_any({"ARRAY [", "MAP [", "["})) return std::nullopt;
+  expression nested = call(is_map ? "map" : "array", {}, where);
+  if (!in.at("]")) nested.arguments = in.list_of(parse_expression);
+  in.expect("]");
+  // A column may be called map.
+  if (is_map && nested.arguments.size() == 1)
+    return call("[]", {name("map", where), nested.arguments[0]}, where);
+  return nested;
 }
 
 window_spec parse_window_spec(token_cursor& in) {

@@ -87,7 +87,7 @@ std::optional<expression> accept_literal(token_cursor& in) {
       in.at("-", 1) && in.at(token_kind::number, 2) && at_interval_unit(in, 3);
   const bool amount = in.at(token_kind::string, 1) || in.at(token_kind::number, 1);
   if ((amount || signed_text || signed_number) && in.accept("INTERVAL")) {
-    return literal(parse_interval(in), where);
+    return parse_interval_literal(in, where);
   }
   if (in.at_any({"TIMESTAMP WITH TIME ZONE", "TIMESTAMP WITH LOCAL TIME ZONE"}) ||
       (in.at_any({"TIMESTAMP", "DATE"}) && in.at(token_kind::string, 1))) {
@@ -102,16 +102,23 @@ expression parse_name_or_star(token_cursor& in) {
   expression named{.kind = expression_kind::name, .where = in.here()};
   if (in.accept("*")) {
     named.kind = expression_kind::star;
-    return named;
+  } else {
+    named.path = in.expect_path("an expression");
+    if (in.accept(". *")) named.kind = expression_kind::star;
   }
-  named.path = in.expect_path("an expression");
-  if (in.accept(". *")) named.kind = expression_kind::star;
+  if (named.kind == expression_kind::star && in.accept("EXCLUDE")) {
+    for (const identifier& each :
+         in.at("(") ? parse_name_list(in) : std::vector{in.expect_dotted_name("a column")}) {
+      named.arguments.push_back(name(each.text, each.where));
+    }
+  }
   return named;
 }
 
 expression parse_primary(token_cursor& in) {
   const location where = in.here();
   if (auto constant = accept_literal(in)) return *std::move(constant);
+  if (auto nested = accept_constructor(in)) return *std::move(nested);
   if (in.accept("CASE")) return parse_case(in, where);
   if (in.accept_any({"EXISTS (", "("})) {
     refuse_subquery(in);
@@ -178,8 +185,8 @@ expression parse_predicate(token_cursor& in, expression tested, const location& 
   return predicate;
 }
 
-/// Takes in IS, BETWEEN, IN, LIKE, AT TIME ZONE, `::` or `[key]`, if one is next and binds tightly
-/// enough.
+/// Takes in IS, BETWEEN, IN, LIKE, AT TIME ZONE, `::`, `->`, `.field` or `[key]`, if one is next
+/// and binds tightly enough.
 bool accept_suffix(token_cursor& in, expression& left, precedence loosest) {
   const location where = in.here();
   bool negated = false;
@@ -189,6 +196,13 @@ bool accept_suffix(token_cursor& in, expression& left, precedence loosest) {
     expression local = apply("timezone", parse_binding(in, precedence::postfix), where);
     local.arguments.push_back(std::move(left));
     left = std::move(local);
+  } else if (in.at_any({"->", "->>"})) {
+    left = apply(in.take().text, std::move(left), where);
+    left.arguments.push_back(in.accept("-") ? parse_number(in, true) : parse_primary(in));
+  } else if (in.at(".") && (in.at(token_kind::word, 1) || in.at(token_kind::quoted_name, 1))) {
+    in.take();
+    left = apply(".", std::move(left), where);
+    left.arguments.push_back(literal(in.take().text, where));
   } else if (in.accept("[")) {
     left = apply("[]", std::move(left), where);
     left.arguments.push_back(parse_expression(in));

@@ -7,8 +7,11 @@
 
 #include <absl/strings/str_split.h>
 
+#include "libcep/data/decimal.hpp"
+#include "libcep/data/parse_value.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/sql/grammar.hpp"
+#include "libcep/sql/parser.hpp"
 
 namespace cep::sql {
 namespace {
@@ -53,21 +56,19 @@ const interval_unit* find_unit(std::string_view written) {
   return nullptr;
 }
 
-bool is_calendar_unit(std::string_view written) {
+/// 0 for a unit of fixed length.
+std::int64_t months_in(std::string_view written) {
   const std::string name = to_lower(written);
-  constexpr auto units = std::to_array<std::string_view>({"month", "quarter", "year"});
-  return std::any_of(units.begin(), units.end(), [&](std::string_view unit) {
-    return name == unit || name == std::string(unit) + "s";
-  });
+  for (const auto& [unit, months] : {std::pair("month", 1), std::pair("mon", 1),
+                                     std::pair("quarter", 3), std::pair("year", 12)}) {
+    if (name == unit || name == std::string(unit) + "s") return months;
+  }
+  return 0;
 }
 
 const interval_unit& require_unit(const identifier& written) {
   if (const interval_unit* unit = find_unit(written.text)) return *unit;
-  if (is_calendar_unit(written.text)) {
-    throw user_error("an INTERVAL has a fixed length, and months and years have none",
-                     written.where,
-                     "use days, or TIMESTAMPADD(MONTH, 1, t) and date_trunc('month', t)");
-  }
+  if (months_in(written.text) > 0) refuse_months(written.where);
   throw user_error(in_quotes(written.text) + " is not a unit of time", written.where,
                    suggest(written.text, {"WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND",
                                           "MICROSECOND", "NANOSECOND"}));
@@ -97,16 +98,29 @@ class interval_sum {
     }
   }
 
+  void add_months(std::string_view amount, std::int64_t each) {
+    const std::int64_t count = parse_bigint(amount).value_or(-1);
+    if (count < 0 || count > INT32_MAX) refuse();
+    months_ = months_.value_or(0) + count * each;
+  }
+
   [[noreturn]] void refuse() const {
     throw user_error(in_quotes(written_.text) + " is not an interval of at most 292 years",
                      written_.where, "write INTERVAL '90' SECOND or INTERVAL '1 hour 30 minutes'");
   }
 
+  void negate() {
+    total_ = -total_;
+    if (months_) months_ = -*months_;
+  }
+
   duration total() const { return duration(total_); }
+  std::optional<std::int64_t> months() const { return months_; }
 
  private:
   identifier written_;
   std::int64_t total_ = 0;
+  std::optional<std::int64_t> months_;
 };
 
 std::string_view take_while(std::string_view& text, std::string_view letters) {
@@ -123,7 +137,8 @@ void add_with_units(interval_sum& sum, std::string_view text, const location& wh
     const std::string_view unit = text.substr(0, text.find_first_of("0123456789. "));
     if (amount.empty() || unit.empty()) sum.refuse();
     text.remove_prefix(unit.size());
-    sum.add(amount, require_unit({std::string(unit), where}));
+    months_in(unit) > 0 ? sum.add_months(amount, months_in(unit))
+                        : sum.add(amount, require_unit({std::string(unit), where}));
     take_while(text, " ");
   } while (!text.empty());
 }
@@ -145,40 +160,33 @@ void skip_type_arguments(token_cursor& in) {
 }
 
 written_type parse_decimal_type(token_cursor& in) {
-  if (!in.accept("(")) return {data_type::real};
-  in.expect_count("a precision");
-  const auto scale = static_cast<std::int64_t>(in.accept(",") ? in.expect_count("a scale") : 0);
+  if (!in.at("(")) return {data_type::real};
+  const bool is_exact = in.takes_exact_decimal();
+  in.take();
+  const std::uint64_t precision = in.expect_count("a precision");
+  const std::uint64_t scale = in.accept(",") ? in.expect_count("a scale") : 0;
   in.expect(")");
-  return {data_type::real, scale};
-}
-
-}  // namespace
-
-expression parse_number(token_cursor& in, bool negative) {
-  const identifier written = in.expect(token_kind::number, "a number");
-  const std::string text = (negative ? "-" : "") + written.text;
-  const char* const last = text.data() + text.size();
-  if (text.find_first_of(".eE") == std::string::npos) {
-    std::int64_t whole = 0;
-    if (std::from_chars(text.data(), last, whole).ec == std::errc()) {
-      return literal(whole, written.where);
-    }
-    throw user_error(in_quotes(text) + " is too large for a BIGINT", written.where,
-                     "add .0 to make it a DOUBLE");
+  // PostgreSQL has wider ones, which have always been read as DOUBLEs here.
+  if (!is_exact || precision < 1 || precision > max_decimal_digits || scale > precision) {
+    return {data_type::real, static_cast<std::int64_t>(scale)};
   }
-  double real = 0;
-  if (std::from_chars(text.data(), last, real).ec != std::errc()) {
-    throw user_error(in_quotes(text) + " is out of the range of a DOUBLE", written.where);
+  return {decimal_type(static_cast<int>(precision), static_cast<int>(scale))};
+}
+
+written_type parse_nested_type(token_cursor& in) {
+  const location where = in.here();
+  const std::size_t start = in.mark();
+  in.take();
+  for (int open = 0; (open > 0 || in.mark() == start + 1) && !in.at(token_kind::end); in.take()) {
+    open += in.at_any({"<", "("}) ? 1 : in.at_any({">", ")"}) ? -1 : 0;
   }
-  return literal(real, written.where);
+  const std::string text = in.text_since(start);
+  if (const auto type = at_place(where, [&] { return parse_data_type(text); })) return {*type};
+  throw user_error(in_quotes(text) + " is not a type", where,
+                   "write ARRAY<INT>, MAP<STRING, DOUBLE> or ROW<name STRING, age INT>");
 }
 
-bool at_interval_unit(const token_cursor& in, std::size_t ahead) {
-  const std::string& word = in.peek(ahead).text;
-  return in.at(token_kind::word, ahead) && (find_unit(word) != nullptr || is_calendar_unit(word));
-}
-
-duration parse_interval(token_cursor& in) {
+interval_sum parse_interval_sum(token_cursor& in) {
   bool negative = in.accept("-");
   const identifier written =
       in.at(token_kind::number) ? in.take() : in.expect(token_kind::string, "a length of time");
@@ -189,17 +197,24 @@ duration parse_interval(token_cursor& in) {
 
   interval_sum sum(written);
   const bool bare = text.find_first_not_of("0123456789.: ") == std::string_view::npos;
-  if (bare) {
+  if (const std::int64_t months = in.at(token_kind::word) ? months_in(in.peek().text) : 0;
+      bare && months > 0) {
+    in.take();
+    sum.add_months(text, months);
+  } else if (bare) {
     const interval_unit* first = &parse_unit(in);
     const interval_unit* last = in.accept("TO") ? &parse_unit(in) : first;
     add_fields(sum, std::string(text), first, last);
   } else {
     add_with_units(sum, text, written.where);
   }
-  return negative ? -sum.total() : sum.total();
+  if (negative) sum.negate();
+  return sum;
 }
 
-written_type parse_type(token_cursor& in) {
+written_type parse_item_type(token_cursor& in) {
+  if (in.at_any({"ARRAY", "MAP", "ROW", "STRUCT"}) && in.at_any({"<", "("}, 1))
+    return parse_nested_type(in);
   if (in.accept_any({"DECIMAL", "NUMERIC", "DEC"})) return parse_decimal_type(in);
   if (in.accept("DATE")) return {.type = data_type::timestamp, .whole_days = true};
   if (in.accept("DOUBLE PRECISION")) return {data_type::real};
@@ -216,6 +231,57 @@ written_type parse_type(token_cursor& in) {
     in.accept_any({"WITH TIME ZONE", "WITH LOCAL TIME ZONE", "WITHOUT TIME ZONE"});
   }
   return {*type};
+}
+
+}  // namespace
+
+expression parse_number(token_cursor& in, bool negative) {
+  const identifier written = in.expect(token_kind::number, "a number");
+  const std::string text = (negative ? "-" : "") + written.text;
+  const char* const last = text.data() + text.size();
+  if (text.find_first_of(".eE") == std::string::npos) {
+    std::int64_t whole = 0;
+    if (std::from_chars(text.data(), last, whole).ec == std::errc()) {
+      return literal(whole, written.where);
+    }
+    if (const auto wide = decimal_type_of(text))
+      return cast_to(literal(text, written.where), {*wide}, "cast", written.where);
+    throw user_error(in_quotes(text) + " is too large for a BIGINT or a DECIMAL", written.where,
+                     "add .0 to make it a DOUBLE");
+  }
+  double real = 0;
+  if (std::from_chars(text.data(), last, real).ec != std::errc()) {
+    throw user_error(in_quotes(text) + " is out of the range of a DOUBLE", written.where);
+  }
+  expression number = literal(real, written.where);
+  number.digits = text;
+  return number;
+}
+
+bool at_interval_unit(const token_cursor& in, std::size_t ahead) {
+  const std::string& word = in.peek(ahead).text;
+  return in.at(token_kind::word, ahead) && (find_unit(word) != nullptr || months_in(word) > 0);
+}
+
+duration parse_interval(token_cursor& in) {
+  const location where = in.here();
+  const interval_sum sum = parse_interval_sum(in);
+  if (sum.months()) refuse_months(where);
+  return sum.total();
+}
+
+expression parse_interval_literal(token_cursor& in, const location& where) {
+  const interval_sum sum = parse_interval_sum(in);
+  const auto months = sum.months();
+  if (!months) return literal(sum.total(), where);
+  return call("interval months", {literal(*months, where), literal(sum.total(), where)}, where);
+}
+
+written_type parse_type(token_cursor& in) {
+  const location where = in.here();
+  written_type written = parse_item_type(in);
+  while (in.accept("[ ]")) written = {at_place(where, [&] { return array_type(written.type); })};
+  return written;
 }
 
 expression cast_to(expression from, const written_type& to, std::string function, location where) {

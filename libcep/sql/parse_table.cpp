@@ -167,14 +167,10 @@ bool at_subquery(const token_cursor& in) {
 }
 
 identifier parse_stream_name(token_cursor& in) {
-  if (in.at(token_kind::string)) {
-    throw user_error("FROM takes a table's name, and not a path", in.here(),
-                     "name the file with --from NAME=PATH, or with CREATE TABLE");
-  }
   identifier name = in.expect_dotted_name("a table");
   if (!in.at("(")) return name;
   throw user_error("there is no table function " + in_quotes(name.text), name.where,
-                   suggest(name.text, {"TUMBLE", "HOP", "SESSION", "CUMULATE"}));
+                   suggest(name.text, {"TUMBLE", "HOP", "SESSION", "CUMULATE", "UNNEST"}));
 }
 
 open_table parse_bare_table(token_cursor& in) {
@@ -182,6 +178,15 @@ open_table parse_bare_table(token_cursor& in) {
   if (const window_syntax* form = window_at(in)) {
     const token_cursor::level nesting(in);
     window_parser(in, *form, parsed->form.emplace<window_table>()).run();
+  } else if (in.accept_any({"UNNEST (", "LATERAL UNNEST ("})) {
+    auto& unnest = parsed->form.emplace<unnest_table>();
+    unnest.items = parse_expression(in);
+    in.expect(")");
+    unnest.with_ordinality = in.accept("WITH ORDINALITY");
+  } else if (in.at(token_kind::string)) {
+    const identifier path = in.take();
+    parsed->form.emplace<stream_name>().name = in.table_for_path(path);
+    parsed->alias = {stem_of_path(path.text), path.where};
   } else if (at_subquery(in)) {
     in.expect("(");
     parsed->form.emplace<subquery>().body = std::make_shared<const query>(parse_query(in));
@@ -253,10 +258,12 @@ open_table accept_join(token_cursor& in) {
     throw user_error("NATURAL JOIN is not supported", where, "name the keys with USING (...)");
   }
   bool asof = in.accept("ASOF");
-  const auto kind = accept_join_kind(in);
+  // It sees the tables before it, and so binds as tightly as JOIN does.
+  const bool is_comma = in.at_any({", UNNEST (", ", LATERAL UNNEST ("}) && in.accept(",");
+  const auto kind = is_comma ? join_kind::cross : accept_join_kind(in);
   asof = asof || (kind && in.accept("ASOF"));
   if (!kind && !asof && !in.at("JOIN")) return nullptr;
-  in.expect("JOIN");
+  if (!is_comma) in.expect("JOIN");
   open_table joined = new_table(where);
   auto& join = joined->form.emplace<join_table>();
   join.kind = kind.value_or(join_kind::inner);
@@ -267,6 +274,7 @@ open_table accept_join(token_cursor& in) {
 
 void parse_join_condition(token_cursor& in, join_table& join) {
   if (join.kind == join_kind::cross) return;
+  if (std::holds_alternative<unnest_table>(join.right->form) && !in.at("ON")) return;
   if (in.accept("USING")) {
     join.using_columns = parse_name_list(in);
   } else {

@@ -83,9 +83,17 @@ void parse_column(token_cursor& in, const std::string& prefix, create_table& cre
     return parse_row_fields(in, defined.name.text + ".", created);
   }
   if (in.accept("AS")) {
+    const std::size_t start = in.mark();
     defined.computed = parse_expression(in);
+    defined.computed_text = in.text_since(start);
   } else {
     defined.type = parse_type(in).type;
+    if (in.accept("METADATA")) {
+      defined.metadata = in.accept("FROM")
+                             ? in.expect(token_kind::string, "a name in single quotes")
+                             : defined.name;
+      in.accept("VIRTUAL");
+    }
   }
   if (in.at("NOT NULL")) {
     throw user_error("NOT NULL is not supported", in.here(),
@@ -160,6 +168,13 @@ statement parse_statement(token_cursor& in) {
     return parse_create_table(in);
   }
   query_statement parsed{.where = in.here()};
+  parsed.describes = in.accept_any({"DESCRIBE", "DESC"});
+  if (parsed.describes && !at_query(in)) {
+    select& all = parsed.body.branches.emplace_back(select{.where = parsed.where});
+    all.items.push_back({{.kind = expression_kind::star, .where = parsed.where}});
+    all.from = parse_from(in);
+    return parsed;
+  }
   if (in.accept("INSERT INTO")) parsed.into = in.expect_name("a name for the result");
   if (!at_query(in) && !in.at("(")) in.fail(parsed.into ? "SELECT" : "SELECT or CREATE");
   parsed.body = parse_query(in, &parsed.into);
@@ -175,13 +190,30 @@ script parse(std::string_view text, const location& origin, const engine_options
         fmt::format("the limit is engine.max_query_bytes = {}", limits.max_query_bytes));
   }
   script parsed{.where = find_start(text, origin)};
-  token_cursor in(text, parsed.where, limits.max_nesting);
+  token_cursor in(text, parsed.where, limits);
   while (!in.at(token_kind::end)) {
     if (in.accept(";")) continue;
-    parsed.statements.push_back(parse_statement(in));
+    statement next = parse_statement(in);
+    for (create_table& each : in.take_new_tables()) parsed.statements.emplace_back(std::move(each));
+    parsed.statements.push_back(std::move(next));
     if (!in.at(token_kind::end) && !in.at(";")) in.fail("';' or the end of the query");
   }
+  parsed.inexact_decimal = in.inexact_decimal();
   return parsed;
+}
+
+expression parse_one_expression(std::string_view text, const location& origin,
+                                const engine_options& limits) {
+  token_cursor in(text, find_start(text, origin), limits);
+  expression parsed = parse_expression(in);
+  if (!in.at(token_kind::end)) in.fail("the end of the expression");
+  return parsed;
+}
+
+void refuse_months(const location& where) {
+  throw user_error("an INTERVAL has a fixed length, and months and years have none", where,
+                   "they can only be added to a time or taken from one; otherwise use days, or "
+                   "date_trunc('month', t)");
 }
 
 }  // namespace cep::sql

@@ -15,4 +15,11 @@ namespace cep::sql {
 /// places are given within the text itself. With no origin, the text is a document named "query".
 script parse(std::string_view text, const location& origin = {}, const engine_options& limits = {});
 
+/// The same for one expression.
+expression parse_one_expression(std::string_view text, const location& origin,
+                                const engine_options& limits);
+
+/// The error for an interval of months that is not added to a time, or taken from one.
+[[noreturn]] void refuse_months(const location& where);
+
 }  // namespace cep::sql

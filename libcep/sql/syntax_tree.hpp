@@ -38,7 +38,8 @@ enum class expression_kind : std::uint8_t {
   literal,
   /// The parts of `path`: a column, a qualified column or a nested field.
   name,
-  /// `*`, or `t.*` with the qualifier in `path`. count(*) has one as its argument.
+  /// `*`, or `t.*` with the qualifier in `path`. count(*) has one as its argument. Its `arguments`
+  /// are the names after EXCLUDE.
   star,
   /// `function` of `arguments`. Operators are calls too:
   ///   "+" "-" "*" "/" "%" "||" "=" "<>" "<" "<=" ">" ">=" "is distinct from"   two arguments
@@ -70,6 +71,9 @@ struct expression {
   /// FILTER (WHERE ...) and OVER (...); null if there is none.
   std::shared_ptr<const expression> filter;
   std::shared_ptr<const window_spec> over;
+
+  /// A DOUBLE literal as it was written, which a DECIMAL beside it takes exactly.
+  std::string digits;
 };
 
 expression literal(value constant, location where = {});
@@ -224,8 +228,16 @@ struct match_table {
   std::vector<named_expression> define;
 };
 
+/// UNNEST(items) [WITH ORDINALITY], whose argument may use the tables to its left.
+struct unnest_table {
+  expression items;
+  bool with_ordinality = false;
+};
+
 struct table {
-  std::variant<stream_name, subquery, literal_rows, window_table, join_table, match_table> form;
+  std::variant<stream_name, subquery, literal_rows, window_table, join_table, match_table,
+               unnest_table>
+      form;
   /// For a join, its JOIN; for a pattern, its MATCH_RECOGNIZE.
   location where;
   /// `AS alias (column, ...)`.
@@ -280,6 +292,10 @@ struct column_definition {
   data_type type = data_type::bigint;
   /// `name AS expression`: a column that is worked out and not read. `type` is then unused.
   std::optional<expression> computed;
+  /// That expression as SQL.
+  std::string computed_text;
+  /// `name TYPE METADATA [FROM 'key']`: the key.
+  std::optional<identifier> metadata;
 };
 
 /// WATERMARK FOR column AS bound.
@@ -307,6 +323,8 @@ struct query_statement {
   query body;
   /// `SELECT ... INTO name`, or `INSERT INTO name SELECT ...`.
   std::optional<identifier> into;
+  /// DESCRIBE: the result is the names and types of the body's columns.
+  bool describes = false;
 };
 
 using statement = std::variant<create_table, view, query_statement>;
@@ -314,6 +332,8 @@ using statement = std::variant<create_table, view, query_statement>;
 struct script {
   location where;
   std::vector<statement> statements;
+  /// The first DECIMAL(p, s) that is a DOUBLE: see engine_options::exact_decimals.
+  std::optional<location> inexact_decimal;
 };
 
 }  // namespace cep::sql

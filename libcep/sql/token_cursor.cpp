@@ -5,6 +5,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
@@ -55,10 +56,62 @@ void check_nesting(std::size_t depth, std::size_t max_nesting, const location& w
       fmt::format("the limit is engine.max_nesting, which can be up to {}", nesting_ceiling));
 }
 
+std::string stem_of_path(std::string_view path) {
+  while (path.ends_with('/')) path.remove_suffix(1);
+  path.remove_prefix(path.rfind('/') + 1);
+  std::string stem;
+  for (const char each : path.substr(0, path.find('.'))) {
+    if (absl::ascii_isalnum(static_cast<unsigned char>(each)) || each == '_') stem += each;
+  }
+  return !stem.empty() ? stem : path == "-" ? "stdin" : "files";
+}
+
 std::string to_lower(std::string_view text) { return absl::AsciiStrToLower(std::string(text)); }
 
-token_cursor::token_cursor(std::string_view text, const location& start, std::size_t max_nesting)
-    : file_(start.file), tokens_(tokenize(text, start)), max_nesting_(max_nesting) {}
+token_cursor::token_cursor(std::string_view text, const location& start,
+                           const engine_options& limits)
+    : file_(start.file),
+      tokens_(tokenize(text, start)),
+      max_nesting_(limits.max_nesting),
+      has_exact_decimals_(limits.exact_decimals) {}
+
+std::string token_cursor::text_since(std::size_t mark) const {
+  std::string text;
+  for (const token& each : std::span(tokens_).subspan(mark, next_ - mark)) {
+    if (!text.empty()) text += ' ';
+    text += each.kind == token_kind::quoted_name ? quoted_name(each.text)
+            : each.kind == token_kind::string
+                ? "'" + absl::StrReplaceAll(each.text, {{"'", "''"}}) + "'"
+                : each.text;
+  }
+  return text;
+}
+
+bool token_cursor::takes_exact_decimal() {
+  if (!has_exact_decimals_ && !inexact_decimal_) inexact_decimal_ = here();
+  return has_exact_decimals_;
+}
+
+identifier token_cursor::table_for_path(const identifier& path) {
+  if (!tables_by_path_.contains(path.text)) {
+    // Each file gets a source of its own, so no other table or result may have its name.
+    const auto is_taken = [&](const std::string& name) {
+      const auto is_it = [&](const token& each) {
+        return each.kind != token_kind::string && same_name(each.text, name) &&
+               (&each + 1)->text != ".";
+      };
+      return name == "query" || name == "output" || std::ranges::any_of(tokens_, is_it) ||
+             std::ranges::any_of(tables_by_path_,
+                                 [&](const auto& each) { return same_name(each.second, name); });
+    };
+    const std::string stem = stem_of_path(path.text);
+    std::string name = stem;
+    for (int number = 2; is_taken(name); ++number) name = stem + "_" + std::to_string(number);
+    new_tables_.push_back({.name = {name, path.where}, .options = {{{"path", path.where}, path}}});
+    tables_by_path_.emplace(path.text, name);
+  }
+  return {tables_by_path_.at(path.text), path.where};
+}
 
 const token& token_cursor::peek(std::size_t ahead) const {
   return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];

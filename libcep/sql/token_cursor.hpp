@@ -3,11 +3,14 @@
 
 #include <cstddef>
 #include <initializer_list>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "libcep/flow/engine_options.hpp"
 #include "libcep/sql/lexer.hpp"
 #include "libcep/sql/syntax_tree.hpp"
 
@@ -16,12 +19,15 @@ namespace cep::sql {
 /// Throws user_error, naming the setting, if a tree or plan of this depth is too deep to walk.
 void check_nesting(std::size_t depth, std::size_t max_nesting, const location& where);
 
+/// `logs/app.csv.gz` is `app`.
+std::string stem_of_path(std::string_view path);
+
 std::string to_lower(std::string_view text);
 
 /// A `phrase` is keywords in upper case and symbols, with a space between them: "GROUP BY", "( )".
 class token_cursor {
  public:
-  token_cursor(std::string_view text, const location& start, std::size_t max_nesting);
+  token_cursor(std::string_view text, const location& start, const engine_options& limits);
 
   const token& peek(std::size_t ahead = 0) const;
   location here() const { return {file_, peek().line, peek().column}; }
@@ -46,6 +52,18 @@ class token_cursor {
   identifier expect_dotted_name(std::string_view what);
   /// `AS name`, or a name that cannot be the start of what follows.
   std::optional<identifier> accept_alias();
+
+  /// How many tokens have been taken, and those since then as SQL.
+  std::size_t mark() const { return next_; }
+  std::string text_since(std::size_t mark) const;
+
+  /// Whether a DECIMAL(p, s) here is exact. The first that is not is remembered.
+  bool takes_exact_decimal();
+  const std::optional<location>& inexact_decimal() const { return inexact_decimal_; }
+
+  /// The name of the table that a path in FROM stands for. It is declared for the next statement.
+  identifier table_for_path(const identifier& path);
+  std::vector<create_table> take_new_tables() { return std::exchange(new_tables_, {}); }
 
   /// Items with commas between them.
   template <class Parse>
@@ -87,6 +105,10 @@ class token_cursor {
   std::size_t max_nesting_;
   std::size_t depth_ = 0;
   std::size_t deepest_ = 0;
+  bool has_exact_decimals_;
+  std::optional<location> inexact_decimal_;
+  std::map<std::string, std::string> tables_by_path_;
+  std::vector<create_table> new_tables_;
 };
 
 }  // namespace cep::sql

@@ -28,7 +28,6 @@ void write_column(encoder& out, const column& values) {
 column read_column(decoder& in) {
   if (!in.read<bool>()) return {};
   const auto type = in.read<data_type>();
-  decoder::expect(type <= data_type::map);
   const auto bytes = read_shared<char>(in);
   const auto offsets = read_shared<std::uint32_t>(in);
   const auto validity = read_shared<std::uint64_t>(in);
@@ -89,8 +88,7 @@ schema read_schema(decoder& in) {
     each.type = in.read<data_type>();
     each.untyped = in.read<bool>();
     if (in.read<bool>()) each.time = {in.read<time_unit>(), in.read<duration>()};
-    decoder::expect(each.type <= data_type::map &&
-                    (!each.time || each.time->unit <= time_unit::ps));
+    decoder::expect(!each.time || each.time->unit <= time_unit::ps);
   }
   return columns;
 }

@@ -13,6 +13,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "libcep/data/data_type.hpp"
 #include "libcep/data/time.hpp"
 
 namespace cep {
@@ -31,6 +32,9 @@ class encoder {
   void write(const T& item) {
     bytes_.append(reinterpret_cast<const char*>(&item), sizeof(T));
   }
+
+  /// A plain type is one byte, and any other is a mark and its name.
+  void write(data_type type);
 
   /// A number of things that follow; read it back with decoder::read_count.
   void write_count(std::size_t count) { write<std::uint64_t>(count); }
@@ -61,6 +65,8 @@ class decoder {
   T read() {
     if constexpr (std::is_same_v<T, bool>) {
       return read<std::uint8_t>() != 0;
+    } else if constexpr (std::is_same_v<T, data_type>) {
+      return read_type();
     } else {
       T item{};
       std::memcpy(static_cast<void*>(&item), take(sizeof(T)).data(), sizeof(T));
@@ -90,6 +96,8 @@ class decoder {
   static void expect(bool condition);
 
  private:
+  data_type read_type();
+
   std::string_view rest_;
 };
 

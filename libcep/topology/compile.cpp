@@ -238,7 +238,8 @@ class compiler {
             .values = part.values,
             .options = engine_,
             .will_run = options_.will_run,
-            .warn = [this](const diagnostic& warning) { warn(warning); }};
+            .warn = [this](const diagnostic& warning) { warn(warning); },
+            .bind_expression = expression_reader(options_.functions, engine_)};
   }
 
   void bind_source(topology_part& part) {
@@ -258,10 +259,15 @@ class compiler {
     std::vector<node_ptr> scans;
     for (const plan_stream* stream : find_streams(part)) {
       const placed_text& input = part.inputs[scans.size()];
-      setup.inputs.push_back({input.text, input.where, stream->columns, stream->facts.timed});
+      setup.inputs.push_back(
+          {input.text, input.where,
+           part.stage->takes_any_type ? stream->columns : plain_schema(stream->columns),
+           stream->facts.timed});
       scans.push_back(make_scan(*stream, input.text));
     }
-    registered_op added{.plan = part.stage->plan(setup), .is_sink = part.kind == part_kind::sink};
+    registered_op added{.plan = part.stage->plan(setup),
+                        .is_sink = part.kind == part_kind::sink,
+                        .takes_any_type = part.stage->takes_any_type};
     apply_partitioning(part, setup.inputs, added.plan);
     added.plan.identity.logic = logic_of(*part.stage, part.values, added.plan);
     if (!added.is_sink) {

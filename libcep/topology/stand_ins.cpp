@@ -30,14 +30,24 @@ const std::vector<std::string>* list_in(const topology_table& table, std::string
 void expect_recorded_columns(topology_table& feed) {
   const std::string arrival = spelling_of(feed, "arrival_time");
   if (!arrival.empty() && feed.find("time") == nullptr) put_setting(feed, "time", arrival);
+  std::vector<std::string> recorded;
+  if (const auto* metadata = list_in(feed, "metadata")) {
+    std::vector<std::string> places;
+    for (const std::string& item : *metadata) {
+      const metadata_request asked = parse_metadata_request(item);
+      if (asked.is_place()) {
+        places.push_back(item);
+      } else {
+        recorded.push_back(
+            fmt::format("{} {}", quoted_name(asked.shown()), to_string(metadata_type(asked.key))));
+      }
+    }
+    put_setting(feed, "metadata", places);
+  }
   const auto* declared = list_in(feed, "columns");
   if (declared == nullptr) return;
   std::vector<std::string> all = *declared;
-  if (const auto* metadata = list_in(feed, "metadata")) {
-    for (const std::string& name : *metadata) {
-      all.push_back(fmt::format("\"{}\" {}", name, to_string(metadata_type(name))));
-    }
-  }
+  all.insert(all.end(), recorded.begin(), recorded.end());
   if (!arrival.empty()) all.push_back(arrival + " TIMESTAMP");
   if (all != *declared) put_setting(feed, "columns", all);
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
@@ -118,6 +119,11 @@ void set_from_entry(settings& values, const setting_spec& spec, const topology_e
     } else if (spec.type == setting_type::text || spec.type == setting_type::text_list) {
       item = entry.spelling;
     }
+  } else if (spec.takes_list) {
+    auto paths = std::get<std::vector<std::string>>(item);
+    if (paths.empty()) throw user_error(in_quotes(entry.key) + " lists no path", entry.value_place);
+    for (std::string& each : paths) each = resolve_path(each, entry.folder, entry.value_place);
+    item = absl::StrJoin(paths, "\n");
   }
   values.set(entry.key, std::move(item), entry.value_place);
 }
@@ -200,12 +206,14 @@ bool check_name(const topology_table& table, problem_list& problems) {
 
 engine_options read_engine_options(const topology_table& table, engine_options options,
                                    problem_list& problems) {
-  std::vector<setting_spec> specs{{"strict", setting_type::boolean}};
+  std::vector<setting_spec> specs{{"strict", setting_type::boolean},
+                                  {"exact_decimals", setting_type::boolean}};
   for (const engine_number& number : engine_numbers) {
     specs.push_back({std::string(number.key), setting_type::integer});
   }
   const settings values = read_settings(with_sizes_in_bytes(table, problems), specs, problems);
   if (values.was_set("strict")) options.strict = values.get<bool>("strict");
+  if (values.was_set("exact_decimals")) options.exact_decimals = values.get<bool>("exact_decimals");
   for (const engine_number& number : engine_numbers) {
     const auto given =
         integer_within(values, std::string(number.key), number.least, number.most, problems);

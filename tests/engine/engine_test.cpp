@@ -49,6 +49,20 @@ class embedded : public testing::Test {
   engine run{{.threads = 2}};
 };
 
+TEST_F(embedded, gives_a_program_a_decimal_as_a_double_and_an_array_as_json) {
+  const auto in = run.add_stream("in", numbers);
+  run.add_query("q",
+                "SELECT CAST(n * 0.1 AS DECIMAL(10, 2)) * 3 AS price, ARRAY[n] AS ns FROM \"in\"");
+  std::vector<std::pair<double, std::string>> seen;
+  run.subscribe("q", [&](const row_view& row) {
+    seen.emplace_back(row.get<double>("price"), row.get<std::string_view>("ns"));
+  });
+  run.start();
+  in.push(1, 1);
+  finish();
+  EXPECT_EQ(seen, (decltype(seen){{0.3, "[1]"}}));
+}
+
 TEST_F(embedded, carries_every_type_to_a_callback_on_another_thread) {
   const auto in = run.add_stream("in", {{"b", type::boolean},
                                         {"i", type::bigint},

@@ -316,9 +316,9 @@ TEST_F(kafka, gives_each_row_the_metadata_of_its_message_after_a_kill_too) {
   EXPECT_EQ(resumed.wait().status, 0);
   EXPECT_EQ(read_file(folder.file("places.csv")), expected);
   EXPECT_EQ(read_file(folder.file("marks.jsonl")),
-            R"({"id":1,"key":"k1","headers":"{\"a\":\"\\\"1\",\"b\":null}"}
-{"id":2,"key":"k2","headers":"{\"a\":\"\\\"1\",\"b\":null}"}
-{"id":3,"key":null,"headers":"{}"}
+            R"({"id":1,"key":"k1","headers":{"a":"\"1","b":null}}
+{"id":2,"key":"k2","headers":{"a":"\"1","b":null}}
+{"id":3,"key":null,"headers":{}}
 )");
 }
 

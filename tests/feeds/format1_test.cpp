@@ -55,6 +55,20 @@ TEST(format1_source, completes_a_line_of_a_followed_file) {
   EXPECT_TRUE(has(run.wait().errors, "4 rows read, 0 late, 0 rejected"));
 }
 
+TEST(format1_source, keeps_a_decimal_as_a_double_from_then_on) {
+  const scratch_folder folder;
+  const process_setup command = resumed_from_format1(folder, "decimal");
+  // Twice 0.1, 0.2 and 0.25, added as doubles.
+  for (const auto& [row, total] :
+       {std::pair("b,0.20\n", "0.6000000000000001"), {"b,0.25\n", "1.1"}}) {
+    std::ofstream(folder.file("in.csv"), std::ios::app) << row;
+    process run(command);
+    EXPECT_EQ(run.read_line(), std::string(R"({"k":"b","total":)") + total + "}\n");
+    run.send_signal(SIGTERM);
+    EXPECT_TRUE(has(run.wait().errors, "DECIMAL is a DOUBLE in this run"));
+  }
+}
+
 TEST(format1_source, rejects_the_half_line_of_a_connection_and_keeps_its_layout) {
   const scratch_folder folder;
   const std::string port = free_port();

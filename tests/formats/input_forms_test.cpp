@@ -141,7 +141,9 @@ TEST(csv_forms, a_broken_line_spoils_no_other) {
   for (const auto& [line, expected] : std::vector<std::pair<std::string, std::string>>{
            {"2,\"open", "!a quote is not closed"},
            {"\"2,x", "!a quote is not closed"},
-           {"2,\"x\"y", "!text follows a closing quote; a quote within quotes is written twice"},
+           {"2,\"x\"y",
+            "!text follows a closing quote; a quote within quotes is written twice, unless 'quote' "
+            "or 'escape' says otherwise"},
            {"\x01\xFF\0\x7F"s, "!expected 2 fields, found 1"},
            {"2,x,y", "!expected 2 fields, found 3"},
            {"2,5\" disk", "2|5\" disk"},
@@ -247,7 +249,10 @@ TEST(json_forms, keep_strings_as_text_and_reject_broken_lines) {
            {"{\"a\":null}\n{\"a\":{\"b\":1}}", "a.b BIGINT\nNULL\n1"},
            {"{\"a\":1}\n{\"a\":\n[1]\n{\"a\":3}",
             "a BIGINT\n1\n!not valid JSON\n!not a JSON object\n3"},
-           {R"({"a":1,"a":2})", "a BIGINT\n!the key 'a' is there twice"},
+           {R"({"a":1,"a":2})", "a BIGINT\n2"},
+           {R"([{"a":1},{"a":2}])", "a BIGINT\n1\n2"},
+           {"{\"a\":1}\n{\"a\":" + std::string(100'000, '[') + "}",
+            "a BIGINT\n1\n!the JSON is nested too deeply"},
            {"{\"a\":1}\n{\"A\":2}", "a BIGINT\n1\n2"},
            {"{\"e\":1,\"E\":2}\n{\"E\":3}", "e BIGINT, E BIGINT\n1|2\nNULL|3"},
        }) {
@@ -259,7 +264,6 @@ TEST(input_forms, that_cannot_be_read_are_refused_with_the_cause) {
   EXPECT_TRUE(mentions(refusal_of<run_error>(""), "is empty"));
   EXPECT_TRUE(mentions(refusal_of<run_error>("\xEF\xBB\xBF \n\n"), "is empty"));
   EXPECT_TRUE(mentions(refusal_of<run_error>("PK\x03\x04...."), ".xlsx"));
-  EXPECT_TRUE(mentions(refusal_of<run_error>("[{\"a\":1},{\"a\":2}]"), "one object on each line"));
   EXPECT_TRUE(
       mentions(refusal_of<run_error>(std::string(500, 'x'), {.limits = {.max_line_bytes = 99}}),
                "engine.max_line_bytes"));

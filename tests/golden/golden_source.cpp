@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "libcep/formats/chunk_reader.hpp"
-#include "libcep/operators/source/parse_stage.hpp"
+#include "libcep/operators/source/metadata.hpp"
+#include "libcep/operators/source/source_stages.hpp"
 #include "libcep/operators/source/text_settings.hpp"
 
 namespace cep::test {
@@ -33,11 +34,12 @@ class line_source final : public byte_source {
   bool rests_ = false;
 };
 
-class chunk_source final : public stage {
+class chunk_source final : public source_reader {
  public:
   explicit chunk_source(std::vector<batch> chunks) : chunks_(std::move(chunks)) {}
 
   void on_batch(std::size_t /*input*/, const batch& /*rows*/, emitter& /*out*/) override {}
+  void set_stamped(bool /*is_stamped*/) override {}
   void on_stop() override { next_ = chunks_.size(); }
   pending_work pending() const override {
     return next_ < chunks_.size() ? pending_work::ready : pending_work::none;
@@ -64,6 +66,7 @@ void add_source(const golden_input& input, bool by_line, const stage_setup& setu
   const auto options = std::make_shared<const read_options>(read_options_of(setup, input.file));
   const inferred_schema form =
       chunk_reader(bytes_in_memory(input.text), options).sample(false).value();
+  for (const diagnostic& each : form.warnings) setup.warn(each);
   chunk_reader reader(by_line ? std::make_unique<line_source>(input.text, form.preamble_bytes)
                               : bytes_in_memory(input.text),
                       options);
@@ -75,19 +78,19 @@ void add_source(const golden_input& input, bool by_line, const stage_setup& setu
   const auto make = [chunks](const stage_context&) {
     return std::make_unique<chunk_source>(chunks);
   };
-  const stream_id text{stages.add({setup.name, {}, {{{"chunks", chunk_schema()}}, make}, 1, true})};
-  const stream_id parsed{stages.add(
-      {setup.name + ".parse", {text}, plan_parsing(form, options), parser_count_of(setup), true})};
-  const time_rules time = time_rules_of(setup, *options, form);
-  name_source_streams(
-      stages, setup.name,
-      add_ordering(stages, {setup.name, input.file, parsed, true, time, !input.live}));
+  const source_parts parts{
+      .options = options,
+      .inferred = form,
+      .plan_reader = [make](const reader_timing&) { return stage_plan{.make = make}; },
+      .is_finite = !input.live};
+  name_source_streams(stages, setup.name, add_source_stages(setup, parts, stages).streams);
 }
 
 }  // namespace
 
 source_type golden_source_type(const golden_case& test, bool by_line) {
   std::vector<setting_spec> accepts = text_setting_specs();
+  accepts.push_back(metadata_setting());
   accepts.push_back({.name = "path", .type = setting_type::path, .required = true});
   return {"file", "", std::move(accepts),
           [&test, by_line](const stage_setup& setup, graph& stages) {

@@ -13,6 +13,7 @@
 #include "libcep/topology/table_settings.hpp"
 #include "tests/golden/golden_source.hpp"
 #include "tests/golden/over_hosts.hpp"
+#include "tests/golden/random_types.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/simulation.hpp"
 
@@ -244,7 +245,8 @@ std::vector<std::string> golden_files() {
     if (entry.path().extension() != ".test") continue;
     files.push_back("tests/golden/" + entry.path().filename().string());
   }
-  for (const std::string page : {"sql", "windows", "functions", "joins", "patterns"}) {
+  for (const std::string page :
+       {"sql", "windows", "functions", "joins", "patterns", "types", "logs", "recipes"}) {
     const std::string file = "docs/" + page + ".md";
     if (std::filesystem::exists(source_path(file))) files.push_back(file);
   }
@@ -280,6 +282,17 @@ TEST_P(cases, give_the_expected_rows_on_every_placement) {
     if (!load_data(test)) GTEST_SKIP() << "the public data sets are not here";
     check_case(test);
   }
+}
+
+TEST(random_types, agree_with_a_naive_reference_through_save_and_load) {
+  for (std::uint64_t seed = 0; seed < 300 && !HasFailure(); ++seed)
+    check_case(random_types_case(seed));
+}
+
+TEST(random_types, give_the_same_bytes_over_links) {
+  const node_set nodes({"second", "third"});
+  for (std::uint64_t seed = 0; seed < 12; ++seed)
+    check_over_hosts(random_types_case(seed), nodes, seed);
 }
 
 std::string name_of(const testing::TestParamInfo<std::string>& info) {

@@ -7,6 +7,7 @@
 
 #include "libcep/data/batch_builder.hpp"
 #include "libcep/data/format_value.hpp"
+#include "libcep/data/raw_text.hpp"
 #include "tests/support/collector.hpp"
 
 namespace cep::test {
@@ -61,7 +62,10 @@ class collector final : public stage {
     for (const row_index row : rows.rows()) {
       collected_row collected{input, rows.times()[row], {}, *target_.source_steps};
       for (const column& each : rows.columns()) {
-        collected.values.push_back(each.present() ? value_at(each, row) : value());
+        const bool is_shown = each.present() && each.type() == variant_type && !each.is_null(row);
+        collected.values.push_back(is_shown         ? value(shown_text(each, row))
+                                   : each.present() ? value_at(each, row)
+                                                    : value());
       }
       target_.rows->push_back(std::move(collected));
     }

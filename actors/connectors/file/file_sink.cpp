@@ -61,7 +61,8 @@ stage_type file_sink_type(const format_list& formats) {
                                .description = "The file to write, or \"-\" for standard output. A "
                                               "name that ends in .gz or .zst is compressed.",
                                .required = true}},
-                  .plan = std::bind_front(plan_file_sink, formats)};
+                  .plan = std::bind_front(plan_file_sink, formats),
+                  .takes_any_type = true};
   for (const setting_spec& spec : series_settings()) type.accepts.push_back(spec);
   add_writing_settings(formats, type.accepts);
   return type;

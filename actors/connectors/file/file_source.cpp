@@ -1,18 +1,26 @@
 #include "actors/connectors/file/file_source.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <set>
 #include <utility>
 
+#include <absl/strings/str_replace.h>
+
 #include "actors/connectors/feed_stage.hpp"
+#include "actors/connectors/file/file_set_stage.hpp"
 #include "actors/connectors/file/logged_pipe.hpp"
 #include "actors/connectors/file/read_stage.hpp"
+#include "actors/connectors/file/stored_file.hpp"
+#include "actors/connectors/log/log_folder.hpp"
 #include "actors/connectors/log/log_player.hpp"
 #include "actors/connectors/replay.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/compression/compressor.hpp"
 #include "libcep/formats/inference.hpp"
 #include "libcep/migration/source_rules.hpp"
+#include "libcep/operators/source/metadata.hpp"
 #include "libcep/operators/source/source_stages.hpp"
 #include "libcep/operators/source/text_settings.hpp"
 #include "libcep/state/stable_hash.hpp"
@@ -31,14 +39,38 @@ std::optional<double> speed_of(const settings& values) {
                    R"(give a multiple of real time, such as "1x" or "10x", or "max")");
 }
 
+/// Whether a pipe's whole numbers are BIGINT or NUMBER is up to how many its sample had, so a run
+/// that resumes goes by its log.
+void keep_logged_numbers(const stage_setup& setup, inferred_schema& inferred) {
+  const auto checkpoints = checkpoint_settings_in(setup.values);
+  if (!checkpoints) return;
+  const std::filesystem::path log = feed_log_path(checkpoints->folder, setup.name);
+  std::error_code unknown;
+  if (!std::filesystem::is_directory(log, unknown) || std::filesystem::is_empty(log, unknown))
+    return;
+  const std::optional<feed_event> logged = log_folder(log).remembered();
+  if (!logged) return;
+  decoder in(logged->text);
+  for (const field& before : read_inferred_schema(in).columns) {
+    const auto index = find_column(inferred.columns, before.name);
+    if (!index || !inferred.layout.columns[*index].inferred) continue;
+    data_type& type = inferred.columns[*index].type;
+    const bool is_whole = type == data_type::bigint || type == number_type;
+    const bool was_number = before.type == data_type::bigint || before.type == data_type::real ||
+                            before.type == number_type;
+    if ((is_whole && was_number) || (type == data_type::real && before.type == number_type))
+      type = before.type;
+  }
+}
+
 /// What planning finds out about a file, and keeps for the run.
 class planned_file {
  public:
   planned_file(const stage_setup& setup, const format_list& formats)
       : path_(setup.values.get<std::string>("path")),
         where_(setup.values.where("path")),
-        options_(std::make_shared<const read_options>(
-            read_options_of(setup, path_ == "-" ? "stdin" : path_, formats))),
+        options_(std::make_shared<const read_options>(read_options_of(
+            setup, path_ == "-" ? "stdin" : absl::StrReplaceAll(path_, {{"\n", ", "}}), formats))),
         settings_hash_(stable_hash(lasting_settings(setup.values))) {
     if (const auto replayed = replayed_folder_in(setup.values)) {
       use_recording(feed_log_path(*replayed, setup.name));
@@ -48,6 +80,9 @@ class planned_file {
     decoder in(learned);
     is_finite_ = in.read<bool>();
     if (in.read<bool>()) inferred_ = read_inferred_schema(in);
+    // Release 0.1 learned no more.
+    written_at_ = in.at_end() ? facts_of(path_).written_at : in.read<timestamp>();
+    if (!in.at_end()) use_set(read_file_set(in), setup);
     if (const auto checkpoints = checkpoint_settings_in(setup.values); checkpoints && !is_finite_) {
       logging_ = {feed_log_path(checkpoints->folder, setup.name), checkpoints->max_log_bytes, 0,
                   checkpoints->retain, true};
@@ -57,11 +92,23 @@ class planned_file {
   const std::string& path() const { return path_; }
   const std::shared_ptr<const read_options>& options() const { return options_; }
   bool is_finite() const { return is_finite_; }
+  bool is_set() const { return set_ != nullptr; }
+  timestamp written_at() const { return is_finite_ ? written_at_ : start_of_time; }
+
+  std::vector<std::string> paths() const {
+    if (!set_) return {path_};
+    const file_list files(path_);
+    std::vector<std::string> all;
+    for (const file_set::member& each : set_->members) all.push_back(files.path_of(each.listed));
+    return all;
+  }
   inferred_schema inferred() const {
     return inferred_ ? *inferred_ : inferred_schema{options_->declared};
   }
 
-  std::unique_ptr<stage> make_stage(reader_timing timing, const stage_context& context) {
+  std::unique_ptr<stage> make_stage(const reader_timing& timing, const stage_context& context) {
+    if (set_)
+      return make_file_set_stage({file_list(path_), set_, options_, where_}, timing, context);
     if (!logging_ && !given_plan_) return make_read_stage(open_for_run(), timing, context);
     inferred_schema recorded = inferred();
     // Declared columns have no layout until the first rows come.
@@ -88,6 +135,37 @@ class planned_file {
   }
 
  private:
+  void use_set(file_set learned, const stage_setup& setup) {
+    const file_list files(path_);
+    if (std::ranges::any_of(learned.members, [&](const file_set::member& each) {
+          return each.listed.item >= files.items().size();
+        })) {
+      throw changed_source(setup.name, "'path'", where_);
+    }
+    inferred_ = learned.inferred;
+    set_ = std::make_shared<const file_set>(std::move(learned));
+    if (has_looked_ || !setup.will_run || !setup.warn) return;
+    std::set<listed_file> known;
+    for (const file_set::member& each : set_->members) known.insert(each.listed);
+    for (const listed_file& each : files.list()) {
+      if (known.contains(each) || facts_of(files.path_of(each)).stamp.size == 0) continue;
+      return setup.warn({in_quotes(files.path_of(each)) +
+                             " is not among the files that the run began with, so it is not read",
+                         where_, "to take up new files as they come, use type = \"follow\""});
+    }
+  }
+
+  /// Nothing unless the path names several files.
+  std::optional<file_set> look_at_set(const stage_setup& setup) const {
+    const file_list files(path_);
+    if (!files.names_several() ||
+        (!setup.will_run && options_->declares_all && files.list().empty()))
+      return std::nullopt;
+    file_set set = sample_file_set(files, *options_, where_);
+    if (setup.warn) std::ranges::for_each(set.inferred.warnings, setup.warn);
+    return set;
+  }
+
   void use_recording(const std::filesystem::path& log) {
     recorded_feed found =
         plan_recorded_feed(log, {.name = in_quotes(options_->file)}, settings_hash_, where_);
@@ -129,11 +207,17 @@ class planned_file {
     const bool is_feed = type == std::filesystem::file_type::fifo ||
                          type == std::filesystem::file_type::socket ||
                          type == std::filesystem::file_type::character;
-    if (!options_->declares_all || !(is_feed || (path_ == "-" && !setup.will_run))) sample(setup);
+    has_looked_ = true;
+    const auto set = look_at_set(setup);
+    is_finite_ = is_finite_ || set;
+    if (!set && (!options_->declares_all || !(is_feed || (path_ == "-" && !setup.will_run))))
+      sample(setup);
     encoder out;
     out.write(is_finite_);
     out.write(inferred_.has_value());
     if (inferred_) write_inferred_schema(out, *inferred_);
+    out.write(facts_of(path_ == "-" ? "/dev/stdin" : path_).written_at);
+    if (set) write_file_set(out, *set);
     return out.finish();
   }
 
@@ -154,6 +238,7 @@ class planned_file {
       return warn(error.problems().front());
     }
     inferred_ = input->await_schema();
+    if (!input->file.size()) keep_logged_numbers(setup, *inferred_);
     for (const diagnostic& each : inferred_->warnings) warn(each);
     // A file can be read again, but what was taken from a pipe is to be had nowhere else.
     if (!input->file.size() || path_ == "-" || path_ == "/dev/stdin") sampled_ = std::move(input);
@@ -165,6 +250,9 @@ class planned_file {
   std::uint64_t settings_hash_;
   bool is_finite_ = true;
   bool was_read_ = false;
+  bool has_looked_ = false;
+  timestamp written_at_ = start_of_time;
+  std::shared_ptr<const file_set> set_;
   std::optional<inferred_schema> inferred_;
   std::unique_ptr<open_input> sampled_;
   /// These are for a pipe with checkpoints, and for one that is replayed.
@@ -173,11 +261,12 @@ class planned_file {
   std::optional<feed_plan> given_plan_;
 };
 
-stage_plan plan_file_reader(const std::shared_ptr<planned_file>& file, reader_timing timing) {
+stage_plan plan_file_reader(const std::shared_ptr<planned_file>& file,
+                            const reader_timing& timing) {
   return {.make = std::bind_front(&planned_file::make_stage, file, timing),
           // The name is enough for a guess.
           .cost = compressor_for(file->path()) != nullptr ? 130.0 : 10.0,
-          .files_read = {file->path()},
+          .files_read = file->paths(),
           .definition = "read " + file->path(),
           .take_over = std::bind_front(&planned_file::take_over, file)};
 }
@@ -195,13 +284,16 @@ void add_replay(const std::string& name, double speed, bool sorts_all, named_str
 
 void add_file_source(const format_list& formats, const stage_setup& setup, graph& stages) {
   const auto speed = speed_of(setup.values);
+  metadata_columns(setup.values, {"file", "line"});
   const auto file = std::make_shared<planned_file>(setup, formats);
   auto [streams, time] = add_source_stages(setup,
                                            {.options = file->options(),
                                             .inferred = file->inferred(),
                                             .plan_reader = std::bind_front(plan_file_reader, file),
                                             .is_finite = file->is_finite(),
-                                            .is_paced = speed.has_value()},
+                                            .is_paced = speed.has_value(),
+                                            .may_merge = file->is_set(),
+                                            .written_at = file->written_at()},
                                            stages);
   if (speed) add_replay(setup.name, *speed, time.delay == delay_all, streams.rows, stages);
   name_source_streams(stages, setup.name, streams);
@@ -210,15 +302,18 @@ void add_file_source(const format_list& formats, const stage_setup& setup, graph
 }  // namespace
 
 source_type file_source_type(const format_list& formats) {
-  return {"file", "Reads a file or a pipe, plain or compressed with gzip or zstd.",
-          text_setting_specs(formats,
-                             {{.name = "path",
-                               .type = setting_type::path,
-                               .description = "The file to read; \"-\" is standard input.",
-                               .required = true},
-                              {"speed", setting_type::text,
-                               "Replays at a multiple of event time, such as \"1x\" or \"10x\".",
-                               std::string("max")}}),
+  return {"file", "Reads files or a pipe, plain or compressed with gzip or zstd.",
+          text_setting_specs(
+              formats, {{.name = "path",
+                         .type = setting_type::path,
+                         .description =
+                             "A file, a glob, a folder or a list of them; \"-\" is standard input.",
+                         .required = true,
+                         .takes_list = true},
+                        metadata_setting(),
+                        {"speed", setting_type::text,
+                         "Replays at a multiple of event time, such as \"1x\" or \"10x\".",
+                         std::string("max")}}),
           std::bind_front(add_file_source, formats)};
 }
 

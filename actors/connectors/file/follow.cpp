@@ -7,17 +7,18 @@
 #include <utility>
 #include <vector>
 
+#include <absl/strings/str_replace.h>
+
 #include "actors/connectors/connectors.hpp"
+#include "actors/connectors/file/file_list.hpp"
 #include "actors/connectors/file/rotated_files.hpp"
+#include "actors/connectors/file/set_follower.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/operators/source/metadata.hpp"
 
 namespace cep {
 namespace {
 
-/// Asking works on every file system, which inotify does not.
-constexpr std::chrono::milliseconds follow_interval{20};
-/// A writer goes on with a renamed file until it is told of the new one.
-constexpr std::chrono::minutes rotated_file_timeout{5};
 constexpr std::size_t max_followed_files = 16;
 
 /// Each open file is a split. The numbers are used again, since a checkpoint keeps an offset for
@@ -162,6 +163,18 @@ class file_follower final : public feed_reader {
 
 feed_plan plan_following(const stage_setup& setup) {
   const auto& path = setup.values.get<std::string>("path");
+  metadata_columns(setup.values, {"file", "line"});
+  if (file_list(path).names_several() ||
+      (path != "-" && !metadata_requests(setup.values).empty())) {
+    return {.name = printable(absl::StrReplaceAll(path, {{"\n", ", "}})),
+            .open =
+                [path, knows_year = setup.values.has("year")](feed_queue& queue) {
+                  return make_set_follower(path, knows_year, dynamic_cast<event_queue&>(queue));
+                },
+            .is_replayable = true,
+            .has_partitions = true,
+            .file = path};
+  }
   std::error_code unknown;
   if (path == "-" || (std::filesystem::exists(path, unknown) &&
                       !std::filesystem::is_regular_file(path, unknown))) {
@@ -180,8 +193,13 @@ feed_plan plan_following(const stage_setup& setup) {
 void add_follow_type(registry& types) {
   types.add_source(feed_source_type(
       "follow",
-      "Reads a log file from its start, and goes on as it grows, rotates or is truncated.",
-      {{.name = "path", .type = setting_type::path, .description = "The file.", .required = true}},
+      "Reads log files from their start, and goes on as they grow, rotate or are truncated.",
+      {{.name = "path",
+        .type = setting_type::path,
+        .description = "A file, a glob, a folder or a list of them.",
+        .required = true,
+        .takes_list = true},
+       metadata_setting()},
       plan_following));
 }
 

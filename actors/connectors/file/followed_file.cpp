@@ -11,11 +11,14 @@
 #include "libcep/state/encoding.hpp"
 
 namespace cep {
-namespace {
 
-constexpr std::size_t remembered_bytes = 256;
-
-}  // namespace
+void file_position::pass(std::string_view bytes) {
+  if (!path.empty() && std::cmp_equal(offset, first_bytes.size()))
+    first_bytes += bytes.substr(0, remembered_bytes - first_bytes.size());
+  offset += static_cast<off_t>(bytes.size());
+  last_bytes += bytes.substr(bytes.size() - std::min(bytes.size(), remembered_bytes));
+  last_bytes.erase(0, last_bytes.size() - std::min(last_bytes.size(), remembered_bytes));
+}
 
 std::string encode_position(const file_position& at) {
   encoder out;
@@ -24,6 +27,9 @@ std::string encode_position(const file_position& at) {
   out.write(at.inode);
   out.write(at.modified);
   out.write(at.serial);
+  out.write_text(at.path);
+  out.write_text(at.first_bytes);
+  out.write(at.is_done);
   return out.finish();
 }
 
@@ -36,6 +42,11 @@ file_position decode_position(std::string_view bytes) {
   at.inode = in.read<std::uint64_t>();
   at.modified = in.read<timestamp>();
   at.serial = in.read<std::uint64_t>();
+  if (in.at_end()) return at;
+  at.path = in.read_text();
+  at.first_bytes = in.read_text();
+  at.is_done = in.read<bool>();
+  decoder::expect(at.first_bytes.size() <= remembered_bytes);
   return at;
 }
 
@@ -81,8 +92,7 @@ std::optional<std::string_view> followed_file::read(const struct stat& known,
       read_overlapping(block.first(std::min(block.size(), at_.last_bytes.size() + left)));
   if (!bytes.starts_with(at_.last_bytes)) return std::nullopt;
   const std::string_view added = bytes.substr(at_.last_bytes.size());
-  at_.offset += static_cast<off_t>(added.size());
-  at_.last_bytes = bytes.substr(bytes.size() - std::min(bytes.size(), remembered_bytes));
+  at_.pass(added);
   at_.modified = written_at(known);
   return added;
 }

@@ -1,6 +1,7 @@
 // One file that `follow` has open, whatever it is called by now, and how far it has been read.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -15,6 +16,13 @@
 
 namespace cep {
 
+/// Asking works on every file system, which inotify does not.
+inline constexpr std::chrono::milliseconds follow_interval{20};
+/// A writer goes on with a renamed file until it is told of the new one.
+inline constexpr std::chrono::minutes rotated_file_timeout{5};
+/// How many of a file's first and last bytes are kept to know it by.
+inline constexpr std::size_t remembered_bytes = 256;
+
 /// Where reading stands, with enough to know the file again under another name.
 struct file_position {
   off_t offset = 0;
@@ -26,6 +34,15 @@ struct file_position {
   timestamp modified = start_of_time;
   /// Counts the files that have had the name.
   std::uint64_t serial = 0;
+
+  /// These are kept only of a file that is one of several.
+  std::string path;
+  std::string first_bytes;
+  /// Whether it is compressed, and has been read to its end.
+  bool is_done = false;
+
+  /// Counts the bytes as read.
+  void pass(std::string_view bytes);
 };
 
 std::string encode_position(const file_position& at);

@@ -39,6 +39,11 @@ std::string suggest_neighbour(const std::filesystem::path& missing) {
 
 }  // namespace
 
+file_stamp stamp_of(const struct stat& status) {
+  return {status.st_ino, status.st_size,
+          status.st_ctim.tv_sec * std::nano::den + status.st_ctim.tv_nsec};
+}
+
 class input_file::source final : public byte_source {
  public:
   explicit source(input_file& file) : file_(file) {}
@@ -64,8 +69,7 @@ input_file::input_file(const std::string& path, const location& where) {
   }
   if (S_ISREG(status.st_mode)) {
     size_ = std::max<off_t>(status.st_size - ::lseek(descriptor_, 0, SEEK_CUR), 0);
-    stamp_ = {status.st_ino, status.st_size,
-              status.st_ctim.tv_sec * std::nano::den + status.st_ctim.tv_nsec};
+    stamp_ = stamp_of(status);
     ::posix_fadvise(descriptor_, 0, 0, POSIX_FADV_SEQUENTIAL);
   } else if (S_ISFIFO(status.st_mode)) {
     // A larger pipe means fuller chunks and fewer switches. It does no harm if this is refused.

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include <sys/stat.h>
+
 #include "libcep/data/time.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/formats/byte_source.hpp"
@@ -20,6 +22,8 @@ struct file_stamp {
 
   friend bool operator==(const file_stamp&, const file_stamp&) = default;
 };
+
+file_stamp stamp_of(const struct stat& status);
 
 class input_file {
  public:

@@ -27,14 +27,17 @@ class pipe_reader final : public feed_reader {
 
   void run(const std::stop_token& stop) override {
     queue_.add(inferred_);
+    duration silence{0};
     for (bool is_last = false; !is_last && !input_->has_ended();) {
       // What has been taken from the pipe is to be had nowhere else, so it is passed on at a stop.
       is_last = stop.stop_requested();
       input_->file.set_paused(is_last);
+      if (input_->has_started && silence >= record_silence) input_->reader.note_silence();
       if (pass_chunk()) {
         is_last = false;
       } else if (!is_last) {
-        input_file::wait_for(&input_->file, pipe_step);
+        silence =
+            input_file::wait_for(&input_->file, pipe_step) ? duration(0) : silence + pipe_step;
       }
     }
     if (!input_->reader.failure().empty()) throw run_error(input_->reader.failure());

@@ -14,11 +14,12 @@ namespace {
 
 class read_stage final : public source_reader {
  public:
-  read_stage(std::unique_ptr<open_input> input, reader_timing timing, stage_context context)
+  read_stage(std::unique_ptr<open_input> input, const reader_timing& timing, stage_context context)
       : input_(std::move(input)),
-        idle_timeout_(input_->file.size() || timing.idle_step == duration(0)
+        idle_timeout_(input_->file.size() || timing.silence() == duration(0)
                           ? std::nullopt
-                          : std::optional(timing.idle_step)),
+                          : std::optional(timing.silence())),
+        ticks_(timing.idle_step > duration(0)),
         is_stamped_(timing.is_stamped),
         context_(std::move(context)),
         waiter_(context_.wake) {}
@@ -36,8 +37,9 @@ class read_stage final : public source_reader {
     chunk_reader& reader = input_->reader;
     const bool was_idle = waiter_.take_timeout();
     if (!input_->start(context_.warn)) return wait(is_stopping_);
-    if (was_idle) return out.emit(0, stamped(reader.control_alone({control_kind::idle_tick})));
+    if (was_idle) reader.note_silence();
     std::optional<batch> chunk = reader.next();
+    if (!chunk && was_idle && ticks_) chunk = reader.control_alone({control_kind::idle_tick});
     if (!chunk) return wait(reader.ended());
     out.emit(0, stamped(*std::move(chunk)));
     if (const auto size = input_->file.size(); size && context_.progress) {
@@ -91,7 +93,9 @@ class read_stage final : public source_reader {
     return {.failure = "cannot read all of " + in_quotes(input_->name) + ": " + cause};
   }
 
-  const chunk_reader& reader() const { return input_->reader; }
+  std::size_t first_record(std::string_view records) const override {
+    return input_->reader.first_record(records);
+  }
 
  private:
   /// The times never go back, whatever happens to the clock or to the settings.
@@ -108,6 +112,7 @@ class read_stage final : public source_reader {
 
   std::unique_ptr<open_input> input_;
   std::optional<duration> idle_timeout_;
+  bool ticks_;
   bool is_stamped_;
   stage_context context_;
   timestamp latest_ = start_of_time;
@@ -140,12 +145,8 @@ user_error replaced_input(const std::string& name, const location& where) {
                     where, "put it back as it was, or remove the checkpoints to start over");
 }
 
-std::size_t first_record_of(const stage& reader, std::string_view records) {
-  return dynamic_cast<const read_stage&>(reader).reader().first_record(records);
-}
-
-std::unique_ptr<stage> make_read_stage(std::unique_ptr<open_input> input, reader_timing timing,
-                                       const stage_context& context) {
+std::unique_ptr<stage> make_read_stage(std::unique_ptr<open_input> input,
+                                       const reader_timing& timing, const stage_context& context) {
   return std::make_unique<read_stage>(std::move(input), timing, context);
 }
 

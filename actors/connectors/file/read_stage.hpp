@@ -45,11 +45,8 @@ struct open_input final : sampled_input {
 /// The error for an input that no longer holds what a checkpoint has read of it.
 user_error replaced_input(const std::string& name, const location& where);
 
-/// The size of the first record in the text of a chunk that this read stage has emitted.
-std::size_t first_record_of(const stage& reader, std::string_view records);
-
 /// A chunk arrives when it is read. A regular file gives no idle ticks.
-std::unique_ptr<stage> make_read_stage(std::unique_ptr<open_input> input, reader_timing timing,
-                                       const stage_context& context);
+std::unique_ptr<stage> make_read_stage(std::unique_ptr<open_input> input,
+                                       const reader_timing& timing, const stage_context& context);
 
 }  // namespace cep

@@ -5,6 +5,8 @@
 #include <system_error>
 #include <utility>
 
+#include <re2/re2.h>
+
 namespace cep {
 namespace {
 
@@ -69,6 +71,13 @@ std::unique_ptr<followed_file> find_rotated(const std::filesystem::path& log,
   return first_intact([&](const log_sibling& each) {
     return each.has_rotated_name && written_at(each.status) >= at.modified;
   });
+}
+
+std::string rotation_family(const std::filesystem::path& path) {
+  static const RE2 added(R"(\.(gz|zst)$|\.\d+\b|[-._]\d{4}-?\d\d[-\d_:TZ]*)", RE2::Latin1);
+  std::string name = path.filename();
+  RE2::GlobalReplace(&name, added, "");
+  return path.parent_path() / name;
 }
 
 std::vector<std::filesystem::path> rotated_after(const std::filesystem::path& log,

@@ -8,6 +8,7 @@
 #include "actors/connectors/file/output_file.hpp"
 #include "actors/connectors/series/series_names.hpp"
 #include "actors/connectors/series/series_writer.hpp"
+#include "libcep/data/raw_text.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/compression/compressor.hpp"
 #include "libcep/operators/sink/row_by_row.hpp"
@@ -241,7 +242,9 @@ class series_sink final : public interleaved_stage {
     std::vector<value> key;
     key.reserve(rules_.partition_columns[input].size());
     for (const std::size_t each : rules_.partition_columns[input]) {
-      key.push_back(value_at(row.column_at(each), index));
+      const column& values = row.column_at(each);
+      value& part = key.emplace_back();
+      if (!values.is_null(index)) part = shown_text(values, index);
     }
     partition_file& target = *current_.try_emplace(rules_.names.partition_of(key)).first;
     current_file& file = target.second;

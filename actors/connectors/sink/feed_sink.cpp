@@ -114,10 +114,12 @@ sink_connector feed_sink_type(std::string name, std::string description,
           accepts = std::move(accepts), plan = std::move(plan), can](const format_list& formats) {
     std::vector<setting_spec> all = accepts;
     add_writing_settings(formats, all);
-    return stage_type{name, description, all, [all, formats, plan, can](const stage_setup& setup) {
+    return stage_type{name, description, all,
+                      [all, formats, plan, can](const stage_setup& setup) {
                         return plan_feed_sink(setup, plan(setup), formats,
                                               digest_of(setup.values, all), can);
-                      }};
+                      },
+                      true};
   };
 }
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "libcep/data/format_value.hpp"
+#include "libcep/data/raw_text.hpp"
 #include "libcep/operators/sink/sink_format.hpp"
 
 namespace cep {
@@ -34,8 +34,8 @@ row_address address_reader::read(const batch& row) {
     address.topic = row.column_at(*columns_.topic).text(index);
   }
   if (columns_.key.size() == 1) {
-    const value item = value_at(row.column_at(columns_.key.front()), index);
-    if (!is_null(item)) address.key = format_value(item);
+    const column& key = row.column_at(columns_.key.front());
+    if (!key.is_null(index)) address.key = shown_text(key, index);
   } else if (!columns_.key.empty()) {
     std::vector<column> parts;
     parts.reserve(columns_.key.size());

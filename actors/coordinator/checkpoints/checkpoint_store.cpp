@@ -35,6 +35,7 @@ checkpoint_store::checkpoint_store(checkpoint_settings chosen, run::warning_hand
       warn_(warn ? std::move(warn) : log_warning),
       folder_(settings_.folder, settings_.where),
       newest_(folder_.newest(warn_)),
+      has_inexact_decimals_(newest_ && newest_->has_inexact_decimals),
       files_(folder_.path()) {}
 
 std::optional<std::string> checkpoint_store::recall(const stage_setup& source) const {
@@ -104,7 +105,8 @@ void checkpoint_store::draft(saved_run state) {
             .files = std::move(files),
             .saved = std::move(state.saved),
             .departed = std::move(state.departed),
-            .forwarded = std::move(forwarded)};
+            .forwarded = std::move(forwarded),
+            .has_inexact_decimals = has_inexact_decimals_};
   to_settle_ = std::move(state.to_settle);
 }
 

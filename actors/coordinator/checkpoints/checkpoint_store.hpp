@@ -45,6 +45,9 @@ class checkpoint_store {
   /// Until resume: whether the run to be resumed had finished.
   bool recalls_the_end() const { return newest_ && newest_->has_finished(); }
 
+  /// See checkpoint::has_inexact_decimals.
+  bool has_inexact_decimals() const { return has_inexact_decimals_; }
+
   /// The newest whole checkpoint, carried over to this graph; nothing if there is none. Throws
   /// user_error if the graph cannot go on from it.
   std::optional<resumption> resume(const wiring& actors, const placement& threads,
@@ -71,6 +74,7 @@ class checkpoint_store {
   checkpoint_folder folder_;
   /// Read ahead of resume.
   std::optional<checkpoint> newest_;
+  bool has_inexact_decimals_;
   file_ledger files_;
 
   checkpoint draft_;

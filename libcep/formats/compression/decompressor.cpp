@@ -81,6 +81,9 @@ class zstd_codec final : public codec {
  public:
   zstd_codec() {
     if (context_ == nullptr) throw std::bad_alloc();
+    // As `zstd --long=31` writes. Memory is taken only as a frame asks for it.
+    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax,
+                           ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
   }
 
   codec_step step(std::string_view from, std::span<char> into) override {
@@ -120,14 +123,23 @@ struct container {
 constexpr auto containers = std::to_array<container>({
     {"\x1F\x8B"sv, "gzip", make_codec<gzip_codec>},
     {"\x28\xB5\x2F\xFD"sv, "zstd", make_codec<zstd_codec>},
-    // pzstd begins with a skippable frame.
-    {"\x50\x2A\x4D\x18"sv, "zstd", make_codec<zstd_codec>},
+    // A skippable frame, with which pzstd begins, has any of sixteen first bytes.
+    {"P*M\x18"sv, "zstd", make_codec<zstd_codec>},
     {"PK\x03\x04"sv, "a zip archive or an .xlsx workbook"},
     {"\xD0\xCF\x11\xE0"sv, "an .xls workbook"},
     {"PAR1\x15"sv, "a Parquet file"},
     {"BZh91AY"sv, "compressed with bzip2"},
     {"\xFD\x37zXZ"sv, "compressed with xz"},
 });
+
+/// As it would have to be for an input that begins so.
+std::string magic_of(const container& each, std::string_view start) {
+  std::string magic(each.magic);
+  const bool is_skippable =
+      magic.ends_with("*M\x18") && !start.empty() && (start[0] & 0xF0) == magic[0];
+  if (is_skippable) magic[0] = start[0];
+  return magic;
+}
 
 class decompressor final : public byte_source {
  public:
@@ -155,12 +167,14 @@ class decompressor final : public byte_source {
 
  private:
   bool recognise() {
-    const auto undecided = [&](const container& each) { return in_.may_become(each.magic); };
+    const auto undecided = [&](const container& each) {
+      return in_.may_become(magic_of(each, in_.bytes()));
+    };
     while (std::any_of(containers.begin(), containers.end(), undecided)) {
       if (!in_.extend() && !in_.ended()) return false;
     }
     for (const container& each : containers) {
-      if (!in_.bytes().starts_with(each.magic)) continue;
+      if (!in_.bytes().starts_with(magic_of(each, in_.bytes()))) continue;
       if (each.make == nullptr) {
         throw run_error("this is " + std::string(each.name) +
                         "; give CSV or JSON Lines, plain or compressed with gzip or zstd");
@@ -180,6 +194,11 @@ class decompressor final : public byte_source {
 };
 
 }  // namespace
+
+bool is_compressed(std::string_view start) {
+  return std::ranges::any_of(
+      containers, [&](const container& each) { return start.starts_with(magic_of(each, start)); });
+}
 
 std::unique_ptr<byte_source> decompressed(std::unique_ptr<byte_source> source) {
   return std::make_unique<decompressor>(std::move(source));

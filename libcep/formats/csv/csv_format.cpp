@@ -28,7 +28,7 @@ class csv_framer final : public framer {
  public:
   csv_framer(const csv_dialect& dialect, const read_options& options)
       : records_(dialect, options.limits),
-        headers_({dialect.separator}, options.limits),
+        headers_(dialect.marks(), options.limits),
         may_have_header_(csv_settings_of(options.values).header.value_or(true)) {}
 
   std::size_t whole_records(std::string_view lines) override {
@@ -52,11 +52,13 @@ class csv_framer final : public framer {
       fields.push_back(static_cast<std::uint32_t>(found - names.begin()));
     }
     text_layout layout = inferred.layout;
-    csv_dialect dialect{headers_.dialect().separator, static_cast<std::uint32_t>(names.size()), 0,
-                        std::vector<std::uint8_t>(names.size(), 1)};
+    csv_dialect dialect = headers_.dialect();
+    dialect.fields = static_cast<std::uint32_t>(names.size());
+    dialect.spans_lines.assign(names.size(), 1);
     for (std::size_t i = 0; i < fields.size(); ++i) {
       layout.columns[i].field = fields[i];
-      dialect.spans_lines[fields[i]] = inferred.columns[i].type == data_type::varchar ? 1 : 0;
+      dialect.spans_lines[fields[i]] =
+          plain_type(inferred.columns[i].type) == data_type::varchar ? 1 : 0;
     }
     layout.details = encode_dialect(dialect);
     return layout;
@@ -75,7 +77,12 @@ class csv_format_reader final : public format_reader {
             {.has_header = true,
              .accepts = {{"header", setting_type::boolean, "Whether a CSV input has a header."},
                          {"separator", setting_type::text,
-                          "The character between a CSV input's fields, or \"tab\"."}}}) {}
+                          "The character between a CSV input's fields, or \"tab\"."},
+                         {"quote", setting_type::text,
+                          "The character that encloses a CSV input's fields, or \"none\"."},
+                         {"escape", setting_type::text,
+                          "The character that makes the next one plain text in a CSV input, or "
+                          "\"none\"."}}}) {}
 
   void check(const settings& values) const override {
     csv_settings_of(values);
@@ -83,7 +90,9 @@ class csv_format_reader final : public format_reader {
   }
 
   /// Any text is at least a table of one column.
-  int likeness(std::string_view /*text*/) const override { return 1; }
+  int likeness(std::string_view /*text*/, const read_options& /*options*/) const override {
+    return 1;
+  }
 
   void infer(std::string_view sample, std::size_t line, const read_options& options,
              inferred_schema& inferred) const override {

@@ -53,6 +53,35 @@ std::vector<std::pair<std::string, std::uint32_t>> locate_columns(const csv_tabl
   return located;
 }
 
+void note_preamble(const csv_table& table, std::string_view text, std::size_t line,
+                   const read_options& options, inferred_schema& inferred) {
+  text_layout& layout = inferred.layout;
+  const std::string_view above = text.substr(0, table.header_offset);
+  layout.skipped_lines = count_filled_lines(above) - count_filled_lines(table.strays);
+  if (!table.strays.empty()) {
+    layout.strays_begin =
+        inferred.preamble_bytes + static_cast<std::size_t>(table.strays.data() - text.data());
+    layout.strays_end = layout.strays_begin + table.strays.size();
+  }
+  if (!table.has_doubtful_header) return;
+  inferred.warnings.push_back(
+      {fmt::format("{}:{}: this line is taken for the header, although it could be a row",
+                   printable(options.file), line + count_line_ends(above)),
+       {},
+       "set the source's 'header' to true or false"});
+}
+
+/// Whether it is on several lines, each of which could be a record if quotes were mere text.
+bool may_be_several_records(const csv_record& record, const csv_dialect& dialect) {
+  std::size_t lines = 0;
+  std::size_t fitting = 0;
+  for_each_line(record.text, [&](std::string_view line) {
+    ++lines;
+    fitting += std::ranges::count(line, dialect.separator) + 1 == dialect.fields ? 1U : 0U;
+  });
+  return lines > 1 && fitting == lines && dialect.fields > 1;
+}
+
 }  // namespace
 
 void infer_csv(std::string_view text, std::size_t line, const read_options& options,
@@ -64,10 +93,12 @@ void infer_csv(std::string_view text, std::size_t line, const read_options& opti
   columns.reserve(located.size());
   for (const auto& each : located) columns.emplace_back(each.first, options);
 
+  note_preamble(table, text, line, options, inferred);
   inferred.preamble_bytes += table.body_offset;
   line += count_line_ends(text.substr(0, table.body_offset));
   text.remove_prefix(table.body_offset);
   csv_splitter splitter(table.dialect, options.limits);
+  bool may_doubt_quotes = !csv_settings_of(options.values).quote;
   while (!text.empty()) {
     const csv_record& record = splitter.split(text);
     if (!splitter.is_blank(record) && !splitter.problem(record)) {
@@ -82,6 +113,14 @@ void infer_csv(std::string_view text, std::size_t line, const read_options& opti
       }
     }
     const bool is_one_line = first_line(record.text).size() == record.text.size();
+    if (!is_one_line && may_doubt_quotes && may_be_several_records(record, table.dialect)) {
+      may_doubt_quotes = false;
+      inferred.warnings.push_back(
+          {fmt::format("{}:{}: quotes make one row of lines that could each be a row",
+                       printable(options.file), line),
+           {},
+           R"(set the source's 'quote' to "none", or to '"')"});
+    }
     line += is_one_line ? 1 : count_line_ends(record.text);
     text.remove_prefix(record.text.size());
   }
@@ -95,7 +134,8 @@ void infer_csv(std::string_view text, std::size_t line, const read_options& opti
   dialect.spans_lines.assign(dialect.fields, 1);
   for (std::size_t i = 0; i < columns.size(); ++i) {
     columns[i].conclude(located[i].second, context, inferred);
-    dialect.spans_lines[located[i].second] = inferred.columns[i].type == data_type::varchar ? 1 : 0;
+    dialect.spans_lines[located[i].second] =
+        plain_type(inferred.columns[i].type) == data_type::varchar ? 1 : 0;
   }
   inferred.layout.details = encode_dialect(dialect);
 }

@@ -29,7 +29,7 @@ class csv_parser final : public chunk_parser {
         starts_(full_tile_bytes(dialect()) + scan_slack + 1),
         kernels_(number_kernels_for(instructions)),
         widths_(fields_, 1) {
-    for (const char filler : {' ', '\t', '\r', '\n', '"', dialect().separator}) {
+    for (const char filler : {' ', '\t', '\r', '\n', '"', '\0', dialect().separator}) {
       is_filler_[static_cast<unsigned char>(filler)] = true;
     }
   }
@@ -59,7 +59,7 @@ class csv_parser final : public chunk_parser {
     const csv_record& record = splitter_.split(text_.substr(begin));
     const std::size_t end = begin + record.text.size();
     if (splitter_.is_blank(record)) {
-      add_control_row(end, {control_kind::skipped});
+      add_control_row(end, skipped_lines(count_filled_lines(record.text)));
     } else if (const auto problem = splitter_.problem(record)) {
       add_control_row(end, rejected_for(*problem));
     } else {
@@ -73,7 +73,7 @@ class csv_parser final : public chunk_parser {
   }
 
   void set_field(cell_column& cell, std::size_t row, std::string_view field) {
-    if (is_bare(field)) return set_cell(cell, row, field, false);
+    if (is_bare(field) && dialect().has_usual_quotes()) return set_cell(cell, row, field, false);
     const csv_cell said = splitter_.cell(field);
     set_cell(cell, row, said.text, said.quoted);
   }
@@ -85,6 +85,11 @@ class csv_parser final : public chunk_parser {
 
   /// Takes the ordinary rows that the tile begins with.
   std::size_t parse_tile(std::size_t begin, std::size_t end) {
+    // The scan knows only the usual quotes.
+    for (const char special : {'"', dialect().quote, dialect().escape}) {
+      if (!dialect().has_usual_quotes() && special != no_mark)
+        end = std::min(end, text_.substr(0, end).find(special, begin));
+    }
     starts_[0] = static_cast<std::uint32_t>(begin);
     const scan_result found =
         scan_fields(instructions_, text_.data(), starts_[0], static_cast<std::uint32_t>(end),
@@ -136,7 +141,8 @@ class csv_parser final : public chunk_parser {
     };
     const std::size_t first_spare = fields_ - dialect().spare_fields;
     const std::string_view spare = text_.substr(row[first_spare], row[fields_] - row[first_spare]);
-    return all_filler(0) || !all_filler(first_spare) || spare.find('"') != std::string_view::npos;
+    return text_[row[0]] == '\0' || all_filler(0) || !all_filler(first_spare) ||
+           spare.find('"') != std::string_view::npos;
   }
 
   std::size_t rows_before_inner_line_end(std::size_t count) const {
@@ -183,7 +189,8 @@ class csv_parser final : public chunk_parser {
       const std::string_view field = fields[i];
       times[i] =
           is_bare(field) && !means_null(field) ? cell.timestamps().read(field) : start_of_time;
-      if (times[i] == start_of_time) set_field(cell, first_row + i, field);
+      if (times[i] == start_of_time || cell.timestamps().was_repeated())
+        set_field(cell, first_row + i, field);
     }
   }
 

@@ -16,6 +16,9 @@
 
 namespace cep {
 
+/// In place of a quote or an escape character.
+inline constexpr char no_mark = '\0';
+
 struct csv_dialect {
   char separator = ',';
   /// The fields in a record; 0 while that is not known.
@@ -25,6 +28,13 @@ struct csv_dialect {
   /// For each field, whether it may hold line breaks. Only text may, so that a stray quote among
   /// numbers spoils its own line and no more. Fields beyond the list may.
   std::vector<std::uint8_t> spans_lines;
+  char quote = '"';
+  /// It makes a quote, a separator or itself plain text. Before anything else, it is text itself.
+  char escape = no_mark;
+
+  bool has_usual_quotes() const { return quote == '"' && escape == no_mark; }
+  /// The same, for any number of fields.
+  csv_dialect marks() const { return {.separator = separator, .quote = quote, .escape = escape}; }
 };
 
 /// A dialect is the text_layout::details of CSV.
@@ -72,6 +82,8 @@ class csv_splitter {
  private:
   enum class attempt : std::uint8_t { succeeded, failed, needs_more };
 
+  bool has_odd_quotes(std::string_view line) const;
+  bool is_escape(std::string_view text, std::size_t at) const;
   attempt split_across_lines(std::string_view text);
   void split_fields(std::string_view text, bool across_lines);
   std::size_t skip_quoted(std::string_view text, std::size_t opening, bool across_lines);

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
@@ -40,9 +41,9 @@ struct examined_record {
 
 using record_list = std::vector<examined_record>;
 
-record_list examine(std::string_view text, std::size_t at, char separator,
+record_list examine(std::string_view text, std::size_t at, const csv_dialect& marks,
                     const read_options& options) {
-  csv_splitter splitter({separator}, options.limits);
+  csv_splitter splitter(marks, options.limits);
   record_list records;
   for (bool follows_blank = false; at < text.size() && records.size() < examined_records;) {
     const csv_record& record = splitter.split(text.substr(at));
@@ -66,7 +67,7 @@ record_list examine(std::string_view text, std::size_t at, char separator,
 
 /// The text as one separator cuts it.
 struct candidate {
-  char separator = ',';
+  csv_dialect marks;
   record_list records;
   /// The commonest number of fields above one, or 1 if the separator is too rare to be one.
   std::size_t width = 1;
@@ -78,15 +79,60 @@ bool is_as_declared(const candidate& tried, const read_options& options) {
   return options.declares_all && tried.width == options.declared.size();
 }
 
+std::ptrdiff_t count_malformed(const record_list& records) {
+  return std::ranges::count(records, std::size_t{0}, &examined_record::width);
+}
+
+/// Where the usual quotes leave records malformed, a backslash may escape them; and between tabs
+/// they are often mere text.
+candidate with_fitting_quotes(std::string_view text, std::size_t at, char separator,
+                              const read_options& options) {
+  const csv_settings told = csv_settings_of(options.values);
+  const auto attempt = [&](char quote, char escape) {
+    const csv_dialect marks{
+        .separator = separator, .quote = quote, .escape = escape == quote ? no_mark : escape};
+    return candidate{marks, examine(text, at, marks, options)};
+  };
+  candidate usual = attempt(told.quote.value_or('"'), told.escape.value_or(no_mark));
+  const std::ptrdiff_t malformed = count_malformed(usual.records);
+  if (malformed == 0 || told.quote || told.escape) return usual;
+  if (candidate escaped = attempt('"', '\\'); count_malformed(escaped.records) == 0) return escaped;
+  const auto has_quoted_field = [&](const examined_record& each) {
+    const std::string_view line = text.substr(each.begin, each.end - each.begin);
+    return each.width() > 0 &&
+           (line.starts_with('"') || line.find("\t\"") != std::string_view::npos);
+  };
+  const bool is_text =
+      separator == '\t' && malformed >= std::ranges::count_if(usual.records, has_quoted_field);
+  return is_text ? attempt(no_mark, no_mark) : usual;
+}
+
+/// A wider table below a few lines of details, such as "Start,2024-05-01", may have fewer rows.
+std::size_t width_below_details(const record_list& records, std::size_t width) {
+  constexpr std::ptrdiff_t max_details = 20;
+  const auto header =
+      std::ranges::find_if(records, [&](const auto& each) { return each.width() > width; });
+  const bool is_table =
+      records.end() - header > 1 && header - records.begin() <= max_details &&
+      header->values == 0 && header->filled == header->width() && header[1].values > 0 &&
+      std::all_of(header, records.end(),
+                  [&](const auto& each) { return each.width() == header->width(); });
+  return is_table ? header->width() : width;
+}
+
 candidate try_separator(std::string_view text, std::size_t at, char separator,
                         const read_options& options) {
-  candidate tried{separator, examine(text, at, separator, options)};
+  candidate tried = with_fitting_quotes(text, at, separator, options);
   std::map<std::size_t, std::size_t> counts;
   for (const auto& record : tried.records) counts[record.width()] += record.is_comment ? 0U : 1U;
   std::size_t most = 0;
   for (const auto& record : tried.records) {
     if (record.width() < 2 || record.is_comment || counts[record.width()] <= most) continue;
     tried.width = record.width();
+    most = counts[tried.width];
+  }
+  if (tried.width > 1 && !is_as_declared(tried, options)) {
+    tried.width = width_below_details(tried.records, tried.width);
     most = counts[tried.width];
   }
   const auto first = std::find_if(tried.records.begin(), tried.records.end(),
@@ -137,7 +183,47 @@ class header_finder {
     return cannot_be_declared_row(*found) ? found : nullptr;
   }
 
+  /// Whether it was taken by its looks, although each of its names could be a value of its column.
+  bool is_doubtful(const examined_record& header) const {
+    if (header_ || options_.declares_all || &header == &records_.back()) return false;
+    const auto has_digit = [](const std::string& cell) {
+      return std::ranges::any_of(cell, is_digit);
+    };
+    for (std::size_t i = 0; i < header.width(); ++i) {
+      if (holds_values(header, i) && !means_null(header.cells[i])) return false;
+    }
+    const examined_record& below = (&header)[1];
+    return below.width() == header.width() && std::ranges::any_of(header.cells, has_digit) &&
+           std::ranges::equal(header.cells, below.cells, {}, has_digit, has_digit);
+  }
+
  private:
+  /// Whether any cell of the column below this record is a number, a time or a boolean.
+  bool holds_values(const examined_record& above, std::size_t column) const {
+    return std::any_of(
+        &above + 1, records_.data() + records_.size(), [&](const examined_record& each) {
+          return column < each.width() && looks_like_value(each.cells[column], options_);
+        });
+  }
+
+  /// It names no column of values, and has a gap in one of those or a cell that comes again below.
+  bool is_row_of_text(const examined_record& first) const {
+    bool is_like_rows = false;
+    for (std::size_t i = 0; i < width_; ++i) {
+      const bool is_gap = means_null(first.cells[i]);
+      if (holds_values(first, i) && !is_gap) return false;
+      const auto repeats = [&](const examined_record& each) {
+        return each.width() == width_ && each.cells[i] == first.cells[i] &&
+               each.cells != first.cells;
+      };
+      is_like_rows =
+          is_like_rows ||
+          (is_gap ? i > 0 && holds_values(first, i)
+                  : std::count_if(&first + 1, records_.data() + records_.size(), repeats) > 1);
+    }
+    return is_like_rows && header_ != true;
+  }
+
   /// Names that the declaration does not know are a header only if they are as many as the fields,
   /// and cannot be values of the declared types.
   bool cannot_be_declared_row(const examined_record& record) const {
@@ -194,7 +280,8 @@ class header_finder {
         // Rows that do not match their header are rejected, rather than taken to have none.
         return best != nullptr ? best : of_other_width;
       } else if (record.values == 0) {
-        if (!record.is_comment && !is_sparse(record)) return &record;
+        if (!record.is_comment && !is_sparse(record))
+          return is_row_of_text(record) ? best : &record;
         if (best == nullptr || record.filled >= best->filled) best = &record;
       }
     }
@@ -241,6 +328,33 @@ class header_finder {
   std::optional<bool> header_;
 };
 
+/// From the first record above the header that begins with a value, as details do not, to the last.
+std::string_view rows_above(const examined_record& header, const record_list& records,
+                            std::string_view text, const read_options& options) {
+  std::size_t begin = header.begin;
+  std::size_t end = header.begin;
+  std::size_t with_values = 0;
+  for (const examined_record* each = records.data(); each != &header; ++each) {
+    constexpr std::size_t max_details = 20;
+    if (each->is_comment || each->filled < 2 || each->values == 0) continue;
+    if (++with_values <= max_details && !looks_like_value(each->cells[0], options)) continue;
+    begin = std::min(begin, each->begin);
+    end = each->end;
+  }
+  return text.substr(begin, end - begin);
+}
+
+std::optional<char> told_mark(const settings& values, std::string_view name) {
+  if (!values.has(name)) return std::nullopt;
+  const auto& text = values.get<std::string>(name);
+  if (text == "none") return no_mark;
+  if (text.size() == 1 && absl::ascii_ispunct(static_cast<unsigned char>(text[0])) && text != "," &&
+      text != ";")
+    return text[0];
+  throw user_error(in_quotes(name) + " cannot be " + in_quotes(text), values.where(name),
+                   R"(give one punctuation mark that is no separator, or "none")");
+}
+
 /// Takes Excel's "sep=;" off the front.
 std::optional<char> take_separator_line(std::string_view text, std::size_t& at) {
   const std::string_view line = first_line(text);
@@ -272,7 +386,7 @@ void settle_width(const candidate& chosen, std::size_t named, csv_table& table) 
 }  // namespace
 
 csv_settings csv_settings_of(const settings& values) {
-  csv_settings told;
+  csv_settings told{.quote = told_mark(values, "quote"), .escape = told_mark(values, "escape")};
   if (values.has("header")) told.header = values.get<bool>("header");
   if (!values.has("separator")) return told;
   const auto& text = values.get<std::string>("separator");
@@ -283,6 +397,10 @@ csv_settings csv_settings_of(const settings& values) {
                      R"(give one punctuation mark, such as ";" or "|", or "tab")");
   }
   told.separator = is_tab ? '\t' : text[0];
+  if (told.separator == told.quote || told.separator == told.escape) {
+    throw user_error("'separator' must differ from 'quote' and 'escape'",
+                     values.where("separator"));
+  }
   return told;
 }
 
@@ -292,7 +410,7 @@ csv_table find_csv_table(std::string_view text, const read_options& options) {
   const auto announced = take_separator_line(text, table.body_offset);
   const candidate chosen =
       choose_separator(text, table.body_offset, told ? told : announced, options);
-  table.dialect.separator = chosen.separator;
+  table.dialect = chosen.marks;
   if (chosen.width > options.limits.max_columns) {
     throw user_error(fmt::format("{} has more than {} columns", in_quotes(options.file),
                                  options.limits.max_columns),
@@ -301,7 +419,11 @@ csv_table find_csv_table(std::string_view text, const read_options& options) {
   if (chosen.records.empty() && !options.declares_all) return table;
 
   std::size_t named = options.declares_all ? options.declared.size() : 0;
-  if (const examined_record* header = header_finder(chosen, options).find()) {
+  const header_finder finder(chosen, options);
+  if (const examined_record* header = finder.find()) {
+    table.header_offset = header->begin;
+    table.strays = rows_above(*header, chosen.records, text, options);
+    table.has_doubtful_header = finder.is_doubtful(*header);
     for (const std::string& name : header->cells) table.header.push_back(repaired(name));
     if (header->is_comment && trimmed(table.header[0]).starts_with('#')) {
       const std::string_view name = trimmed(std::string_view(table.header[0]).substr(1));
@@ -314,6 +436,7 @@ csv_table find_csv_table(std::string_view text, const read_options& options) {
       if (!record.is_comment || (record.width() == chosen.width && record.values > 0)) break;
       table.body_offset = record.end;
     }
+    table.header_offset = table.body_offset;
   }
   settle_width(chosen, named, table);
   return table;

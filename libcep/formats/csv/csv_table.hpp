@@ -17,9 +17,11 @@ namespace cep {
 struct csv_settings {
   std::optional<bool> header;
   std::optional<char> separator;
+  std::optional<char> quote;
+  std::optional<char> escape;
 };
 
-/// Throws user_error for a separator that cannot be one.
+/// Throws user_error for a character that cannot serve.
 csv_settings csv_settings_of(const settings& values);
 
 struct csv_table {
@@ -29,6 +31,12 @@ struct csv_table {
   std::vector<std::string> header;
   /// Where the rows begin.
   std::size_t body_offset = 0;
+  /// Where the header begins; where the rows do if there is none.
+  std::size_t header_offset = 0;
+  /// What looks like rows, above the header.
+  std::string_view strays;
+  /// Whether nothing shows that the header is not a row.
+  bool has_doubtful_header = false;
 };
 
 /// The table has no fields if the text has only blank lines. Throws user_error if it has too many.

@@ -12,21 +12,20 @@ class jsonl_format_reader final : public format_reader {
  public:
   jsonl_format_reader()
       : format_reader({.aliases = {"json"},
-                       .no_columns = "has no line that is a JSON object with a value in it; JSON "
-                                     "Lines has one object on each line, and `jq -c '.[]'` makes "
-                                     "that of an array",
-                       .row_cost = 50,
-                       .column_cost = 15,
-                       .finds_columns_by_name = true}) {}
+                       .no_columns = "has no JSON object with a value in it",
+                       .row_cost = 30,
+                       .column_cost = 6,
+                       .finds_columns_by_name = true,
+                       .unfolds = &json_unfolding}) {}
 
-  int likeness(std::string_view text) const override {
+  int likeness(std::string_view text, const read_options& /*options*/) const override {
     for (int lines = 0; lines < 10 && !text.empty(); ++lines) {
       std::string_view line = first_line(text);
       text.remove_prefix(line.size());
-      line = trimmed(line);
+      line = trimmed(without_leading_nuls(line));
       if (line.starts_with('[')) line = trimmed(line.substr(1));
       if (line == "{" || (line.starts_with('{') && trimmed(line.substr(1)).starts_with('"'))) {
-        return 2;
+        return 3;
       }
     }
     return 0;

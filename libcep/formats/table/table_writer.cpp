@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "libcep/data/format_value.hpp"
+#include "libcep/data/raw_text.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/builtin_formats.hpp"
 #include "libcep/formats/format.hpp"
@@ -66,6 +67,7 @@ struct shown_cell {
 };
 
 bool is_numeric(data_type type) {
+  type = plain_type(type);
   return type == data_type::bigint || type == data_type::real || type == data_type::interval;
 }
 
@@ -77,7 +79,7 @@ shown_cell show(std::string_view raw, data_type type) {
 }
 
 extent roomy_extent(data_type type) {
-  switch (type) {
+  switch (plain_type(type)) {
     case data_type::boolean: return {0, 5};
     case data_type::bigint: return {10, 0};
     case data_type::real:
@@ -145,7 +147,7 @@ class table_writer final : public row_writer {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       auto line = lines.begin();
       for (const row_index row : rows.rows()) {
-        (line++)->push_back(show(format_value(value_at(rows.column_at(i), row)), columns_[i].type));
+        (line++)->push_back(show(shown_text(rows.column_at(i), row), columns_[i].type));
       }
     }
     return lines;

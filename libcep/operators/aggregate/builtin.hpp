@@ -13,6 +13,14 @@ void add_sum_aggregates(aggregate_catalog& catalog);
 /// Those that give one row's value: min, max, first, last, arg_min, arg_max, bool_and, bool_or.
 void add_pick_aggregates(aggregate_catalog& catalog);
 void add_quantile_aggregates(aggregate_catalog& catalog);
+/// count_if, any_value, mode, approx_count_distinct, and those of two variables.
+void add_everyday_aggregates(aggregate_catalog& catalog);
+/// array_agg and string_agg.
+void add_collecting_aggregates(aggregate_catalog& catalog);
+
+/// The sum, or else the mean, of a DECIMAL or a NUMBER.
+bound_aggregate extended_sum(const aggregate_request& request, bool mean);
+bound_aggregate first_value_of(const aggregate_request& request);
 
 bound_aggregate count_distinct(data_type argument);
 /// The sum, or else the mean, of the distinct values of a BIGINT or a DOUBLE.

@@ -30,12 +30,35 @@ aggregate_catalog::aggregate_catalog() {
   add_sum_aggregates(*this);
   add_pick_aggregates(*this);
   add_quantile_aggregates(*this);
+  const auto released = binders_;
+  add_everyday_aggregates(*this);
+  add_collecting_aggregates(*this);
+  for (const auto& each : binders_) {
+    if (!released.contains(each.first)) giving_way_.insert(each.first);
+  }
 }
 
 void aggregate_catalog::add(std::string_view name, binder bind_call) {
+  if (giving_way_.erase(lower_case(name)) > 0) {
+    binders_.erase(lower_case(name));
+    for_any_type_.erase(lower_case(name));
+  }
   if (!binders_.emplace(lower_case(name), std::move(bind_call)).second) {
     throw user_error("there is already an aggregate named " + in_quotes(name));
   }
+}
+
+void aggregate_catalog::add_for_any_type(std::string_view name, binder bind_call) {
+  add(name, std::move(bind_call));
+  for_any_type_.insert(lower_case(name));
+}
+
+bool aggregate_catalog::takes_any_type(std::string_view name) const {
+  return for_any_type_.contains(lower_case(name));
+}
+
+bool aggregate_catalog::gives_way(std::string_view name) const {
+  return giving_way_.contains(lower_case(name));
 }
 
 bool aggregate_catalog::contains(std::string_view name) const {
@@ -74,7 +97,7 @@ void expect_arguments(const aggregate_request& request, std::size_t count) {
 void expect_no_distinct(const aggregate_request& request) {
   if (!request.distinct) return;
   throw user_error(printable(request.name) + " does not take DISTINCT", request.where,
-                   "count, sum and avg do");
+                   "count, sum, avg, array_agg and string_agg do");
 }
 
 data_type expect_type(const aggregate_request& request, std::size_t argument,
@@ -90,6 +113,7 @@ data_type expect_type(const aggregate_request& request, std::size_t argument,
 }
 
 data_type expect_ordered(const aggregate_request& request, std::size_t argument) {
+  if (const data_type type = request.arguments[argument].type; !is_plain(type)) return type;
   return expect_type(request, argument,
                      {data_type::boolean, data_type::bigint, data_type::real, data_type::varchar,
                       data_type::timestamp, data_type::interval});

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -66,8 +67,13 @@ class aggregate_catalog {
   /// Starts with the built-in aggregates.
   aggregate_catalog();
 
-  /// Throws user_error if the name is taken.
+  /// Throws user_error if the name is taken. It is only ever given plain types.
   void add(std::string_view name, binder bind_call);
+  /// The same for one that is given its arguments as they are.
+  void add_for_any_type(std::string_view name, binder bind_call);
+  bool takes_any_type(std::string_view name) const;
+  /// Whether it is built in since release 0.1, and so gives way to a program's own of that name.
+  bool gives_way(std::string_view name) const;
 
   bool contains(std::string_view name) const;
   std::vector<std::string> names() const;
@@ -77,6 +83,8 @@ class aggregate_catalog {
 
  private:
   std::map<std::string, binder> binders_;
+  std::set<std::string> for_any_type_;
+  std::set<std::string> giving_way_;
 };
 
 }  // namespace cep

@@ -113,7 +113,7 @@ bound_aggregate sum_of(data_type argument, bool mean) {
 }  // namespace
 
 bound_aggregate count_distinct(data_type argument) {
-  if (argument == data_type::varchar) return count_of<std::string_view>();
+  if (holds_bytes(argument)) return count_of<std::string_view>();
   if (argument == data_type::real) return count_of<double>();
   return argument == data_type::boolean ? count_of<bool>() : count_of<std::int64_t>();
 }

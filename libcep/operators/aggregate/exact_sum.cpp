@@ -65,6 +65,30 @@ void exact_sum::count(double number, int times) {
   }
 }
 
+void exact_sum::combine(const exact_sum& other, int sign) {
+  for (std::size_t i = 0; i < other.digits_.size(); ++i)
+    digit(other.lowest_place_ + i) += sign * other.digits_[i];
+  numbers_ += sign * other.numbers_;
+  positive_infinities_ += sign * other.positive_infinities_;
+  negative_infinities_ += sign * other.negative_infinities_;
+}
+
+void exact_sum::save(encoder& out) const {
+  out.write_array<std::int64_t>(digits_);
+  out.write<std::uint64_t>(lowest_place_);
+  for (const std::int64_t count : {numbers_, positive_infinities_, negative_infinities_})
+    out.write(count);
+}
+
+void exact_sum::load(decoder& in) {
+  constexpr std::size_t places_of_any_double = 70;
+  digits_ = in.read_array<std::int64_t>();
+  lowest_place_ = in.read<std::uint64_t>();
+  decoder::expect(lowest_place_ < places_of_any_double);
+  for (std::int64_t* count : {&numbers_, &positive_infinities_, &negative_infinities_})
+    *count = in.read<std::int64_t>();
+}
+
 std::optional<double> exact_sum::total() const {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   if (numbers_ == 0) return std::nullopt;

@@ -7,6 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "libcep/state/encoding.hpp"
+
 namespace cep {
 
 /// Holds up to 2^31 numbers at a time.
@@ -14,6 +16,12 @@ class exact_sum {
  public:
   void add(double number) { count(number, 1); }
   void subtract(double number) { count(number, -1); }
+
+  /// Adds all of another's numbers, or with a `sign` of -1 takes them away.
+  void combine(const exact_sum& other, int sign);
+
+  void save(encoder& out) const;
+  void load(decoder& in);
 
   std::optional<double> total() const;
   std::optional<double> mean() const;

@@ -124,7 +124,7 @@ template <template <class, bool> class State, bool Highest>
 bound_aggregate ordered_by(data_type key, data_type result) {
   if (key == data_type::real) return aggregate_of<State<double, Highest>>(result);
   if (key == data_type::boolean) return aggregate_of<State<bool, Highest>>(result);
-  if (key == data_type::varchar) return aggregate_of<State<std::string_view, Highest>>(result);
+  if (holds_bytes(key)) return aggregate_of<State<std::string_view, Highest>>(result);
   return aggregate_of<State<std::int64_t, Highest>>(result);
 }
 
@@ -162,15 +162,23 @@ bound_aggregate bind_end_value(const aggregate_request& request) {
 
 }  // namespace
 
+bound_aggregate first_value_of(const aggregate_request& request) {
+  return bind_end_value<false>(request);
+}
+
 void add_pick_aggregates(aggregate_catalog& catalog) {
-  catalog.add("min", bind_extreme<false>);
-  catalog.add("max", bind_extreme<true>);
+  catalog.add_for_any_type("min", bind_extreme<false>);
+  catalog.add_for_any_type("max", bind_extreme<true>);
   catalog.add("bool_and", bind_truth<false>);
   catalog.add("bool_or", bind_truth<true>);
-  for (const char* name : {"arg_min", "min_by"}) catalog.add(name, bind_value_at_extreme<false>);
-  for (const char* name : {"arg_max", "max_by"}) catalog.add(name, bind_value_at_extreme<true>);
-  for (const char* name : {"first", "first_value"}) catalog.add(name, bind_end_value<false>);
-  for (const char* name : {"last", "last_value"}) catalog.add(name, bind_end_value<true>);
+  for (const char* name : {"arg_min", "min_by"})
+    catalog.add_for_any_type(name, bind_value_at_extreme<false>);
+  for (const char* name : {"arg_max", "max_by"})
+    catalog.add_for_any_type(name, bind_value_at_extreme<true>);
+  for (const char* name : {"first", "first_value"})
+    catalog.add_for_any_type(name, bind_end_value<false>);
+  for (const char* name : {"last", "last_value"})
+    catalog.add_for_any_type(name, bind_end_value<true>);
 }
 
 }  // namespace cep

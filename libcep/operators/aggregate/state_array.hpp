@@ -39,7 +39,7 @@ auto argument_reader(const column* values) {
 
 template <class T>
 [[gnu::always_inline]] inline void append_result(column_builder& out, const T& result) {
-  if constexpr (std::is_same_v<T, held_value>) {
+  if constexpr (requires { result.append_to(out); }) {
     result.append_to(out);
   } else if constexpr (requires { result.has_value(); }) {
     result.has_value() ? out.append(*result) : out.append_null();

@@ -150,6 +150,7 @@ bound_aggregate bind_distinct_sum(const aggregate_request& request, bool mean) {
 
 bound_aggregate bind_sum(const aggregate_request& request) {
   expect_arguments(request, 1);
+  if (!is_plain(request.arguments[0].type)) return extended_sum(request, false);
   if (request.distinct) return bind_distinct_sum(request, false);
   const data_type type =
       expect_type(request, 0, {data_type::bigint, data_type::real, data_type::interval});
@@ -159,6 +160,7 @@ bound_aggregate bind_sum(const aggregate_request& request) {
 
 bound_aggregate bind_avg(const aggregate_request& request) {
   expect_arguments(request, 1);
+  if (!is_plain(request.arguments[0].type)) return extended_sum(request, true);
   if (request.distinct) return bind_distinct_sum(request, true);
   const data_type type = expect_type(
       request, 0, {data_type::bigint, data_type::real, data_type::timestamp, data_type::interval});
@@ -181,9 +183,9 @@ aggregate_catalog::binder spread_binder(spread_kind kind) {
 }  // namespace
 
 void add_sum_aggregates(aggregate_catalog& catalog) {
-  catalog.add("count", bind_count);
-  catalog.add("sum", bind_sum);
-  catalog.add("avg", bind_avg);
+  catalog.add_for_any_type("count", bind_count);
+  catalog.add_for_any_type("sum", bind_sum);
+  catalog.add_for_any_type("avg", bind_avg);
   catalog.add("var_pop", spread_binder({.of_sample = false, .root = false}));
   catalog.add("stddev_pop", spread_binder({.of_sample = false, .root = true}));
   for (const char* name : {"variance", "var_samp"}) {

@@ -60,14 +60,6 @@ void append_word(column_builder& out, std::uint64_t word) {
   out.type() == data_type::boolean ? out.append(word != 0) : out.append(word);
 }
 
-void append_raw(column_builder& out, std::string_view bytes) {
-  if (out.type() == data_type::varchar) return out.append(bytes);
-  decoder::expect(bytes.size() % sizeof(map_entry) == 0);
-  std::vector<map_entry> entries(bytes.size() / sizeof(map_entry));
-  if (!bytes.empty()) std::memcpy(entries.data(), bytes.data(), bytes.size());
-  out.append(entries);
-}
-
 }  // namespace
 
 void stored_column::append(const column& values, std::span<const row_index> rows) {
@@ -123,7 +115,7 @@ column stored_column::fetch(std::span<const event_id> ids,
     if ((!absent.empty() && absent[i] != 0) || (may_have_nulls_ && is_null(ids[i]))) {
       out.append_null();
     } else if (has_offsets(type_)) {
-      append_raw(out, bytes_at(ids[i]));
+      out.append_raw(bytes_at(ids[i]));
     } else {
       append_word(out, words_[ids[i]]);
     }
@@ -194,7 +186,7 @@ void stored_column::save(event_id id, encoder& out) const {
 
 void stored_column::load(decoder& in, column_builder& out) {
   if (in.read<bool>()) return out.append_null();
-  has_offsets(out.type()) ? append_raw(out, in.read_text())
+  has_offsets(out.type()) ? out.append_raw(in.read_text())
                           : append_word(out, in.read<std::uint64_t>());
 }
 

@@ -213,7 +213,6 @@ void join_stage::load_layout(join_side side, bool by_name, decoder& entry) {
     const std::string_view name = by_name ? entry.read_text() : std::string_view();
     const std::uint64_t id = by_name ? 0 : entry.read<std::uint64_t>();
     const auto type = entry.read<data_type>();
-    decoder::expect(type <= data_type::map);
     loaded_[side].ids.push_back(by_name ? id_of(name, type) : id);
     loaded_[side].columns.emplace_back(type);
   }

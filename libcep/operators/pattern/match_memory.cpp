@@ -73,6 +73,7 @@ match_memory::method match_memory::method_for(const match_term& term) {
   const std::string& name = term.call.function.description;
   if (name == "count") return method::count;
   if (element_bytes(term.type) != sizeof(std::int64_t)) return method::general;
+  if (term.operands.empty() || !is_plain(term.operands[0].type())) return method::general;
   if (name == "sum") return method::sum;
   if (name == "min") return method::least;
   if (name == "max") return method::greatest;

@@ -223,25 +223,11 @@ void row_format::load(row_store& rows, decoder& in) const {
 }
 
 void append_cell(column_builder& out, cell_view item) {
-  if (!item) return out.append_null();
-  switch (out.type()) {
-    case data_type::boolean: return out.append(item.bytes().front() != 0);
-    case data_type::real: return out.append(read_at<double>(item.bytes().data()));
-    case data_type::varchar: return out.append(item.bytes());
-    case data_type::map:
-      return out.append(std::span(reinterpret_cast<const map_entry*>(item.bytes().data()),
-                                  item.bytes().size() / sizeof(map_entry)));
-    default: return out.append(read_at<std::int64_t>(item.bytes().data()));
-  }
+  item ? out.append_raw(item.bytes()) : out.append_null();
 }
 
 cell_view cell_at(const column& values, row_index row) {
-  if (values.is_null(row)) return {};
-  const bool varies = has_offsets(values.type());
-  const std::size_t width = element_bytes(values.type());
-  const std::size_t start = varies ? values.offsets()[row] : row;
-  const std::size_t count = varies ? values.offsets()[row + 1] - start : 1;
-  return cell_view({values.bytes().data() + start * width, count * width});
+  return values.is_null(row) ? cell_view() : cell_view(values.raw(row));
 }
 
 column gather_presence(std::span<const row_ref> rows) {

@@ -10,7 +10,8 @@ output_format choose_output_format(const format_list& formats, const stage_setup
   if (sink.inputs.empty()) {
     throw user_error("the sink " + in_quotes(sink.name) + " has no input", sink.values.where());
   }
-  output_format chosen = find_output_format(formats, name, path);
+  output_format chosen =
+      at_place(sink.values.where("path"), [&] { return find_output_format(formats, name, path); });
   check_output_settings(formats, chosen.format, sink.values);
   if (chosen.traits().has_header) require_same_columns(sink.inputs, chosen.format.name);
   chosen.request.values = sink.values;

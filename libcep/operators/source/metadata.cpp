@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include <absl/strings/str_join.h>
 
 #include "libcep/data/column_builder.hpp"
+#include "libcep/data/raw_text.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/charset.hpp"
+#include "libcep/operators/source/declarations.hpp"
 
 namespace cep {
 namespace {
@@ -28,36 +31,56 @@ void append_metadata(std::string_view bytes, data_type type, column_builder& to)
     case data_type::bigint: return to.append(in.read<std::int64_t>());
     case data_type::timestamp: return to.append(in.read<timestamp>());
     case data_type::boolean: return to.append(in.read<bool>());
-    default: return to.append(bytes);
+    case data_type::varchar: return to.append(bytes);
+    default: break;
   }
+  std::string raw;
+  decoder::expect(read_raw_from_json(raw, type, bytes, nullptr) == nullptr);
+  to.append(std::string_view(raw));
 }
 
 }  // namespace
 
-data_type metadata_type(std::string_view name) {
-  if (name == "partition" || name == "offset") return data_type::bigint;
-  if (name == "timestamp") return data_type::timestamp;
-  return name == "retained" ? data_type::boolean : data_type::varchar;
+data_type metadata_type(std::string_view key) {
+  if (key == "partition" || key == "offset" || key == "line") return data_type::bigint;
+  if (key == "timestamp") return data_type::timestamp;
+  if (key == "headers") return map_type(data_type::varchar, data_type::varchar);
+  return key == "retained" ? data_type::boolean : data_type::varchar;
+}
+
+metadata_request parse_metadata_request(std::string_view text) {
+  const auto parts = split_at_as(text);
+  return parts ? metadata_request{parts->first, unquoted_name(parts->second)}
+               : metadata_request{std::string(text)};
+}
+
+std::vector<metadata_request> metadata_requests(const settings& values) {
+  std::vector<metadata_request> requests;
+  if (const auto* items = std::get_if<std::vector<std::string>>(values.find("metadata"))) {
+    std::ranges::transform(*items, std::back_inserter(requests), parse_metadata_request);
+  }
+  return requests;
 }
 
 setting_spec metadata_setting() {
   return {"metadata", setting_type::text_list,
-          "Adds columns for what is known of each message, such as [\"topic\"]."};
+          "Adds columns for what is known of each row, such as its \"topic\" or \"file\"."};
 }
 
 schema metadata_columns(const settings& values, std::initializer_list<std::string_view> offered) {
   schema columns;
-  if (!values.has("metadata")) return columns;
-  const std::vector<std::string> names(offered.begin(), offered.end());
-  for (const std::string& name : values.get<std::vector<std::string>>("metadata")) {
-    if (std::ranges::count(names, name) == 0) {
-      throw user_error("this feed has no metadata called " + in_quotes(name),
-                       values.where("metadata"), "it has " + absl::StrJoin(names, ", "));
+  const std::vector<std::string> keys(offered.begin(), offered.end());
+  std::set<std::string> names;
+  for (const metadata_request& each : metadata_requests(values)) {
+    if (std::ranges::count(keys, each.key) == 0) {
+      throw user_error("this source has no metadata called " + in_quotes(each.key),
+                       values.where("metadata"), "it has " + absl::StrJoin(keys, ", "));
     }
-    if (find_column(columns, name)) {
-      throw user_error("'metadata' names " + in_quotes(name) + " twice", values.where("metadata"));
+    if (!names.insert(each.shown()).second) {
+      throw user_error("'metadata' names " + in_quotes(each.shown()) + " twice",
+                       values.where("metadata"));
     }
-    columns.push_back({name, metadata_type(name)});
+    if (!each.is_place()) columns.push_back({each.key, metadata_type(each.key)});
   }
   return columns;
 }

@@ -7,27 +7,40 @@ namespace cep {
 
 void partition_times::turn_to(std::size_t partition) {
   current_ = partition;
-  set_awaited(partition, true);
+  expect(partition, start_of_time);
 }
 
-void partition_times::set_idle(std::size_t partition) { set_awaited(partition, false); }
+void partition_times::set_idle(std::size_t partition) {
+  update(partition, {highest_of(partition), 0});
+}
 
-void partition_times::set_awaited(std::size_t partition, bool is_awaited) {
-  if (partition >= partitions_.size()) partitions_.resize(partition + 1);
-  partitions_[partition].is_awaited = is_awaited ? 1 : 0;
-  find_slowest();
+void partition_times::expect(std::size_t partition, timestamp time) {
+  update(partition, {std::max(highest_of(partition), time), 1});
 }
 
 void partition_times::advance_to(timestamp time) {
   if (empty() || time <= partitions_[current_].highest) return;
-  if (std::exchange(partitions_[current_].highest, time) == slowest_) find_slowest();
+  update(current_, {time, partitions_[current_].is_awaited});
 }
 
-void partition_times::find_slowest() {
-  slowest_.reset();
-  for (const progress& each : partitions_) {
-    if (each.is_awaited != 0) slowest_ = std::min(each.highest, slowest_.value_or(end_of_time));
+std::optional<timestamp> partition_times::limit_from(timestamp time) const {
+  if (empty()) return end_of_time;
+  const progress& own = partitions_[current_];
+  if (own.is_awaited == 0 || own.highest > time) return std::nullopt;
+  const auto other = std::next(awaited_.begin(), *awaited_.begin() == own.highest ? 1 : 0);
+  return other == awaited_.end() ? end_of_time : *other;
+}
+
+void partition_times::update(std::size_t partition, progress now) {
+  if (partition >= partitions_.size()) partitions_.resize(partition + 1);
+  const progress before = std::exchange(partitions_[partition], now);
+  if (before.is_awaited == 0) {
+    if (now.is_awaited != 0) awaited_.insert(now.highest);
+    return;
   }
+  auto node = awaited_.extract(awaited_.find(before.highest));
+  node.value() = now.highest;
+  if (now.is_awaited != 0) awaited_.insert(std::move(node));
 }
 
 void partition_times::save(encoder& out) const {
@@ -39,7 +52,10 @@ void partition_times::load(decoder& in) {
   partitions_ = in.read_array<progress>();
   current_ = in.read<std::uint64_t>();
   decoder::expect(empty() || current_ < partitions_.size());
-  find_slowest();
+  awaited_.clear();
+  for (const progress& each : partitions_) {
+    if (each.is_awaited != 0) awaited_.insert(each.highest);
+  }
 }
 
 }  // namespace cep

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "libcep/state/encoding.hpp"
@@ -18,11 +19,21 @@ class partition_times {
   void turn_to(std::size_t partition);
   /// It is not waited for until its next turn.
   void set_idle(std::size_t partition);
+  /// It is waited for, and its next row has this time.
+  void expect(std::size_t partition, timestamp time);
+  /// Its number may be given to another.
+  void forget(std::size_t partition) { update(partition, {start_of_time, 0}); }
   /// Takes the time of a row of the current partition.
   void advance_to(timestamp time);
 
   /// The lowest of the highest times of those that are waited for, if any is.
-  std::optional<timestamp> slowest() const { return slowest_; }
+  std::optional<timestamp> slowest() const {
+    return awaited_.empty() ? std::nullopt : std::optional(*awaited_.begin());
+  }
+
+  /// If the current one is waited for, and has not got beyond `time`: the slowest of the others, or
+  /// end_of_time.
+  std::optional<timestamp> limit_from(timestamp time) const;
 
   void save(encoder& out) const;
   void load(decoder& in);
@@ -33,12 +44,15 @@ class partition_times {
     std::uint64_t is_awaited = 0;
   };
 
-  void set_awaited(std::size_t partition, bool is_awaited);
-  void find_slowest();
+  timestamp highest_of(std::size_t partition) const {
+    return partition < partitions_.size() ? partitions_[partition].highest : start_of_time;
+  }
+  void update(std::size_t partition, progress now);
 
   std::vector<progress> partitions_;
   std::uint64_t current_ = 0;
-  std::optional<timestamp> slowest_;
+  /// The highest time of each that is waited for.
+  std::multiset<timestamp> awaited_;
 };
 
 }  // namespace cep

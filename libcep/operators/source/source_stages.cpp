@@ -1,5 +1,6 @@
 #include "libcep/operators/source/source_stages.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -7,8 +8,11 @@
 #include "libcep/formats/format_choice.hpp"
 #include "libcep/formats/source_framer.hpp"
 #include "libcep/operators/source/added_columns.hpp"
+#include "libcep/operators/source/computed_columns.hpp"
+#include "libcep/operators/source/metadata.hpp"
 #include "libcep/operators/source/parse_stage.hpp"
 #include "libcep/operators/source/text_settings.hpp"
+#include "libcep/operators/source/time_probe.hpp"
 
 namespace cep {
 namespace {
@@ -43,36 +47,76 @@ stage_plan plan_stamping(schema parsed, const std::string& column_name) {
           .identity = {stage_role::stateless}};
 }
 
-/// As time_rules_of, with the time of arrival as one more column if it is asked for.
-time_rules time_rules_with_arrival(stage_setup setup, read_options options,
-                                   inferred_schema inferred) {
-  settings& values = setup.values;
-  if (!values.has("arrival_time")) return time_rules_of(setup, options, inferred);
-  const std::string name = values.get<std::string>("arrival_time");
-  if (name.empty() || find_column(inferred.columns, name)) {
+/// Adds those of the transport's metadata, and the time of arrival.
+void add_given_columns(const settings& values, schema& columns) {
+  for (const metadata_request& each : metadata_requests(values)) {
+    if (each.is_place()) continue;
+    if (find_column(columns, each.shown())) {
+      throw user_error(
+          "'metadata' adds the column " + in_quotes(each.shown()) + ", which the rows have already",
+          values.where("metadata"),
+          "declare 'columns' without it, or write \"" + each.key + " AS another_name\"");
+    }
+    columns.push_back({each.shown(), metadata_type(each.key)});
+  }
+  if (!values.has("arrival_time")) return;
+  const auto& name = values.get<std::string>("arrival_time");
+  if (name.empty() || find_column(columns, name)) {
     throw user_error("'arrival_time' adds a column, and cannot name it " + in_quotes(name),
                      values.where("arrival_time"), "give a name that the feed does not use");
   }
-  inferred.columns.push_back({name, data_type::timestamp});
-  if (!values.has("time")) values.set("time", options.time_column = name);
-  time_rules time = time_rules_of(setup, options, inferred);
-  if (time.column == inferred.columns.size() - 1 && !values.has("idle_timeout")) {
-    time.idle_step = arrival_tick;
-  }
-  return time;
+  columns.push_back({name, data_type::timestamp});
 }
 
-inferred_schema with_metadata(inferred_schema inferred, const schema& metadata,
-                              const settings& values) {
-  for (const field& each : metadata) {
-    if (find_column(inferred.columns, each.name)) {
-      throw user_error(
-          "'metadata' adds the column " + in_quotes(each.name) + ", which the rows have already",
-          values.where("metadata"), "declare 'columns' without it");
-    }
-    inferred.columns.push_back(each);
+/// What becomes of a source's rows once they are parsed.
+struct row_rules {
+  completion_rules completion;
+  time_rules time;
+  /// Of the columns that they come with.
+  std::vector<std::string> names;
+};
+
+row_rules row_rules_of(stage_setup setup, const source_parts& parts, inferred_schema all) {
+  settings& values = setup.values;
+  read_options options = *parts.options;
+  row_rules rules{{.options = parts.options,
+                   .from_records = all.columns.size(),
+                   .year_bound = options.year ? start_of_time : parts.written_at}};
+  add_given_columns(values, all.columns);
+  rules.names = column_names(all.columns);
+  rules.completion.given = all.columns.size();
+  const bool shows_arrival = values.has("arrival_time");
+  if (shows_arrival && !values.has("time"))
+    values.set("time", options.time_column = rules.names.back());
+  rules.completion.added = bind_added_columns(setup, options, all.columns);
+  rules.time = time_rules_of(setup, options, all);
+  if (shows_arrival && rules.time.column == rules.completion.given - 1 &&
+      !values.has("idle_timeout")) {
+    rules.time.idle_step = arrival_tick;
   }
-  return inferred;
+  return rules;
+}
+
+bool may_lack_years(const completion_rules& rules) {
+  return rules.options->reads_log_times ||
+         std::ranges::count(rules.added, added_column::origin::time_in_text, &added_column::from) >
+             0;
+}
+
+stage_plan plan_reading(const source_parts& parts, const reader_timing& timing) {
+  stage_plan reader = parts.plan_reader(timing);
+  reader.outputs = {{"chunks", chunk_schema()}};
+  if (!parts.metadata.empty())
+    reader.outputs[0].columns.push_back({"metadata", data_type::varchar});
+  if (parts.may_merge) reader.outputs[0].columns.push_back(merge_marker());
+  reader.description = "read " + printable(parts.options->file) + " in chunks of whole records";
+  reader.take_over = [is_stamped = timing.is_stamped, own = std::move(reader.take_over)](
+                         const stage_context& context, std::unique_ptr<stage> previous) {
+    dynamic_cast<source_reader&>(*previous).set_stamped(is_stamped);
+    return own ? own(context, std::move(previous)) : std::move(previous);
+  };
+  reader.identity.role = stage_role::reader;
+  return reader;
 }
 
 /// What was inferred before a reload or a resume lacks the columns that have been declared since.
@@ -93,44 +137,48 @@ inferred_schema with_added_columns(inferred_schema inferred, const read_options&
 }  // namespace
 
 added_source add_source_stages(const stage_setup& setup, const source_parts& parts, graph& stages) {
-  const std::string& input = parts.options->file;
-  const inferred_schema inferred = with_added_columns(parts.inferred, *parts.options);
-  time_rules time = time_rules_with_arrival(setup, *parts.options,
-                                            with_metadata(inferred, parts.metadata, setup.values));
+  const read_options& options = *parts.options;
+  const inferred_schema inferred = with_added_columns(parts.inferred, options);
+  row_rules rules = row_rules_of(setup, parts, inferred);
+  time_rules& time = rules.time;
   if (parts.is_paced && !time.column) {
     throw user_error(in_quotes(setup.name) + " has no event time to be replayed by",
                      setup.values.where("speed"), "name its time column with 'time'");
   }
   if (parts.is_paced) time.is_guess = false;
-  const bool shows_arrival = setup.values.has("arrival_time");
-  const bool is_stamped = shows_arrival || time.max_ahead.has_value();
-
-  stage_plan reader = parts.plan_reader({time.idle_step, is_stamped});
-  reader.outputs = {{"chunks", chunk_schema()}};
-  if (!parts.metadata.empty())
-    reader.outputs[0].columns.push_back({"metadata", data_type::varchar});
-  reader.description = "read " + printable(input) + " in chunks of whole records";
-  reader.take_over = [is_stamped, own = std::move(reader.take_over)](
-                         const stage_context& context, std::unique_ptr<stage> previous) {
-    dynamic_cast<source_reader&>(*previous).set_stamped(is_stamped);
-    return own ? own(context, std::move(previous)) : std::move(previous);
-  };
-  reader.identity.role = stage_role::reader;
-  stream_id rows{stages.add({setup.name, {}, std::move(reader)})};
-
   // A file read at full speed is soon done, and is not slowed for the sake of a reload.
   const bool rows_wait =
       parts.is_paced || parts.has_partitions || (!parts.is_finite && time.delay > duration(0));
-  rows = {stages.add({setup.name + ".parse",
-                      {rows},
-                      plan_parsing(inferred, parts.options, rows_wait, parts.metadata),
-                      parser_count_of(setup)})};
+  rules.completion.fills_spares = rows_wait;
+  const bool may_be_yearless = may_lack_years(rules.completion);
+  const bool completes = may_be_yearless || parts.may_merge || !options.zone.is_utc() ||
+                         !rules.completion.added.empty();
+  const auto completion =
+      completes ? std::make_shared<const completion_rules>(rules.completion) : nullptr;
+
+  const bool shows_arrival = setup.values.has("arrival_time");
+  reader_timing timing{
+      time.idle_step,
+      shows_arrival || time.max_ahead || (may_be_yearless && !options.year && !parts.is_finite),
+      setup.values.was_set("record_start")};
+  if (parts.may_merge && time.column) {
+    timing.make_probe = [columns = inferred.columns, completion, time] {
+      return std::make_unique<time_probe>(columns, completion, time);
+    };
+  }
+  stream_id rows{stages.add({setup.name, {}, plan_reading(parts, timing)})};
+  rows = {stages.add(
+      {setup.name + ".parse",
+       {rows},
+       plan_parsing(inferred, {parts.options, rows_wait, parts.metadata, parts.may_merge}),
+       parser_count_of(setup)})};
   if (shows_arrival) {
     const auto& name = setup.values.get<std::string>("arrival_time");
     rows = {stages.add({setup.name + ".stamp", {rows}, plan_stamping(stages.columns(rows), name)})};
   }
-  return {add_ordering(stages, {setup.name, input, rows, true, time, parts.is_finite,
-                                parts.keep_rejected, binary_reader(*parts.options) != nullptr}),
+  return {add_ordering(stages, {setup.name, options.file, rows, true, time, parts.is_finite,
+                                parts.keep_rejected, binary_reader(options) != nullptr, completion,
+                                parts.may_merge, rules.names}),
           time};
 }
 

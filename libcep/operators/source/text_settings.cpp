@@ -8,6 +8,7 @@
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/cell_text.hpp"
 #include "libcep/formats/format_choice.hpp"
+#include "libcep/operators/source/declarations.hpp"
 
 namespace cep {
 namespace {
@@ -15,6 +16,8 @@ namespace {
 /// One thread reads for them all, and cannot feed more.
 constexpr std::size_t max_default_parsers = 8;
 constexpr std::int64_t max_parsers = 256;
+constexpr std::int64_t first_year = 1700;
+constexpr std::int64_t last_year = 2250;
 
 template <class T>
 std::optional<T> optional_setting(const settings& values, std::string_view name) {
@@ -25,54 +28,6 @@ std::optional<T> optional_setting(const settings& values, std::string_view name)
   throw user_error(
       fmt::format("{} cannot be {}", in_quotes(name), in_quotes(values.get<std::string>(name))),
       values.where(name), std::move(hint));
-}
-
-/// Reads `price DOUBLE`, `"unit price" DOUBLE PRECISION` or `ts TIMESTAMP(3)`.
-field parse_declaration(std::string_view text, const location& where) {
-  std::string_view rest = trimmed(text);
-  if (rest.ends_with(')')) rest = trimmed(rest.substr(0, rest.rfind('(')));
-  for (std::size_t space = rest.find(' '); space != std::string_view::npos;
-       space = rest.find(' ', space + 1)) {
-    const auto type = parse_data_type(trimmed(rest.substr(space)));
-    if (!type || type == data_type::map) continue;
-    std::string_view name = trimmed(rest.substr(0, space));
-    if (name.size() < 2 || !name.starts_with('"') || !name.ends_with('"')) {
-      return {std::string(name), *type};
-    }
-    field quoted{"", *type};
-    for (std::size_t i = 1; i + 1 < name.size(); i += name[i] == '"' ? 2U : 1U) {
-      quoted.name += name[i];
-    }
-    return quoted;
-  }
-  throw user_error(
-      fmt::format("{} is not a name and a type, such as \"price DOUBLE\"", in_quotes(text)), where,
-      suggest(rest.substr(rest.rfind(' ') + 1),
-              {"BOOLEAN", "BIGINT", "DOUBLE", "VARCHAR", "TIMESTAMP", "INTERVAL"}));
-}
-
-void read_declarations(const settings& values, read_options& options) {
-  options.declares_all = values.has("columns");
-  if (options.declares_all && values.has("types")) {
-    throw user_error("'columns' declares every type, so 'types' has nothing to add",
-                     values.where("types"));
-  }
-  const std::string_view name = options.declares_all ? "columns" : "types";
-  if (!values.has(name)) return;
-  const location& where = options.declared_at = values.where(name);
-  const auto& declarations = values.get<std::vector<std::string>>(name);
-  if (declarations.empty() && options.declares_all) throw user_error("'columns' is empty", where);
-  if (declarations.size() > options.limits.max_columns) {
-    throw user_error(fmt::format("more than {} columns are declared", options.limits.max_columns),
-                     where, "raise engine.max_columns");
-  }
-  for (const std::string& text : declarations) {
-    field declared = parse_declaration(text, where);
-    if (find_column(options.declared, declared.name)) {
-      throw user_error(in_quotes(declared.name) + " is declared twice", where);
-    }
-    options.declared.push_back(std::move(declared));
-  }
 }
 
 bool has_no_time(const settings& values) {
@@ -115,6 +70,17 @@ void read_notations(const settings& values, read_options& options) {
     if (!zone) refuse(values, "time_zone", R"(give a zone such as "Europe/Berlin" or "+05:30")");
     options.zone = *zone;
   }
+  if (const auto year = optional_setting<std::int64_t>(values, "year")) {
+    if (*year < first_year || *year > last_year) {
+      throw user_error(fmt::format("'year' must be from {} to {}", first_year, last_year),
+                       values.where("year"));
+    }
+    options.year = static_cast<int>(*year);
+  }
+  const format_type* const format = named_format(options);
+  options.reads_log_times = options.year ||
+                            (options.timestamp_format && options.timestamp_format->lacks_year()) ||
+                            (format != nullptr && format->reader->traits.reads_log_times);
 }
 
 std::size_t named_time_column(const settings& values, const read_options& options,
@@ -143,9 +109,9 @@ std::size_t named_time_column(const settings& values, const read_options& option
                      "write " + printable(name) + " alone");
   }
   if (!is_number && type != data_type::timestamp) {
-    throw user_error(
-        fmt::format("{} is {}, not a time", subject, to_string(type)), where,
-        "if it holds times in an unusual notation, give the source's 'timestamp_format'");
+    throw user_error(fmt::format("{} is {}, not a time", subject, to_string(type)), where,
+                     "if it holds times in an unusual notation, give the source's "
+                     "'timestamp_format', or 'year' if they name none");
   }
   return *index;
 }
@@ -170,19 +136,22 @@ std::vector<setting_spec> text_setting_specs(const format_list& formats,
                                              std::vector<setting_spec> own) {
   using type = setting_type;
   const std::vector<setting_spec> shared = {
-      {"time", type::text, "The event time: COLUMN, COLUMN:UNIT if it holds numbers, or none."},
+      {"time", type::text,
+       "The event time: a column or an expression, with :UNIT if it is a number; or none."},
       {"delay", type::text, "How far out of order rows may be, or \"all\".", std::string("0s")},
       {"max_jump", type::duration, "Rejects a row that is further ahead of all before it."},
       {"max_ahead", type::duration, "Rejects a row whose time is further ahead of its arrival."},
       {"idle_timeout", type::duration, "Event time moves on by this after each silence so long."},
       {"columns", type::text_list, "The whole schema, as \"name TYPE\" for each column."},
-      {"types", type::text_list, "The types of some columns, as \"name TYPE\" for each."},
+      {"types", type::text_list,
+       "Some columns, as \"name TYPE\" or \"name AS expression\" for each."},
       {"skip_lines", type::integer, "Lines to pass over at the start.", std::int64_t{0}},
       {.name = "decimal_mark", .description = "What begins a fraction.", .choices = {".", ","}},
       {"encoding", type::text, "The text's encoding: utf-8, utf-16 or windows-1252."},
       {"time_zone", type::text, "The zone of timestamps that name none; by default UTC."},
       {"day_first", type::boolean, "Whether 03/04/2024 is 3 April, or else March 4."},
       {"timestamp_format", type::text, "A pattern for timestamps, such as \"%d %b %Y %H:%M\"."},
+      {"year", type::integer, "The year of the first time that names none."},
       {"parsers", type::integer, "The actors that parse; by default one for each thread, up to 8."},
   };
   own.insert(own.end(), shared.begin(), shared.end());

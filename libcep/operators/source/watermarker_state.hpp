@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "libcep/operators/source/file_places.hpp"
 #include "libcep/operators/source/jump_vote.hpp"
 #include "libcep/operators/source/partition_times.hpp"
 #include "libcep/operators/source/reorder_buffer.hpp"
@@ -13,6 +14,7 @@ enum watermarker_output : std::uint32_t { sorted_rows, arrived_rows, late_rows, 
 
 /// Its bytes are part of the stored format.
 struct source_counts {
+  /// Only stored: see file_place.
   std::uint64_t lines = 0;
   std::uint64_t read = 0;
   std::uint64_t late = 0;
@@ -31,13 +33,20 @@ struct watermarker_state {
   jump_vote jumps;
   /// The longest that the source has had. No accepted row was further ahead of its watermark.
   duration longest_delay{0};
+  /// The lines that were neither rows, nor blank, nor a header.
+  std::uint64_t skipped = 0;
+  file_places places;
 
   void save(encoder& out) const {
-    out.write(count);
+    source_counts stored = count;
+    stored.lines = places.current().lines;
+    out.write(stored);
     partitions.save(out);
     waiting.save(out);
     out.write(jumps);
     out.write(longest_delay);
+    out.write(skipped);
+    places.save(out);
   }
 
   void load(decoder& in) {
@@ -47,6 +56,10 @@ struct watermarker_state {
     // Release 0.1 saved no more.
     jumps = in.at_end() ? jump_vote() : in.read<jump_vote>();
     longest_delay = in.at_end() ? duration::max() : in.read<duration>();
+    places.current().lines = count.lines;
+    if (in.at_end()) return;
+    skipped = in.read<std::uint64_t>();
+    places.load(in);
   }
 };
 

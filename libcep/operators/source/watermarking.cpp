@@ -1,392 +1,15 @@
 #include "libcep/operators/source/watermarking.hpp"
 
-#include <algorithm>
-#include <numeric>
 #include <utility>
 
-#include <absl/strings/escaping.h>
-#include <fmt/core.h>
-
-#include "libcep/data/batch_builder.hpp"
-#include "libcep/data/format_value.hpp"
-#include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/cell_text.hpp"
-#include "libcep/formats/control_record.hpp"
-#include "libcep/operators/source/event_times.hpp"
+#include "libcep/operators/source/row_completer.hpp"
+#include "libcep/operators/source/watermarker.hpp"
 #include "libcep/operators/source/watermarker_state.hpp"
 #include "libcep/state/stable_hash.hpp"
 
 namespace cep {
 namespace {
-
-/// How many late rows, and how many rejected ones, are shown as they happen.
-constexpr std::uint64_t shown_rows = 5;
-constexpr std::size_t shown_characters = 100;
-
-bool judges_lateness(const time_rules& time, const std::vector<column_mask>& wanted) {
-  return time.column && !(wanted[sorted_rows].empty() && wanted[late_rows].empty());
-}
-
-bool reads_time(const time_rules& time, const std::vector<column_mask>& wanted) {
-  return time.column && (!time.is_guess || judges_lateness(time, wanted));
-}
-
-/// Rounds up to a whole number of the largest unit of which it has at least ten.
-duration rounded_up(duration length) {
-  using namespace std::chrono_literals;
-  for (const duration unit : std::initializer_list<duration>{24h, 1h, 1min, 1s, 1ms, 1us}) {
-    if (length >= 10 * unit && length < duration::max() - unit) {
-      return (length + unit - 1ns) / unit * unit;
-    }
-  }
-  return length;
-}
-
-/// later - earlier, or the longest duration if it is longer.
-duration distance(timestamp earlier, timestamp later) {
-  std::int64_t nanos = 0;
-  return __builtin_sub_overflow(to_nanos(later), to_nanos(earlier), &nanos) ? duration::max()
-                                                                            : duration(nanos);
-}
-
-class watermarker final : public stage {
- public:
-  watermarker(ordering_setup setup, schema columns, stage_context context)
-      : setup_(std::move(setup)),
-        columns_(std::move(columns)),
-        context_(std::move(context)),
-        judges_(judges_lateness(setup_.time, context_.wanted)),
-        reads_time_(reads_time(setup_.time, context_.wanted)),
-        state_{.longest_delay = setup_.time.delay} {}
-
-  void on_batch(std::size_t /*input*/, const batch& given, emitter& out) override {
-    const batch input = given.is_contiguous() ? given : given.compact();
-    const auto times = reads_time_
-                           ? event_times(input.column_at(*setup_.time.column), setup_.time.unit)
-                           : no_times(input.stored_rows());
-    was_level_ = state_.waiting.empty() && state_.count.watermark == state_.count.highest;
-    if (is_ordinary(input, times)) {
-      pass_whole(input, times, out);
-    } else {
-      pass_row_by_row(input, times, out);
-    }
-    resume(out);
-  }
-
-  void on_end(timestamp /*last*/, emitter& out) override {
-    has_ended_ = true;
-    resume(out);
-  }
-
-  pending_work pending() const override {
-    return state_.waiting.has_due(release_point()) ? pending_work::ready : pending_work::none;
-  }
-
-  void resume(emitter& out) override {
-    for (std::size_t sent = 0; sent < out.budget() && state_.waiting.has_due(release_point());) {
-      batch rows = state_.waiting.take(release_point(), out.budget() - sent);
-      sent += rows.size();
-      out.emit(sorted_rows, std::move(rows));
-    }
-  }
-
-  position frontier(std::size_t output, position /*input*/) const override {
-    const position next{state_.count.watermark, state_.count.read};
-    return output == sorted_rows && !state_.waiting.empty() ? std::min(next, state_.waiting.first())
-                                                            : next;
-  }
-
-  void save(state_writer& out) const override { state_.save(out.shared()); }
-
-  void load(decoder& entry) override {
-    state_.load(entry);
-    // The settings may have changed. A shorter delay has its effect at once.
-    state_.longest_delay = std::max(state_.longest_delay, setup_.time.delay);
-    if (!setup_.time.max_jump) state_.jumps = {};
-    update_watermark();
-    supply_new_columns();
-  }
-
-  std::size_t state_bytes() const override { return state_.waiting.memory_bytes(); }
-
-  stage_report report() const override {
-    stage_report made{state_.count.read, state_.count.late, state_.count.rejected};
-    if (state_.count.late > 0) {
-      made.notes.push_back(fmt::format("a delay of {} would have kept all the late rows",
-                                       to_string(rounded_up(state_.count.worst_lateness))));
-    }
-    if (has_ended_ && state_.count.read > 0 && state_.count.rejected == state_.count.read) {
-      made.failure = fmt::format("no row of {} could be read", in_quotes(setup_.file));
-    }
-    return made;
-  }
-
- private:
-  /// Where the rows of one batch go.
-  struct verdicts {
-    buffer<std::uint64_t> ties;
-    buffer<timestamp> watermarks;
-    buffer<row_index> arrived;
-    buffer<row_index> accepted;
-    buffer<row_index> late;
-    batch_builder rejected{rejected_schema()};
-    std::string strict_failure;
-  };
-
-  bool is_read(watermarker_output output) const { return !context_.wanted[output].empty(); }
-  timestamp release_point() const { return has_ended_ ? end_of_time : state_.count.watermark; }
-  const column& raw_of(const batch& input) const { return input.column_at(columns_.size()); }
-  const column& controls_of(const batch& input) const {
-    return input.column_at(columns_.size() + 1);
-  }
-
-  /// After a reload, a query may read a column that the waiting rows were parsed without.
-  void supply_new_columns() {
-    if (!is_read(sorted_rows)) return;
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (!context_.wanted[sorted_rows][i]) continue;
-      const std::size_t rows = state_.waiting.fill_absent(i, columns_[i].type);
-      if (rows == 0 || !context_.warn) continue;
-      context_.warn(fmt::format("{} is NULL in {} rows of {} that were read before it was needed",
-                                in_quotes(columns_[i].name), rows, in_quotes(setup_.name)));
-    }
-  }
-
-  shared_span<timestamp> no_times(std::size_t rows) {
-    if (no_times_.size() < rows) no_times_ = buffer<timestamp>(2 * rows, start_of_time).share();
-    return no_times_.slice(0, rows);
-  }
-
-  timestamp watermark_for(timestamp highest) const {
-    if (setup_.time.delay == delay_all) return state_.count.watermark;
-    return std::max(state_.count.watermark, saturating_add(highest, -setup_.time.delay));
-  }
-
-  void advance_to(timestamp time) {
-    if (time <= state_.count.highest && state_.partitions.empty()) return;
-    state_.count.highest = std::max(state_.count.highest, time);
-    update_watermark();
-  }
-
-  void update_watermark() {
-    state_.count.watermark =
-        watermark_for(state_.partitions.slowest().value_or(state_.count.highest));
-  }
-
-  /// Whether every row is good, on a line of its own, and in order.
-  bool is_ordinary(const batch& input, std::span<const timestamp> times) const {
-    const std::size_t first = input.rows().front();
-    if (setup_.is_parsed_text) {
-      const auto& offsets = controls_of(input).offsets();
-      if (offsets[first] != offsets[first + input.size()]) return false;
-    }
-    if (!reads_time_) return true;
-    if (!state_.partitions.empty()) return false;
-    times = times.subspan(first, input.size());
-    return times[0] != start_of_time && times[0] >= state_.count.highest && !setup_.time.max_jump &&
-           !is_ahead(times.back(), input.times()[first]) &&
-           std::is_sorted(times.begin(), times.end());
-  }
-
-  bool is_ahead(timestamp time, timestamp arrival) const {
-    return setup_.time.max_ahead && time > saturating_add(arrival, *setup_.time.max_ahead);
-  }
-
-  void pass_whole(const batch& input, const shared_span<timestamp>& times, emitter& out) {
-    buffer<std::uint64_t> numbers(input.stored_rows());
-    std::iota(numbers.begin(), numbers.end(), state_.count.read - input.rows().front());
-    const auto ties = numbers.share();
-    const batch timed = values_of(input, {times, ties}).select(input.rows());
-    if (is_read(arrived_rows)) {
-      out.emit(arrived_rows, setup_.time.delay == duration(0) &&
-                                     times[input.rows().front()] >= state_.count.watermark
-                                 ? timed
-                                 : timed.with_order({watermarks_for(times), ties}));
-    }
-    state_.count.read += input.size();
-    state_.count.lines += input.size();
-    advance_to(times[input.rows().back()]);
-    accept(timed, input.rows(), out);
-  }
-
-  shared_span<timestamp> watermarks_for(std::span<const timestamp> times) const {
-    buffer<timestamp> marks(times.size());
-    for (std::size_t i = 0; i < times.size(); ++i) marks[i] = watermark_for(times[i]);
-    return marks.share();
-  }
-
-  batch values_of(const batch& input, row_order order) const {
-    const column* first = input.columns().data();
-    return {{first, first + columns_.size()}, std::move(order)};
-  }
-
-  void accept(const batch& timed, const shared_span<row_index>& rows, emitter& out) {
-    if (!is_read(sorted_rows)) return;
-    // With no delay, the rows that are not late are in order, unless a restore has just lowered it.
-    if (!judges_ || (setup_.time.delay == duration(0) && was_level_ && state_.partitions.empty())) {
-      out.emit(sorted_rows, timed.select(rows));
-    } else {
-      state_.waiting.add(timed, rows);
-    }
-  }
-
-  void pass_row_by_row(const batch& input, const shared_span<timestamp>& times, emitter& out) {
-    verdicts sent{{input.stored_rows(), 0}, {input.stored_rows(), state_.count.watermark}};
-    for (const row_index row : input.rows()) {
-      judge(input, row, times[row], sent);
-      if (!sent.strict_failure.empty()) break;
-    }
-    const auto ties = sent.ties.share();
-    const batch marked = values_of(input, {sent.watermarks.share(), ties});
-    if (is_read(arrived_rows)) out.emit(arrived_rows, marked.select(sent.arrived.share()));
-    if (is_read(late_rows)) out.emit(late_rows, marked.select(sent.late.share()));
-    const batch rejected = sent.rejected.finish();
-    if (setup_.keep_rejected && !rejected.empty()) setup_.keep_rejected(rejected, context_);
-    if (is_read(rejected_rows)) out.emit(rejected_rows, rejected);
-    accept(marked.with_order({times, ties}), sent.accepted.share(), out);
-    if (sent.strict_failure.empty()) return;
-    resume(out);
-    throw run_error(sent.strict_failure);
-  }
-
-  void judge(const batch& input, row_index row, timestamp time, verdicts& sent) {
-    const std::string_view encoded = setup_.is_parsed_text ? controls_of(input).text(row) : "";
-    const std::uint64_t line = state_.count.lines + 1;
-    if (encoded.empty()) {
-      ++state_.count.lines;
-    } else if (!obey(decode_control(encoded), input, row, sent)) {
-      return;
-    }
-    sent.ties[row] = state_.count.read++;
-    if (const std::string fault = time_fault(input, row, line, time); fault.empty()) {
-      state_.partitions.advance_to(time);
-      advance_to(time);
-      if (judges_ && time < state_.count.watermark) {
-        set_late(row, line, time, sent);
-      } else {
-        sent.accepted.push_back(row);
-      }
-    } else if (judges_) {
-      reject(input, row, line, fault, sent);
-    }
-    sent.watermarks[row] = state_.count.watermark;
-    if (sent.strict_failure.empty()) sent.arrived.push_back(row);
-  }
-
-  /// Says whether the row has values that are still to be judged.
-  bool obey(const control_record& control, const batch& input, row_index row, verdicts& sent) {
-    const std::string_view raw = raw_of(input).text(row);
-    const std::uint64_t line = state_.count.lines + 1;
-    state_.count.lines += setup_.is_binary && !raw.empty() ? 1 : count_line_ends(raw);
-    switch (control.kind) {
-      case control_kind::spans_lines: return true;
-      case control_kind::skipped: break;
-      case control_kind::rejected:
-        sent.ties[row] = state_.count.read++;
-        reject(input, row, line, control.reason, sent);
-        break;
-      case control_kind::idle_tick:
-        if (state_.count.highest == start_of_time || state_.partitions.slowest()) break;
-        advance_to(saturating_add(state_.count.highest, setup_.time.idle_step));
-        break;
-      case control_kind::split_turn: state_.partitions.turn_to(control.split); break;
-      case control_kind::split_idle:
-        state_.partitions.set_idle(control.split);
-        advance_to(state_.count.highest);
-        break;
-    }
-    return false;
-  }
-
-  /// Why the row's time cannot be used; empty if it can.
-  std::string time_fault(const batch& input, row_index row, std::uint64_t line, timestamp time) {
-    if (!reads_time_) return {};
-    if (time == start_of_time) {
-      return fmt::format("the time, {}, is {}", in_quotes(columns_[*setup_.time.column].name),
-                         input.column_at(*setup_.time.column).is_null(row)
-                             ? "missing"
-                             : "outside the years 1678 to 2261; is its unit right?");
-    }
-    if (const timestamp arrival = input.times()[row]; is_ahead(time, arrival)) {
-      return fmt::format("the time is {} ahead of the row's arrival, and 'max_ahead' is {}",
-                         to_string(rounded_up(distance(arrival, time))),
-                         to_string(*setup_.time.max_ahead));
-    }
-    return setup_.time.max_jump ? jump_fault(line, time, *setup_.time.max_jump) : std::string();
-  }
-
-  std::string jump_fault(std::uint64_t line, timestamp time, duration max_jump) {
-    const timestamp highest = state_.count.highest;
-    if (highest == start_of_time || time <= saturating_add(highest, max_jump)) {
-      // The old clock still runs. A late row is no sign of that.
-      if (time >= state_.count.watermark) state_.jumps = {};
-      return {};
-    }
-    const std::string jump = to_string(rounded_up(distance(highest, time)));
-    if (!state_.jumps.confirms(time, max_jump)) {
-      return fmt::format("the time jumps ahead by {}, and 'max_jump' is {}", jump,
-                         to_string(max_jump));
-    }
-    state_.jumps = {};
-    if (judges_ && context_.warn && ++gaps_ <= shown_rows) {
-      context_.warn(fmt::format("{}:{}: time moves on by {}, since the rows keep to the new time",
-                                printable(setup_.file), line, jump));
-    }
-    return {};
-  }
-
-  void set_late(row_index row, std::uint64_t line, timestamp time, verdicts& sent) {
-    const duration lateness = distance(time, state_.count.highest);
-    state_.count.worst_lateness = std::max(state_.count.worst_lateness, lateness);
-    sent.late.push_back(row);
-    if (++state_.count.late > shown_rows && !context_.options.strict) return;
-    show(line,
-         fmt::format("late: its time is {} behind an earlier row's, and the delay is {}",
-                     to_string(rounded_up(lateness)), to_string(setup_.time.delay)),
-         sent);
-  }
-
-  void reject(const batch& input, row_index row, std::uint64_t line, std::string_view reason,
-              verdicts& sent) {
-    std::string_view raw = setup_.is_parsed_text ? raw_of(input).text(row) : "";
-    const std::string digits =
-        setup_.is_binary ? absl::BytesToHexString({raw.data(), raw.size()}) : "";
-    if (setup_.is_binary) raw = digits;
-    if (raw.ends_with('\n')) raw.remove_suffix(raw.ends_with("\r\n") ? 2 : 1);
-    if (is_read(rejected_rows) || setup_.keep_rejected) {
-      sent.rejected.add_row({state_.count.watermark, sent.ties[row]}, repaired(setup_.file), line,
-                            reason, repaired(raw));
-    }
-    if (++state_.count.rejected > shown_rows && !context_.options.strict) return;
-    show(line,
-         fmt::format("rejected: {}{}{}", reason, raw.empty() ? "" : "\n  ",
-                     printable(raw, shown_characters)),
-         sent);
-  }
-
-  void show(std::uint64_t line, const std::string& what, verdicts& sent) const {
-    std::string message = fmt::format("{}:{}: {}", printable(setup_.file), line, what);
-    if (context_.options.strict) {
-      sent.strict_failure = std::move(message);
-    } else if (context_.warn) {
-      context_.warn(message);
-    }
-  }
-
-  ordering_setup setup_;
-  schema columns_;
-  stage_context context_;
-  bool judges_;
-  bool reads_time_;
-  shared_span<timestamp> no_times_;
-
-  watermarker_state state_;
-  /// Whether no row could still be waited for when the current batch came.
-  bool was_level_ = true;
-  bool has_ended_ = false;
-  std::uint64_t gaps_ = 0;
-};
 
 std::string describe(const time_rules& time, const schema& columns) {
   if (!time.column) return "number the rows, which have no event time";
@@ -403,21 +26,22 @@ std::uint64_t ordering_logic(const time_rules& time, const schema& columns) {
 
 stage_plan plan_ordering(const ordering_setup& setup, schema columns) {
   const std::size_t width = columns.size();
-  if (setup.is_parsed_text) columns.resize(width - 2);
+  const std::size_t given = width - (setup.is_parsed_text ? 2 : 0) - (setup.may_merge ? 1 : 0);
+  columns.resize(given);
+  for (std::size_t i = 0; i < setup.names.size(); ++i) columns[i].name = setup.names[i];
+  for (std::size_t i = 0; setup.completion && i < setup.completion->added.size(); ++i)
+    columns.push_back(setup.completion->added[i].described);
   for (field& each : columns) each.time.reset();
   schema timed = columns;
   if (setup.time.column) timed[*setup.time.column].time = time_attribute{setup.time.unit};
 
-  const auto reads = [time = setup.time, width, values = columns.size()](
+  const auto reads = [setup, width, given, values = columns.size()](
                          std::size_t /*input*/, const std::vector<column_mask>& wanted) {
-    column_mask read(width, true);
-    for (std::size_t i = 0; i < values; ++i) {
-      const auto is_wanted = [&](watermarker_output output) {
-        return !wanted[output].empty() && wanted[output][i];
-      };
-      read[i] = is_wanted(sorted_rows) || is_wanted(arrived_rows) || is_wanted(late_rows) ||
-                (i == time.column && reads_time(time, wanted));
-    }
+    column_mask read = values_read(setup.time, values, wanted);
+    if (setup.completion) setup.completion->mark_inputs(read);
+    read.resize(given);
+    read.resize(width, true);
+    if (setup.may_merge) read.back() = judges_lateness(setup.time, wanted);
     return read;
   };
   return {.outputs = {{"rows", timed, tie_source::own},
@@ -426,7 +50,7 @@ stage_plan plan_ordering(const ordering_setup& setup, schema columns) {
                       {"rejected", rejected_schema(), tie_source::own}},
           .make =
               [setup, columns](const stage_context& context) {
-                return std::make_unique<watermarker>(setup, columns, context);
+                return make_watermarker(setup, columns, context);
               },
           .reads = reads,
           .description = describe(setup.time, columns),

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -30,6 +31,8 @@ struct time_rules {
   std::optional<duration> max_ahead;
 };
 
+struct completion_rules;
+
 struct ordering_setup {
   /// The source's name.
   std::string name;
@@ -48,6 +51,12 @@ struct ordering_setup {
   /// Whether the parsed records are binary: each then counts as a line, and is shown in
   /// hexadecimal.
   bool is_binary = false;
+  /// Null if the rows come whole. See row_completer.hpp.
+  std::shared_ptr<const completion_rules> completion;
+  /// See parsing_rules.
+  bool may_merge = false;
+  /// What users call the first so many columns.
+  std::vector<std::string> names;
 };
 
 schema rejected_schema();

@@ -41,6 +41,8 @@ stage_plan plan_grouping(const grouping& spec, const schema& window_columns, tie
   plan.description = std::move(description);
   plan.definition = std::move(definition);
   plan.cost = 2 + static_cast<double>(spec.aggregates.size());
+  // A text has to be hashed, and compared where it is stored.
+  for (const std::size_t key : spec.keys) plan.cost += holds_bytes(spec.input[key].type) ? 10 : 0;
   plan.identity = {.role = stage_role::stateful, .state = state};
   for (std::size_t i = 0; i < spec.aggregates.size(); ++i) {
     plan.identity.parts.push_back(

@@ -4,10 +4,14 @@
 
 #include <fmt/core.h>
 
+#include "libcep/data/format_value.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/sql/parser.hpp"
 
 namespace cep {
 namespace {
+
+constexpr std::string_view months_call = "interval months";
 
 void refuse_semantics(const sql::expression& call) {
   if (call.semantics == sql::match_semantics::unstated) return;
@@ -40,6 +44,10 @@ void check_scalar_call(const expression_binder& binder, const sql::expression& c
 expression call_scalar(const catalog& functions, const sql::expression& call,
                        std::vector<expression> arguments) {
   if (!functions.scalars.contains(call.function)) {
+    if (call.function == "unnest") {
+      throw user_error("UNNEST stands in FROM", call.where,
+                       "write FROM t CROSS JOIN UNNEST(items) AS u(item)");
+    }
     for (const std::string_view varying :
          {"now", "proctime", "current_timestamp", "rand", "random"}) {
       if (call.function != varying) continue;
@@ -51,7 +59,9 @@ expression call_scalar(const catalog& functions, const sql::expression& call,
     throw user_error("unknown function " + in_quotes(call.function), call.where,
                      suggest(call.function, names));
   }
-  return functions.scalars.call(call.function, std::move(arguments), call.where);
+  return at_place(call.where, [&] {
+    return functions.scalars.call(call.function, std::move(arguments), call.where);
+  });
 }
 
 /// CASE x WHEN a THEN ... as CASE WHEN x = a THEN ...
@@ -63,8 +73,57 @@ expression make_case_of(std::vector<expression> parts, const sql::expression& wr
   return make_case(std::move(parts), written.where);
 }
 
+/// A time plus or less an interval that has months.
+std::optional<expression> add_months(const expression_binder& binder, const sql::expression& call) {
+  const bool subtracts = call.function == "-";
+  if ((call.function != "+" && call.function != "date_add" && !subtracts) ||
+      call.arguments.size() != 2)
+    return std::nullopt;
+  const std::size_t side =
+      call.function == "+" && call.arguments[0].function == months_call ? 0 : 1;
+  if (call.arguments[side].function != months_call) return std::nullopt;
+  const auto& parts = call.arguments[side].arguments;
+  const std::int64_t months = std::get<std::int64_t>(parts[0].constant);
+  const expression moved =
+      make_call("timestampadd",
+                {make_constant(std::string("month")), make_constant(subtracts ? -months : months),
+                 binder.bind(call.arguments[1 - side])},
+                call.where);
+  if (parts[1].constant == value(duration(0))) return moved;
+  return make_call(subtracts ? "-" : "+", {moved, make_constant(parts[1].constant)}, call.where);
+}
+
+/// An aggregate that takes only plain types is given the first of these that it accepts.
+bound_aggregate bind_to_arguments(const aggregate_catalog& aggregates, aggregate_request request,
+                                  std::vector<expression>& operands) {
+  const std::vector<expression> given = operands;
+  const bool takes_any = aggregates.takes_any_type(request.name);
+  const bool adds_up = request.name == "sum" || request.name == "avg";
+  const auto attempt = [&](data_type for_number, data_type for_variant) {
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      const data_type type = given[i].type();
+      const data_type taken = takes_any ? (adds_up && type == variant_type ? number_type : type)
+                              : type == number_type  ? for_number
+                              : type == variant_type ? for_variant
+                                                     : plain_type(type);
+      operands[i] = make_cast(given[i], taken, request.where);
+      const value* constant = operands[i].as_constant();
+      request.arguments[i].type = taken;
+      request.arguments[i].constant = constant != nullptr ? std::optional(*constant) : std::nullopt;
+    }
+    return at_place(request.where, [&] { return aggregates.bind(request); });
+  };
+  try {
+    return attempt(data_type::real, data_type::real);
+  } catch (const user_error&) {
+    return attempt(data_type::bigint, data_type::varchar);
+  }
+}
+
 expression bind_call(const expression_binder& binder, const sql::expression& call) {
   check_scalar_call(binder, call);
+  if (call.function == months_call) sql::refuse_months(call.where);
+  if (auto moved = add_months(binder, call)) return *std::move(moved);
   std::vector<expression> arguments;
   arguments.reserve(call.arguments.size());
   for (const sql::expression& each : call.arguments) arguments.push_back(binder.bind(each));
@@ -91,7 +150,11 @@ bool respects_nulls(const sql::expression& call) {
 }  // namespace
 
 expression expression_binder::bind(const sql::expression& written) const {
-  if (written.kind == sql::expression_kind::literal) return make_constant(written.constant);
+  if (written.kind == sql::expression_kind::literal) {
+    const auto* real = std::get_if<double>(&written.constant);
+    if (real == nullptr) return make_constant(written.constant);
+    return make_literal(*real, written.digits.empty() ? format_value(*real) : written.digits);
+  }
   if (written.kind == sql::expression_kind::cast) {
     const auto cast = written.function == "try_cast" ? make_try_cast : make_cast;
     return cast(bind(written.arguments.front()), written.type, written.where);
@@ -112,15 +175,13 @@ planned_aggregate expression_binder::bind_aggregate(const sql::expression& call)
   if (!counts_every_row(call)) {
     for (const sql::expression& each : call.arguments) {
       const expression& argument = planned.operands.emplace_back(bind(each));
-      const value* constant = argument.as_constant();
-      request.arguments.push_back(
-          {argument.type(), constant ? std::optional(*constant) : std::nullopt, each.where});
+      request.arguments.push_back({.where = each.where});
       planned.name += (planned.operands.size() > 1 ? ", " : "") + to_string(argument);
     }
   }
   planned.name += planned.operands.empty() ? "*)" : ")";
   if (call.ignore_nulls) planned.name += *call.ignore_nulls ? " IGNORE NULLS" : " RESPECT NULLS";
-  planned.function = functions.aggregates.bind(request);
+  planned.function = bind_to_arguments(functions.aggregates, std::move(request), planned.operands);
   if (!call.filter) return planned;
 
   const expression filter = coerce(bind(*call.filter), data_type::boolean, "FILTER", call.where);
@@ -135,8 +196,7 @@ planned_aggregate expression_binder::bind_aggregate(const sql::expression& call)
 }
 
 bool expression_binder::is_aggregate(const sql::expression& written) const {
-  return written.kind == sql::expression_kind::call &&
-         functions.aggregates.contains(written.function);
+  return written.kind == sql::expression_kind::call && functions.is_aggregate(written.function);
 }
 
 std::int64_t count_of(const expression& count, std::string_view what, const location& where) {

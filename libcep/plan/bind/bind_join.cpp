@@ -53,7 +53,7 @@ scope both_scopes(const per_side<relation>& sides, std::size_t right_offset) {
 per_side<std::size_t> find_in_both(const per_side<relation>& sides, const sql::identifier& name) {
   const auto place = [&](join_side side) {
     const scope& names = sides[side].names;
-    return static_cast<std::size_t>(&names.resolve({name}) - names.columns.data());
+    return static_cast<std::size_t>(&names.require({name}) - names.columns.data());
   };
   return {place(left_side), sides[left_side].names.columns.size() + place(right_side)};
 }

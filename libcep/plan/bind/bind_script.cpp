@@ -7,6 +7,7 @@
 #include "libcep/plan/bind/binder.hpp"
 #include "libcep/plan/bind/projection.hpp"
 #include "libcep/plan/query.hpp"
+#include "libcep/sql/parser.hpp"
 
 namespace cep {
 namespace {
@@ -70,6 +71,7 @@ std::vector<named_result> bind_statements(logical_plan& plan, const sql::script&
       }
       last = &std::get<sql::query_statement>(each);
       last_node = with_unique_names(statements.bind_query(last->body), last->where);
+      if (last->describes) last_node = describe_columns(last_node->columns);
       if (!last->into) continue;
       last_node = statements.declare_result(*last->into, last_node);
       if (!same_name(last->into->text, setup.name)) results.push_back({*last->into, last_node});
@@ -82,12 +84,26 @@ std::vector<named_result> bind_statements(logical_plan& plan, const sql::script&
 
 }  // namespace
 
+decltype(stage_setup::bind_expression) expression_reader(const catalog* functions,
+                                                         const engine_options& options) {
+  return [functions, options](std::string_view text, const schema& columns, const location& where) {
+    const scope names = scope_of(columns);
+    return expression_binder{or_built_in(functions), names, "a computed column"}.bind(
+        sql::parse_one_expression(text, where, options));
+  };
+}
+
 void bind_script(logical_plan& plan, const sql::script& script, const query_setup& setup) {
   query_setup complete = setup;
   complete.options.threads = std::max<std::size_t>(setup.options.threads, 1);
   if (!complete.warn) complete.warn = [](const diagnostic& /*unheard*/) {};
   const std::vector<named_result> results = bind_statements(plan, script, complete);
   warn_of_unread(script, complete);
+  if (script.inexact_decimal) {
+    complete.warn({"DECIMAL is a DOUBLE in this run, and so is not exact", *script.inexact_decimal,
+                   "engine.exact_decimals is false, as it is by default in a run whose checkpoints "
+                   "began with release 0.1"});
+  }
 
   plan_part query{.name = setup.name, .instances = instances_for(complete)};
   if (setup.instances > 1) query.asks_for_instances = script.where;

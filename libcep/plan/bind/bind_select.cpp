@@ -73,7 +73,7 @@ class select_binder {
     if (part.kind != sql::expression_kind::call) return std::nullopt;
     if (part.semantics != sql::match_semantics::unstated) return std::nullopt;
     if (part.over) return rules.over ? std::optional(add_over(part)) : std::nullopt;
-    if (rules.aggregates && script_.functions().aggregates.contains(part.function)) {
+    if (rules.aggregates && script_.functions().is_aggregate(part.function)) {
       return add_aggregate(part);
     }
     return group_window_bound(part);
@@ -90,7 +90,7 @@ class select_binder {
         return bind_again(*item, rules);
       }
     }
-    const expression& found = from_.names.resolve(name.path).value;
+    expression found = from_.names.resolve(name.path).value;
     if (rules.aggregates) note_use(found, name.where);
     return found;
   }

@@ -9,6 +9,7 @@
 #include "libcep/plan/bind/bind_join.hpp"
 #include "libcep/plan/bind/bind_pattern.hpp"
 #include "libcep/plan/bind/bind_select.hpp"
+#include "libcep/plan/bind/bind_unnest.hpp"
 #include "libcep/plan/bind/bind_window.hpp"
 #include "libcep/plan/bind/create_table.hpp"
 #include "libcep/plan/bind/event_time.hpp"
@@ -18,11 +19,6 @@
 
 namespace cep {
 namespace {
-
-const catalog& built_in_functions() {
-  static const catalog functions;
-  return functions;
-}
 
 node_ptr make_literal_rows(schema columns, std::vector<std::vector<value>> rows) {
   return make_node(
@@ -43,21 +39,6 @@ std::vector<std::string> renamed(std::vector<std::string> names,
   }
   for (std::size_t i = 0; i < aliases.size(); ++i) names[i] = aliases[i].text;
   return names;
-}
-
-void apply_alias(scope& names, const sql::table& table) {
-  if (!table.alias) return;
-  std::erase_if(names.columns, [](const scope_column& each) { return each.qualified_only; });
-  std::vector<std::string> shown;
-  for (const scope_column& each : names.columns) {
-    if (!each.hidden) shown.push_back(each.name);
-  }
-  shown = renamed(std::move(shown), table.column_aliases);
-  auto next = shown.begin();
-  for (scope_column& each : names.columns) {
-    each.qualifier = table.alias->text;
-    if (!each.hidden) each.name = *next++;
-  }
 }
 
 /// Casts each column of the rows to the one type that all rows can give it.
@@ -82,10 +63,7 @@ void unify_columns(std::vector<std::vector<expression>>& rows, const std::vector
 }  // namespace
 
 binder::binder(logical_plan& plan, const query_setup& setup, const sql::script& script)
-    : plan_(plan),
-      setup_(setup),
-      functions_(setup.functions != nullptr ? *setup.functions : built_in_functions()),
-      reads_(script) {}
+    : plan_(plan), setup_(setup), functions_(or_built_in(setup.functions)), reads_(script) {}
 
 void binder::define(const sql::identifier& name, definition defined, std::size_t first_rival) {
   for (std::size_t i = first_rival; i < definitions_.size(); ++i) {
@@ -172,7 +150,13 @@ node_ptr binder::bind_rows(const sql::literal_rows& written, const location& whe
 
 relation binder::bind_form(const sql::table& table, const from_context& context) {
   if (const auto* join = std::get_if<sql::join_table>(&table.form)) {
+    if (std::holds_alternative<sql::unnest_table>(join->right->form)) {
+      return bind_unnest(*this, bind_table(*join->left, context), *join->right, join);
+    }
     return bind_join(*this, *join, table.where, context);
+  }
+  if (std::holds_alternative<sql::unnest_table>(table.form)) {
+    return bind_unnest(*this, {make_literal_rows({}, {{}})}, table, nullptr);
   }
   if (const auto* match = std::get_if<sql::match_table>(&table.form)) {
     return bind_pattern(*this, *match, table.where, context);
@@ -263,6 +247,36 @@ void binder::check_width(std::size_t columns, const location& where) const {
   if (columns <= options().max_columns) return;
   throw user_error(fmt::format("there are more than {} columns here", options().max_columns), where,
                    "the limit is engine.max_columns");
+}
+
+const catalog& or_built_in(const catalog* functions) {
+  static const catalog built_in;
+  return functions != nullptr ? *functions : built_in;
+}
+
+node_ptr describe_columns(const schema& columns) {
+  std::vector<std::vector<value>> rows;
+  for (const field& each : columns)
+    rows.push_back({each.name, std::string(to_string(each.type)), each.time.has_value()});
+  return make_literal_rows({{"column_name", data_type::varchar},
+                            {"column_type", data_type::varchar},
+                            {"is_time", data_type::boolean}},
+                           std::move(rows));
+}
+
+void apply_alias(scope& names, const sql::table& table) {
+  if (!table.alias) return;
+  std::erase_if(names.columns, [](const scope_column& each) { return each.qualified_only; });
+  std::vector<std::string> shown;
+  for (const scope_column& each : names.columns) {
+    if (!each.hidden) shown.push_back(each.name);
+  }
+  shown = renamed(std::move(shown), table.column_aliases);
+  auto next = shown.begin();
+  for (scope_column& each : names.columns) {
+    each.qualifier = table.alias->text;
+    if (!each.hidden) each.name = *next++;
+  }
 }
 
 void add_rowtime(relation& rows, const std::string& qualifier) {

@@ -86,6 +86,15 @@ class binder {
   std::vector<definition> definitions_;
 };
 
+/// The built-in ones if there are none.
+const catalog& or_built_in(const catalog* functions);
+
+/// The result of DESCRIBE.
+node_ptr describe_columns(const schema& columns);
+
+/// Gives the columns the table's alias, and its names for them.
+void apply_alias(scope& names, const sql::table& table);
+
 /// Gives the relation a hidden column `rowtime`, unless it is untimed or has a column of that name.
 void add_rowtime(relation& rows, const std::string& qualifier);
 

@@ -25,7 +25,6 @@ constexpr auto standing_options = std::to_array<std::pair<std::string_view, std:
     {"json.fail-on-missing-field", "false"},
     {"json.timestamp-format.standard", "sql"},
     {"json.timestamp-format.standard", "iso-8601"},
-    {"csv.quote-character", "\""},
     {"csv.disable-quote-character", "false"},
     {"csv.null-literal", ""},
 });
@@ -34,6 +33,8 @@ constexpr auto option_synonyms = std::to_array<std::pair<std::string_view, std::
     {"csv.field-delimiter", "separator"},
     {"delimiter", "separator"},
     {"csv.ignore-first-line", "header"},
+    {"csv.quote-character", "quote"},
+    {"csv.escape-character", "escape"},
 });
 
 bool names_the_type(const sql::table_option& option) {
@@ -102,24 +103,6 @@ void apply_options(const sql::create_table& table, const source_type& type,
 
 // Columns
 
-void declare_columns(const sql::create_table& table, settings& values) {
-  std::vector<std::string> declarations;
-  std::set<std::string> names;
-  for (const sql::column_definition& each : table.columns) {
-    if (!names.insert(each.name.text).second) {
-      throw user_error("there are two columns " + in_quotes(each.name.text), each.name.where);
-    }
-    if (each.computed) continue;
-    declarations.push_back('"' + absl::StrReplaceAll(each.name.text, {{"\"", "\"\""}}) + "\" " +
-                           std::string(to_string(each.type)));
-  }
-  if (declarations.empty()) return;
-  if (values.was_set("columns")) {
-    throw user_error("this table already lists its columns", values.where("columns"));
-  }
-  values.set("columns", std::move(declarations), table.columns.front().name.where);
-}
-
 const sql::column_definition* find_definition(const sql::create_table& table,
                                               const std::string& name) {
   const auto found = std::ranges::find_if(table.columns, [&](const sql::column_definition& each) {
@@ -145,8 +128,9 @@ struct time_setting {
   std::string text() const { return unit ? column + ":" + std::string(to_string(*unit)) : column; }
 };
 
-/// What a computed time column is made from, in the forms that Flink's tables use.
-time_setting source_of_time(const sql::expression& computed) {
+/// A column of numbers with its unit, if the computed time is only that, as Flink's tables have it.
+std::optional<time_setting> counted_time(const sql::create_table& table,
+                                         const sql::expression& computed) {
   const auto& arguments = computed.arguments;
   const sql::expression* number = arguments.empty() ? &computed : arguments.data();
   std::int64_t digits = -1;
@@ -158,23 +142,93 @@ time_setting source_of_time(const sql::expression& computed) {
   } else if (computed.function == "to_timestamp_ltz" && arguments.size() == 2) {
     if (const auto* given = std::get_if<std::int64_t>(&arguments[1].constant)) digits = *given;
   }
-  if (number->kind != sql::expression_kind::name || digits < 0 || digits > 9 || digits % 3 != 0) {
-    throw user_error("a source decides lateness before it computes this column", computed.where,
-                     "declare the column that is read as a TIMESTAMP, or compute this one with "
-                     "TO_TIMESTAMP_LTZ(column, 3)");
-  }
-  return {sql::dotted(number->path), static_cast<time_unit>(digits / 3)};
+  if (number->kind != sql::expression_kind::name || digits < 0 || digits > 9 || digits % 3 != 0)
+    return std::nullopt;
+  const auto* read = find_definition(table, sql::dotted(number->path));
+  if (read != nullptr && (read->computed || read->type == data_type::varchar)) return std::nullopt;
+  return time_setting{sql::dotted(number->path), static_cast<time_unit>(digits / 3)};
 }
 
-const sql::expression* computed_time(const sql::create_table& table) {
-  const auto* defined = table.time ? find_definition(table, table.time->column.text) : nullptr;
-  return defined != nullptr && defined->computed ? &*defined->computed : nullptr;
+/// The column that WATERMARK FOR or `time` names, if it is computed.
+const sql::column_definition* computed_time(const sql::create_table& table,
+                                            const settings& values) {
+  const auto* named = std::get_if<std::string>(values.find("time"));
+  if (!table.time && named == nullptr) return nullptr;
+  const auto* defined = find_definition(
+      table, table.time ? table.time->column.text : time_setting::parse(*named).column);
+  return defined != nullptr && defined->computed ? defined : nullptr;
+}
+
+/// The source decides lateness, so it computes the time itself, and what that is computed from.
+std::set<const sql::column_definition*> computed_by_source(const sql::create_table& table,
+                                                           const settings& values) {
+  const sql::column_definition* time = computed_time(table, values);
+  if (time == nullptr || (table.time && counted_time(table, time->computed.value()))) return {};
+  std::set<const sql::column_definition*> needed{time};
+  for (auto each = table.columns.rbegin(); each != table.columns.rend(); ++each) {
+    if (!needed.contains(&*each)) continue;
+    sql::any_part(each->computed.value(), [&](const sql::expression& part) {
+      const auto* used = part.kind == sql::expression_kind::name
+                             ? find_definition(table, sql::dotted(part.path))
+                             : nullptr;
+      if (used != nullptr && used->computed) needed.insert(used);
+      return false;
+    });
+  }
+  return needed;
+}
+
+void add_to_list(settings& values, const std::string& key, std::vector<std::string> items,
+                 const location& where) {
+  if (items.empty()) return;
+  if (const auto* given = std::get_if<std::vector<std::string>>(values.find(key))) {
+    items.insert(items.end(), given->begin(), given->end());
+  }
+  values.set(key, std::move(items), where);
+}
+
+/// A program's own type of source knows only the plain types.
+void declare_columns(const sql::create_table& table, settings& values) {
+  const bool takes_any_type =
+      std::ranges::count(values.specs(), "parsers", &setting_spec::name) > 0;
+  std::vector<std::string> declarations;
+  std::vector<std::string> metadata;
+  std::set<std::string> names;
+  for (const sql::column_definition& each : table.columns) {
+    if (!names.insert(each.name.text).second) {
+      throw user_error("there are two columns " + in_quotes(each.name.text), each.name.where);
+    }
+    if (each.metadata) {
+      metadata.push_back(sql::to_lower(each.metadata->text) + " AS " + quoted_name(each.name.text));
+    } else if (!each.computed) {
+      declarations.push_back(
+          quoted_name(each.name.text) + " " +
+          std::string(to_string(takes_any_type ? each.type : plain_type(each.type))));
+    }
+  }
+  if (!declarations.empty() && values.was_set("columns")) {
+    throw user_error("this table already lists its columns", values.where("columns"));
+  }
+  if (table.columns.empty()) return;
+  add_to_list(values, "columns", std::move(declarations), table.columns.front().name.where);
+  add_to_list(values, "metadata", std::move(metadata), table.columns.front().name.where);
+}
+
+void declare_computed(const sql::create_table& table, settings& values) {
+  std::vector<std::string> declarations;
+  for (const sql::column_definition* each : computed_by_source(table, values)) {
+    declarations.push_back(quoted_name(each->name.text) + " AS " + each->computed_text);
+  }
+  add_to_list(values, values.has("columns") ? "columns" : "types", std::move(declarations),
+              table.name.where);
 }
 
 time_setting watermark_column(const sql::create_table& table, const settings& values) {
   const sql::identifier& name = table.time->column;
-  const sql::expression* computed = computed_time(table);
-  time_setting time = computed != nullptr ? source_of_time(*computed) : time_setting{name.text};
+  const sql::column_definition* defined = computed_time(table, values);
+  time_setting time =
+      (defined != nullptr ? counted_time(table, defined->computed.value()) : std::nullopt)
+          .value_or(time_setting{name.text});
   if (values.was_set("delay")) {
     throw user_error("the WATERMARK already gives the delay", values.where("delay"));
   }
@@ -217,38 +271,48 @@ settings settings_for(const sql::create_table& table, const source_type& type,
     values.set("time", time.text(), table.time->column.where);
   }
   if (setup.adjust_table) setup.adjust_table(table.name.text, values);
+  declare_computed(table, values);
   if (auto problems = values.missing(); !problems.empty()) throw user_error(std::move(problems));
   return values;
 }
 
-/// The columns in the order of their declarations. If only computed ones are declared, they follow
-/// those that are inferred.
-node_ptr add_computed_columns(node_ptr rows, const sql::create_table& table,
+/// The columns in the order of their declarations. If none of those is read from the records, they
+/// follow those that are inferred.
+node_ptr add_computed_columns(node_ptr rows, const sql::create_table& table, const settings& values,
                               const catalog& functions) {
-  const auto is_computed = [](const sql::column_definition& each) {
-    return each.computed.has_value();
+  const auto is_added = [](const sql::column_definition& each) {
+    return each.computed || each.metadata;
   };
-  if (std::ranges::none_of(table.columns, is_computed)) return rows;
-  const scope read = scope_of(rows->columns);
-  std::vector<expression> values;
+  if (std::ranges::none_of(table.columns, is_added)) return rows;
+  const auto by_source = computed_by_source(table, values);
+  scope known = scope_of(rows->columns);
+  std::vector<expression> shown;
   std::vector<std::string> names;
-  if (std::ranges::all_of(table.columns, is_computed)) {
-    values = all_columns(*rows);
-    names = column_names(rows->columns);
+  for (std::size_t i = 0; std::ranges::all_of(table.columns, is_added) && i < rows->columns.size();
+       ++i) {
+    const auto* defined = find_definition(table, rows->columns[i].name);
+    if (defined != nullptr && (defined->metadata || by_source.contains(defined))) continue;
+    shown.push_back(make_column(rows->columns, i));
+    names.push_back(rows->columns[i].name);
   }
   for (const sql::column_definition& each : table.columns) {
     names.push_back(each.name.text);
-    if (!each.computed) {
-      values.push_back(read.resolve({each.name}).value);
-    } else if (&*each.computed == computed_time(table)) {
-      rows = make_rowtime(rows);
-      values.push_back(all_columns(*rows).back());
-    } else {
-      values.push_back(
-          expression_binder{functions, read, "a computed column"}.bind(*each.computed));
+    if (!each.computed || by_source.contains(&each)) {
+      const expression read = known.resolve({each.name}).value;
+      shown.push_back(each.metadata ? make_cast(read, each.type, each.name.where) : read);
+      continue;
     }
+    if (table.time && &each == computed_time(table, values)) {
+      rows = make_rowtime(rows);
+      shown.push_back(all_columns(*rows).back());
+    } else {
+      shown.push_back(
+          expression_binder{functions, known, "a computed column"}.bind(*each.computed));
+    }
+    if (known.find({each.name}) == nullptr)
+      known.columns.push_back({"", each.name.text, shown.back()});
   }
-  return make_projection({rows, std::move(values)}, names, table.name.where);
+  return make_projection({rows, std::move(shown)}, names, table.name.where);
 }
 
 }  // namespace
@@ -264,17 +328,19 @@ node_ptr add_table(logical_plan& plan, const sql::create_table& table, const que
     throw user_error("a table's name cannot hold a dot", table.name.where);
   }
   const source_type& type = type_of_source(table, setup);
+  const settings values = settings_for(table, type, setup, functions);
   graph stages;
   type.add({.name = name,
-            .values = settings_for(table, type, setup, functions),
+            .values = values,
             .options = setup.options,
             .will_run = setup.will_run,
-            .warn = setup.warn},
+            .warn = setup.warn,
+            .bind_expression = expression_reader(&functions, setup.options)},
            stages);
   plan.add_source(name, std::move(stages));
   const plan_stream* stream = plan.find_stream(name);
   CEP_ASSERT(stream != nullptr);
-  return add_computed_columns(make_scan(*stream, name), table, functions);
+  return add_computed_columns(make_scan(*stream, name), table, values, functions);
 }
 
 }  // namespace cep

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/expr/builtin.hpp"
 
 namespace cep {
 namespace {
@@ -136,8 +137,17 @@ std::optional<found_key> as_key(const expression& condition, const joined_schema
 
 std::optional<found_alternatives> as_alternatives(const expression& condition,
                                                   const joined_schema& both) {
-  if (condition.kind() != expression_kind::disjunction) return std::nullopt;
   found_alternatives found;
+  if (condition.is_call("ip_in_cidr") && condition.arguments()[0].type() == data_type::varchar) {
+    for (const auto& [address, range] : cidr_keys(condition)) {
+      const auto key = as_key(make_call("=", {address, range}), both);
+      if (!key) return std::nullopt;
+      found.ways.push_back({key->values});
+    }
+    found.exact = false;
+    return found;
+  }
+  if (condition.kind() != expression_kind::disjunction) return std::nullopt;
   for (const expression& branch : condition.arguments()) {
     std::vector<key_pair>& keys = found.ways.emplace_back();
     for (const expression& part : conjuncts(branch)) {

@@ -39,7 +39,8 @@ struct found_alternatives {
   bool exact = true;
 };
 
-/// For an OR each of whose branches has a key.
+/// For an OR each of whose branches has a key, and for an address of one side in a range of the
+/// other.
 std::optional<found_alternatives> as_alternatives(const expression& condition,
                                                   const joined_schema& both);
 

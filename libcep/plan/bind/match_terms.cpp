@@ -135,7 +135,7 @@ std::optional<expression> match_terms::bind_special(const sql::expression& writt
   if (is_call(written, "prev", "next") || is_call(written, "first", "last")) {
     return bind_navigation(written);
   }
-  if (functions_.aggregates.contains(written.function)) return bind_aggregate(written);
+  if (functions_.is_aggregate(written.function)) return bind_aggregate(written);
   return std::nullopt;
 }
 
@@ -167,8 +167,9 @@ expression match_terms::bind_name(const sql::expression& written) {
     const sql::identifier prefix{text.substr(0, dot), path.front().where};
     const std::vector<sql::identifier> rest{{text.substr(dot + 1), path.back().where}};
     const bool is_prefixed = find(prefix.text) != nullptr;
-    const bool has_rest = names_.find(rest) != nullptr;
-    if ((is_prefixed && has_rest) || ((is_prefixed || has_rest) && names_.find(path) == nullptr)) {
+    const bool has_rest =
+        is_prefixed ? names_.look_up(rest).has_value() : names_.find(rest) != nullptr;
+    if ((is_prefixed && has_rest) || ((is_prefixed || has_rest) && !names_.look_up(path))) {
       variables = &resolve(prefix);
       path = rest;
     }

@@ -1,6 +1,7 @@
 #include "libcep/plan/bind/scope.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "libcep/diagnostics/wording.hpp"
 
@@ -67,6 +68,87 @@ std::string hint_for_unknown(const scope& known, const std::string& written) {
   return suggest(written, names);
 }
 
+std::optional<scope_column> field_within(const scope& known, const std::string& written,
+                                         const location& where) {
+  const std::size_t dot = written.rfind('.');
+  if (dot == std::string::npos) return std::nullopt;
+  const std::string holder = written.substr(0, dot);
+  const scope_column* column = known.find({{holder, where}});
+  auto found = column != nullptr ? std::optional(*column) : field_within(known, holder, where);
+  // An unknown field of text is far more often a slip than a look into JSON.
+  if (!found || is_plain(found->value.type())) return std::nullopt;
+  const std::string name = written.substr(dot + 1);
+  return scope_column{found->qualifier, name,
+                      make_call(".", {found->value, make_constant(name)}, where)};
+}
+
+/// The columns are named by what follows the object's own name.
+expression row_of_columns(const std::vector<scope_column>& fields, const location& where) {
+  std::vector<expression> values;
+  std::vector<expression> names;
+  std::set<std::string> taken;
+  for (const scope_column& each : fields) {
+    const std::string name = each.name.substr(0, each.name.find('.'));
+    if (!taken.insert(name).second) continue;
+    std::vector<scope_column> inner;
+    for (const scope_column& other : fields) {
+      if (name != each.name && other.name.starts_with(name + "."))
+        inner.push_back({"", other.name.substr(name.size() + 1), other.value});
+    }
+    values.push_back(inner.empty() ? each.value : row_of_columns(inner, where));
+    names.push_back(make_constant(name));
+  }
+  values.insert(values.end(), names.begin(), names.end());
+  return at_place(where, [&] { return make_call("named row", std::move(values), where); });
+}
+
+std::optional<scope_column> object_named(const scope& known, const std::string& written,
+                                         const location& where) {
+  std::vector<scope_column> fields;
+  std::string name = written;
+  for (const scope_column& each : known.columns) {
+    const bool is_qualified = !starts_with_part(each.name, written);
+    if (is_qualified &&
+        (written.size() <= each.qualifier.size() || !starts_with_part(full_name(each), written)))
+      continue;
+    if (!fields.empty() && fields[0].qualifier != each.qualifier)
+      refuse_ambiguous(written, {fields[0].qualifier, name}, {each.qualifier, name}, where);
+    name = each.name.substr(0, written.size() - (is_qualified ? each.qualifier.size() + 1 : 0));
+    fields.push_back({each.qualifier, each.name.substr(name.size() + 1), each.value});
+  }
+  if (fields.empty()) return std::nullopt;
+  return scope_column{fields[0].qualifier, name, row_of_columns(fields, where)};
+}
+
+std::vector<scope_column> without(std::vector<scope_column> columns, const sql::expression& star) {
+  for (const sql::expression& excluded : star.arguments) {
+    const std::string written = sql::dotted(excluded.path);
+    const auto is_named = [&](const scope_column& each) {
+      return match_of(each, written, true) != match::none || starts_with_part(each.name, written);
+    };
+    if (std::ranges::none_of(columns, is_named)) scope{columns}.require(excluded.path);
+    std::erase_if(columns, is_named);
+    if (columns.empty()) throw user_error("EXCLUDE leaves no column", excluded.where);
+  }
+  return columns;
+}
+
+/// `bid.price`, as `price`.
+std::optional<scope_column> by_last_name(const scope& known,
+                                         const std::vector<sql::identifier>& path) {
+  scope shortened;
+  for (scope_column each : known.columns) {
+    const std::size_t dot = each.name.rfind('.');
+    if (dot == std::string::npos || !same_name(each.name.substr(dot + 1), path.back().text))
+      continue;
+    if (path.size() == 1) each.qualifier = each.name.substr(0, dot);
+    each.name.erase(0, dot + 1);
+    shortened.columns.push_back(std::move(each));
+  }
+  const scope_column* found = shortened.find(path);
+  return found == nullptr ? std::nullopt : std::optional(*found);
+}
+
 }  // namespace
 
 const scope_column* scope::find(const std::vector<sql::identifier>& path) const {
@@ -94,11 +176,24 @@ const scope_column* scope::find(const std::vector<sql::identifier>& path) const 
   return best;
 }
 
-const scope_column& scope::resolve(const std::vector<sql::identifier>& path) const {
+const scope_column& scope::require(const std::vector<sql::identifier>& path) const {
   if (const scope_column* found = find(path)) return *found;
   const std::string written = sql::dotted(path);
   throw user_error("unknown column " + in_quotes(written), path.front().where,
                    hint_for_unknown(*this, written));
+}
+
+std::optional<scope_column> scope::look_up(const std::vector<sql::identifier>& path) const {
+  if (const scope_column* column = find(path)) return *column;
+  const std::string written = sql::dotted(path);
+  auto found = field_within(*this, written, path.front().where);
+  if (!found) found = object_named(*this, written, path.front().where);
+  return found ? found : by_last_name(*this, path);
+}
+
+scope_column scope::resolve(const std::vector<sql::identifier>& path) const {
+  auto found = look_up(path);
+  return found ? *std::move(found) : require(path);
 }
 
 std::vector<scope_column> scope::expand(const sql::expression& star) const {
@@ -118,7 +213,14 @@ std::vector<scope_column> scope::expand(const sql::expression& star) const {
   const auto nested = [&](const scope_column& each) {
     return starts_with_part(each.name, written) || starts_with_part(full_name(each), written);
   };
-  if (take_if(of_table) || take_if(nested)) return found;
+  const scope_column* row = written.empty() ? nullptr : find(star.path);
+  if (!take_if(of_table) && !take_if(nested) && row != nullptr &&
+      family_of(row->value.type()) == type_family::row) {
+    for (const type_member& each : members_of(row->value.type())) {
+      found.push_back({"", each.name, make_call(".", {row->value, make_constant(each.name)})});
+    }
+  }
+  if (!found.empty()) return without(std::move(found), star);
   if (written.empty()) throw user_error("* needs a FROM that has columns", star.where);
   std::vector<std::string> tables;
   for (const scope_column& each : columns) {

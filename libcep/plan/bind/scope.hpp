@@ -1,6 +1,7 @@
 // The names that an expression can use, and what each stands for.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,7 +31,13 @@ struct scope {
   /// before one in another letter case. Null if there is none; throws user_error if there are two.
   const scope_column* find(const std::vector<sql::identifier>& path) const;
   /// As find, but throws user_error, with the nearest name, if there is none.
-  const scope_column& resolve(const std::vector<sql::identifier>& path) const;
+  const scope_column& require(const std::vector<sql::identifier>& path) const;
+
+  /// As find. Failing that, the path may go on into a column's fields, or name an object whose
+  /// fields are columns, or be the end of one such column's name.
+  std::optional<scope_column> look_up(const std::vector<sql::identifier>& path) const;
+  /// As look_up, but throws as require does.
+  scope_column resolve(const std::vector<sql::identifier>& path) const;
 
   /// What `*`, `t.*` or `nested.*` stands for. Throws user_error if that is nothing.
   std::vector<scope_column> expand(const sql::expression& star) const;

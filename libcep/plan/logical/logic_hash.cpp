@@ -48,6 +48,10 @@ class logic_hasher {
     return stable_hash("union", step_.inputs.size(), picks);
   }
 
+  std::uint64_t operator()(const unnest_spec& op) const {
+    return stable_hash("unnest", places()[op.column], op.keeps_empty);
+  }
+
   std::uint64_t operator()(const limit_op& op) const {
     return stable_hash("limit", op.count, op.offset);
   }

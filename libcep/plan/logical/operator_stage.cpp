@@ -43,6 +43,10 @@ class stage_chooser {
     return {"union", plan_union_all(inputs)};
   }
 
+  operator_stage operator()(const unnest_spec& op) const {
+    return {"unnest", plan_unnest(input(), op)};
+  }
+
   operator_stage operator()(const limit_op& op) const {
     return {"limit", plan_limit(input(), op.count, op.offset)};
   }

@@ -15,6 +15,7 @@
 #include "libcep/operators/pass_through.hpp"
 #include "libcep/operators/pattern/pattern.hpp"
 #include "libcep/operators/sort.hpp"
+#include "libcep/operators/unnest.hpp"
 #include "libcep/operators/window/window.hpp"
 
 namespace cep {
@@ -32,6 +33,8 @@ struct registered_op {
   stage_plan plan;
   std::uint32_t instances = 1;
   bool is_sink = false;
+  /// See stage_type.
+  bool takes_any_type = true;
 };
 
 /// Reads a stream that an earlier part of the plan has named.
@@ -107,6 +110,6 @@ struct match_op {
 using operator_spec =
     std::variant<source_op, registered_op, scan_op, view_op, values_op, rowtime_op, project_op,
                  union_op, limit_op, distinct_op, sort_op, resort_op, top_n_spec, window_op,
-                 group_spec, over_spec, table_op, join_spec, match_op>;
+                 group_spec, over_spec, table_op, join_spec, match_op, unnest_spec>;
 
 }  // namespace cep

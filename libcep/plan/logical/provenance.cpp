@@ -113,6 +113,11 @@ class provenance::tracer {
     return with_results(input(), {stable_hash("rowtime")});
   }
 
+  column_origins operator()(const unnest_spec& op) const {
+    const std::uint64_t array = input()[op.column].id;
+    return with_results(input(), {stable_hash("item", array), stable_hash("ordinality", array)});
+  }
+
   column_origins operator()(const project_op& op) const { return trace_each(op.columns, input()); }
 
   column_origins operator()(const union_op& op) const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "libcep/operators/project.hpp"
 #include "libcep/operators/rejected_rows.hpp"
 #include "libcep/plan/logical/operator_stage.hpp"
 #include "libcep/state/stable_hash.hpp"
@@ -138,7 +139,15 @@ void lowering::add_source(const graph& source) {
 void lowering::add_registered(const std::string& name, const plan_node& node) {
   const registered_op& op = *node.as<registered_op>();
   graph_stage added{.name = name, .plan = op.plan, .instances = op.instances};
-  for (const node_ptr& scan : node.inputs) added.inputs.push_back(scanned(*scan->as<scan_op>()));
+  for (const node_ptr& scan : node.inputs) {
+    stream_id input = scanned(*scan->as<scan_op>());
+    if (!op.takes_any_type && plain_schema(scan->columns) != scan->columns) {
+      const std::string number =
+          added.inputs.empty() ? "" : std::to_string(added.inputs.size() + 1);
+      input = {stages_.add({name + ".plain" + number, {input}, plan_plain_types(scan->columns)})};
+    }
+    added.inputs.push_back(input);
+  }
   named_stream stream{{stages_.add(std::move(added)), 0}, node.facts.timed, node.facts.finite};
   if (!op.plan.outputs.empty()) stages_.name_stream(name, stream);
   for (const output_plan& output : op.plan.outputs) {

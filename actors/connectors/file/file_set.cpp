@@ -1,0 +1,147 @@
+#include "actors/connectors/file/file_set.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "actors/connectors/file/stored_file.hpp"
+#include "libcep/diagnostics/wording.hpp"
+#include "libcep/formats/chunk_reader.hpp"
+#include "libcep/formats/format_choice.hpp"
+#include "libcep/formats/inference.hpp"
+#include "libcep/formats/merged_schema.hpp"
+
+namespace cep {
+namespace {
+
+/// Of the others, only the first rows are looked at.
+constexpr std::size_t fully_sampled_files = 16;
+constexpr std::size_t shown_file_warnings = 5;
+
+void require_each_item(const file_list& files, const location& where) {
+  for (const std::string& item : files.items()) {
+    const file_list alone(item);
+    if (!alone.list().empty()) continue;
+    // It knows why one file cannot be read, and which name may have been meant.
+    if (!alone.names_several()) input_file(item, where).size();
+    throw user_error(
+        alone.names_several()
+            ? "there is no file in " + in_quotes(item)
+            : in_quotes(item) + " is not a regular file, so it cannot be one of several",
+        where);
+  }
+}
+
+/// Nothing if it is blank.
+std::optional<inferred_schema> sample_member(const read_options& options, std::uint64_t inode) {
+  chunk_reader reader(stored_bytes(options.file, inode),
+                      std::make_shared<const read_options>(options));
+  try {
+    while (true) {
+      if (auto inferred = reader.sample(false)) return inferred;
+    }
+  } catch (const run_error&) {
+    if (reader.is_blank()) return std::nullopt;
+    throw;
+  }
+}
+
+}  // namespace
+
+file_set sample_file_set(const file_list& files, const read_options& options,
+                         const location& where) {
+  require_each_item(files, where);
+  const std::vector<listed_file> listed = files.list();
+  std::vector<file_facts> facts;
+  std::ranges::transform(listed, std::back_inserter(facts),
+                         [&](const listed_file& each) { return facts_of(files.path_of(each)); });
+
+  // The largest shows best what format those are in whose names do not tell.
+  std::vector<std::size_t> by_size(listed.size());
+  std::iota(by_size.begin(), by_size.end(), 0);
+  std::ranges::stable_sort(by_size, std::greater(),
+                           [&](std::size_t i) { return facts[i].stamp.size; });
+  std::vector<std::optional<inferred_schema>> samples(listed.size());
+  std::string usual_format;
+  for (const std::size_t i : by_size) {
+    read_options own = options;
+    own.file = files.path_of(listed[i]);
+    own.knows_types = i != by_size[0] && i % (listed.size() / fully_sampled_files + 1) != 0;
+    own.may_lack_columns = !options.declares_all;
+    const bool is_unnamed = named_format(own) == nullptr;
+    if (is_unnamed) own.format = usual_format;
+    auto& sample = samples[i] = sample_member(own, facts[i].stamp.inode);
+    if (is_unnamed && sample) usual_format = sample->layout.format;
+  }
+
+  merged_schema merged;
+  std::vector<diagnostic> warnings;
+  for (const auto& sample : samples) {
+    if (!sample) continue;
+    merged.add(*sample);
+    warnings.insert(warnings.end(), sample->warnings.begin(), sample->warnings.end());
+  }
+  file_set set{merged.all()};
+  if (set.inferred.columns.empty())
+    throw run_error("every file of " + in_quotes(options.file) + " is empty");
+  if (set.inferred.columns.size() > options.limits.max_columns) {
+    throw user_error(fmt::format("the files of {} have more than {} columns between them",
+                                 in_quotes(options.file), options.limits.max_columns),
+                     where, "raise engine.max_columns");
+  }
+  for (const field& each : options.declared) {
+    if (!find_column(set.inferred.columns, each.name))
+      refuse_unknown_column(each.name, set.inferred.columns, options);
+  }
+  if (warnings.size() > shown_file_warnings) {
+    warnings[shown_file_warnings] = {
+        fmt::format("the other files of {} give {} more", in_quotes(options.file),
+                    counted(warnings.size() - shown_file_warnings, "warning")),
+        where};
+    warnings.resize(shown_file_warnings + 1);
+  }
+  set.inferred.warnings = std::move(warnings);
+
+  std::map<std::string, std::size_t> known;
+  for (std::size_t i = 0; i < listed.size(); ++i) {
+    const auto& sample = samples[i];
+    if (!sample) continue;
+    const bool is_by_name = format_of(sample->layout, options).reader->traits.finds_columns_by_name;
+    const auto [layout, is_new] =
+        known.emplace(encode_layout(merged.layout_of(*sample, is_by_name)), known.size());
+    if (is_new) set.layouts.push_back(layout->first);
+    set.members.push_back({listed[i], layout->second, sample->preamble_bytes, facts[i].written_at});
+  }
+  return set;
+}
+
+void write_file_set(encoder& out, const file_set& set) {
+  write_inferred_schema(out, set.inferred);
+  write_list(out, set.members, [](encoder& to, const file_set::member& each) {
+    to.write(each.listed.item);
+    to.write_text(each.listed.rest);
+    to.write(each.layout);
+    to.write(each.preamble_bytes);
+    to.write(each.written_at);
+  });
+  write_list(out, set.layouts, write_string);
+}
+
+file_set read_file_set(decoder& in) {
+  const auto read_member = [](decoder& from) {
+    return file_set::member{{from.read<std::size_t>(), read_string(from)},
+                            from.read<std::size_t>(),
+                            from.read<std::size_t>(),
+                            from.read<timestamp>()};
+  };
+  file_set set{read_inferred_schema(in), read_list(in, read_member), read_list(in, read_string)};
+  for (const file_set::member& each : set.members)
+    decoder::expect(each.layout < set.layouts.size());
+  return set;
+}
+
+}  // namespace cep

@@ -1,0 +1,22 @@
+// The first stage of a source of several files. If their order in time matters, it always takes its
+// next chunk from the file that is furthest behind; otherwise it reads one after another.
+#pragma once
+
+#include <memory>
+
+#include "actors/connectors/file/file_set.hpp"
+#include "libcep/operators/source/source_stages.hpp"
+
+namespace cep {
+
+struct file_set_setup {
+  file_list files;
+  std::shared_ptr<const file_set> set;
+  std::shared_ptr<const read_options> options;
+  location named_at;
+};
+
+std::unique_ptr<stage> make_file_set_stage(file_set_setup setup, const reader_timing& timing,
+                                           const stage_context& context);
+
+}  // namespace cep
