@@ -6,10 +6,12 @@ set_source_files_properties(
   PROPERTIES COMPILE_DEFINITIONS "CEP_MATCH_FILE=\"${PROJECT_SOURCE_DIR}/config/soccer/match.toml\"")
 target_link_libraries(cep_microbench PRIVATE cep_actors cep_soccer benchmark::benchmark_main fmt::fmt)
 
-# Writes the orders, trades and ticks that compare.py reads.
-add_executable(cep_market_data generate/market_data.cpp)
-cep_strict(cep_market_data)
-target_link_libraries(cep_market_data PRIVATE cep_core fmt::fmt)
+# These write the input that compare.py reads.
+foreach(name market_data web_data)
+  add_executable(cep_${name} generate/${name}.cpp)
+  cep_strict(cep_${name})
+  target_link_libraries(cep_${name} PRIVATE cep_core fmt::fmt)
+endforeach()
 
 # These time the program from outside.
 foreach(name ingest latency reload)

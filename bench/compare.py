@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs cep and a peer, DuckDB or Flink, in turn on the same CSV text, checks that their answers
+"""Runs cep and a peer, DuckDB or Flink, in turn on the same text, checks that their answers
 agree, and prints the median ratio of their speeds. docs/performance.md describes the workloads."""
 
 import argparse

@@ -16,6 +16,21 @@ MARKET_COLUMNS = {
     "trades": {"ts": "BIGINT", "order_id": "BIGINT", **QUOTE_COLUMNS, "amount": "BIGINT"},
     "ticks": {"ts": "BIGINT", **QUOTE_COLUMNS},
 }
+REQUEST_COLUMNS = {
+    "ts": "TIMESTAMP",
+    **dict.fromkeys(["user", "method", "path", "agent"], "VARCHAR"),
+    **dict.fromkeys(["status", "ms"], "BIGINT"),
+}
+WEB_COLUMNS = {
+    "jsonl": REQUEST_COLUMNS | {"geo": "ROW(region VARCHAR, city VARCHAR)"},
+    "csv": REQUEST_COLUMNS | {"region": "VARCHAR", "city": "VARCHAR"},
+    # DuckDB reads an access log as CSV with spaces between the fields.
+    "log": {
+        **dict.fromkeys(["client", "ident", "user", "clock", "zone", "request"], "VARCHAR"),
+        **dict.fromkeys(["status", "bytes"], "BIGINT"),
+        **dict.fromkeys(["referer", "agent"], "VARCHAR"),
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +65,11 @@ class Inputs:
 
     def ticks(self, rows: int, symbols: int | None = None) -> list[Table]:
         return [self._market("ticks", rows, *([str(symbols)] if symbols else []))]
+
+    def requests(self, rows: int, form: str) -> list[Table]:
+        count = str(max(1, round(rows * self.scale)))
+        path = self._generate(f"requests-{count}.{form}", ["cep_web_data", form, count])
+        return [Table("requests", path, WEB_COLUMNS[form], "ts", has_header=form == "csv")]
 
     def gzipped(self, table: Table) -> Table:
         path = self._write(table.path.name + ".gz", ["gzip", "--stdout", table.path])

@@ -15,6 +15,7 @@ from programs import QUERIES, ROOT, Command, Contender, Failure, Measurement, ou
 # This much of a simulated match is 10 million rows.
 SENSOR_MINUTES = 12.4
 MARKET_ROWS = 5_000_000
+WEB_ROWS = 3_000_000
 
 SPEEDS = {"sid": "BIGINT", "mean": "DOUBLE", "top": "BIGINT", "samples": "BIGINT"}
 WINDOW_ANSWER = {"window_start": "TIMESTAMP", **SPEEDS}
@@ -22,6 +23,9 @@ FILTER_ANSWER = dict.fromkeys(["sid", "ts", "x", "y", "v"], "BIGINT")
 AMOUNTS = dict.fromkeys(["ordered", "traded"], "BIGINT")
 JOIN_ANSWER = {"ts": "BIGINT", "id": "BIGINT", "code": "VARCHAR", **AMOUNTS}
 PATTERN_ANSWER = {"code": "VARCHAR", **dict.fromkeys(["start_ts", "top", "end_ts"], "BIGINT")}
+JSON_ANSWER = {"window_start": "TIMESTAMP", "region": "VARCHAR", "failures": "BIGINT", "mean": "DOUBLE"}
+REGEX_ANSWER = {"item": "VARCHAR", "requests": "BIGINT"}
+LOG_ANSWER = {"window_start": "TIMESTAMP", **dict.fromkeys(["status", "requests", "bytes"], "BIGINT")}
 
 
 @dataclass(frozen=True)
@@ -41,12 +45,23 @@ def read_csv(path: Path, columns: dict[str, str], has_header: bool = True) -> st
     )
 
 
+def duckdb_source(table: Table) -> str:
+    path = sql_text(table.path)
+    if table.path.suffix == ".jsonl":
+        return f"read_json({path}, format = 'newline_delimited', columns = {table.columns})"
+    if table.path.suffix == ".log":
+        return f"read_csv({path}, auto_detect = false, delim = ' ', columns = {table.columns})"
+    return read_csv(table.path, table.columns, table.has_header)
+
+
 def declare(table: Table) -> str:
+    options = f"'path' = {sql_text(table.path)}, 'time' = '{table.time}'"
+    if table.path.suffix == ".log":
+        return f"CREATE TABLE {table.name} WITH ({options}, 'format' = 'access_log');\n"
+    if table.path.suffix != ".jsonl":
+        options += f", 'header' = '{str(table.has_header).lower()}'"
     columns = ", ".join(f"{name} {kind}" for name, kind in table.columns.items())
-    return (
-        f"CREATE TABLE {table.name} ({columns})\nWITH ('path' = {sql_text(table.path)}, "
-        f"'header' = '{str(table.has_header).lower()}', 'time' = '{table.time}');\n"
-    )
+    return f"CREATE TABLE {table.name} ({columns})\nWITH ({options});\n"
 
 
 def query_command(cep: Path, label: str, tables: list[Table], sql: str, script: Path) -> Command:
@@ -128,6 +143,9 @@ class Arena:
     def sensor_query(self, name: str, columns: dict[str, str]) -> Contest:
         return self.query(name, self.inputs.sensors(SENSOR_MINUTES), columns)
 
+    def web_query(self, name: str, form: str, columns: dict[str, str]) -> Contest:
+        return self.query(name, self.inputs.requests(WEB_ROWS, form), columns)
+
     def join(self, name: str = "join", keys: str = "usual", rows: int = MARKET_ROWS) -> Contest:
         return self.query(name, self.inputs.orders_and_trades(rows, keys), JOIN_ANSWER)
 
@@ -207,8 +225,7 @@ class Arena:
         answer = self.answers / "duckdb.csv"
         script = ["SET threads = 2", "SET preserve_insertion_order = false"]
         for table in tables:
-            source = read_csv(table.path, table.columns, table.has_header)
-            script.append(f"CREATE VIEW {table.name} AS FROM {source}")
+            script.append(f"CREATE VIEW {table.name} AS FROM {duckdb_source(table)}")
         helped = QUERIES / "duckdb" / f"{name}.sql"
         query = (helped if helped.exists() else QUERIES / helped.name).read_text()
         script.append(f"COPY ({query}) TO {sql_text(answer)} (HEADER)")
@@ -245,6 +262,9 @@ STANDARD: dict[str, Callable[[Arena], Contest]] = {
     "pattern": lambda arena: arena.query(
         "pattern", arena.inputs.ticks(MARKET_ROWS), PATTERN_ANSWER
     ),
+    "json": lambda arena: arena.web_query("json", "jsonl", JSON_ANSWER),
+    "regex": lambda arena: arena.web_query("regex", "csv", REGEX_ANSWER),
+    "access-log": lambda arena: arena.web_query("access-log", "log", LOG_ANSWER),
 }
 
 # The share of each input that Flink gets through in a few seconds.

@@ -1,10 +1,7 @@
 // Writes seeded, made-up orders, trades or ticks as CSV to standard output, 100,000 rows to the
 // second. Times are microseconds since the epoch, and prices are cents.
 
-#include <charconv>
 #include <cstdint>
-#include <cstdio>
-#include <exception>
 #include <map>
 #include <stdexcept>
 #include <string_view>
@@ -14,9 +11,12 @@
 #include <fmt/format.h>
 
 #include "apps/soccer/simulator/dice.hpp"
+#include "bench/generate/generator.hpp"
 
 namespace {
 
+using cep::bench::count_of;
+using cep::bench::text_output;
 using cep::soccer::simulator::dice;
 
 constexpr std::int64_t rows_a_second = 100'000;
@@ -36,28 +36,6 @@ enum class keys {
 std::int64_t time_of(std::int64_t row) {
   return 1'700'000'000'000'000 + row * (1'000'000 / rows_a_second);
 }
-
-class csv_output {
- public:
-  explicit csv_output(std::string_view header) { text_.append(header); }
-
-  template <class Format, class... Fields>
-  void add(const Format& format, const Fields&... fields) {
-    fmt::format_to(fmt::appender{text_}, format, fields...);
-    if (text_.size() > 1U << 16U) flush();
-  }
-
-  void flush() {
-    if (std::fwrite(text_.data(), 1, text_.size(), stdout) != text_.size() ||
-        std::fflush(stdout) != 0) {
-      throw std::runtime_error{"cannot write to standard output"};
-    }
-    text_.clear();
-  }
-
- private:
-  fmt::memory_buffer text_;
-};
 
 struct order {
   std::int64_t id;
@@ -85,7 +63,7 @@ order order_of_trade(std::int64_t row, keys spread, dice& luck) {
 }
 
 void write_orders(std::int64_t rows, keys spread, bool as_trades) {
-  csv_output out{as_trades ? "ts,order_id,code,price,amount\n" : "ts,id,code,price,amount\n"};
+  text_output out{as_trades ? "ts,order_id,code,price,amount\n" : "ts,id,code,price,amount\n"};
   dice luck{1};
   for (std::int64_t row = 0; row < rows; ++row) {
     const order made = as_trades ? order_of_trade(row, spread, luck) : order_number(row, spread);
@@ -98,7 +76,7 @@ void write_orders(std::int64_t rows, keys spread, bool as_trades) {
 
 /// Each symbol's price is a random walk, which sometimes stands still.
 void write_ticks(std::int64_t rows, std::int64_t symbols) {
-  csv_output out{"ts,code,price\n"};
+  text_output out{"ts,code,price\n"};
   dice luck{2};
   std::vector<std::int64_t> prices(static_cast<std::size_t>(symbols), 50'000);
   for (std::int64_t row = 0; row < rows; ++row) {
@@ -115,24 +93,15 @@ constexpr const char* usage =
     "       cep_market_data ticks ROWS [SYMBOLS]\n"
     "Each number is from 1 to 500000000.";
 
-std::int64_t count_of(std::string_view text) {
-  std::int64_t count = 0;
-  const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > 500'000'000) {
-    throw std::invalid_argument{usage};
-  }
-  return count;
-}
-
 void run(const std::vector<std::string_view>& arguments) {
   if (arguments.size() != 2 && arguments.size() != 3) throw std::invalid_argument{usage};
   const std::string_view kind = arguments[0];
-  const std::int64_t rows = count_of(arguments[1]);
+  const std::int64_t rows = count_of(arguments[1], usage);
   const std::map<std::string_view, keys> spreads{
       {"usual", keys::usual}, {"hot", keys::hot}, {"unique", keys::unique}};
   const auto spread = spreads.find(arguments.size() == 3 ? arguments[2] : "usual");
   if (kind == "ticks") {
-    write_ticks(rows, arguments.size() == 3 ? count_of(arguments[2]) : usual_symbols);
+    write_ticks(rows, arguments.size() == 3 ? count_of(arguments[2], usage) : usual_symbols);
   } else if ((kind == "orders" || kind == "trades") && spread != spreads.end()) {
     write_orders(rows, spread->second, kind == "trades");
   } else {
@@ -142,12 +111,4 @@ void run(const std::vector<std::string_view>& arguments) {
 
 }  // namespace
 
-int main(int count, char** arguments) {
-  try {
-    run({arguments + 1, arguments + count});
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return 1;
-  }
-}
+int main(int count, char** arguments) { return cep::bench::run_generator(count, arguments, run); }
