@@ -133,7 +133,7 @@ class query_builder {
     }
     if (source->find("path") != nullptr) {
       problems_.push_back({in_quotes(name.text) + " is given twice", name.where,
-                           "give each file its own name, and combine them with UNION ALL"});
+                           "name several files with a glob in quotes, or give each its own name"});
     }
     put_text(*source, "path", path);
   }

@@ -3,6 +3,9 @@
 #include <array>
 #include <variant>
 
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+
 #include "libcep/data/json_scanner.hpp"
 #include "libcep/data/nested.hpp"
 #include "libcep/data/parse_value.hpp"
@@ -51,12 +54,20 @@ std::string_view json_item(std::string_view json, std::int64_t place) {
 
 class json_path {
  public:
-  /// Text that is no path is one key.
+  /// Text that is neither a path nor a pointer of RFC 6901 is one key.
   static json_path parse(std::string_view written) {
     json_path path;
     std::string_view rest = written;
     if (rest.starts_with("lax $") || rest.starts_with("strict $"))
       rest.remove_prefix(rest.find('$'));
+    if (rest.starts_with('/')) {
+      for (const absl::string_view part :
+           absl::StrSplit(absl::string_view(rest.data() + 1, rest.size() - 1), '/')) {
+        path.steps_.emplace_back(absl::StrReplaceAll(part, {{"~1", "/"}, {"~0", "~"}}));
+      }
+      path.is_pointer_ = true;
+      return path;
+    }
     if (!rest.starts_with('$')) {
       path.steps_.emplace_back(std::string(written));
       return path;
@@ -73,8 +84,13 @@ class json_path {
     std::string_view json = valid_json(text);
     for (const auto& step : steps_) {
       const auto* key = std::get_if<std::string>(&step);
-      json =
-          key != nullptr ? json_member(json, *key) : json_item(json, std::get<std::int64_t>(step));
+      if (key == nullptr) {
+        json = json_item(json, std::get<std::int64_t>(step));
+      } else if (is_pointer_ && json.starts_with('[')) {
+        json = json_item(json, parse_bigint(*key).value_or(INT64_MAX));
+      } else {
+        json = json_member(json, *key);
+      }
     }
     return json;
   }
@@ -97,12 +113,13 @@ class json_path {
       steps_.emplace_back(std::string(name));
       return is_quoted || (!name.empty() && name != "*");
     }
-    const auto place = parse_bigint(name);
+    const auto place = parse_bigint(name.substr(name.starts_with("#-") ? 1 : 0));
     steps_.emplace_back(place.value_or(0));
     return place.has_value();
   }
 
   std::vector<std::variant<std::string, std::int64_t>> steps_;
+  bool is_pointer_ = false;
 };
 
 enum class json_form : std::uint8_t { scalar, text, json };

@@ -264,13 +264,13 @@ void add_array_functions(function_catalog& catalog) {
   add_array_function(catalog, {"array_join", "array_to_string"}, 1, "(ARRAY, VARCHAR)",
                      array_as_text);
   add_array_function(catalog, {"array_min", "array_max"}, 0, "(ARRAY)", extreme_of_array);
-  add_array_function(catalog, {"array_sort"}, 0, "(ARRAY)",
+  add_array_function(catalog, {"array_sort", "list_sort"}, 0, "(ARRAY)",
                      rearranging([](item_list& items) { std::ranges::sort(items); }));
-  add_array_function(catalog, {"array_distinct"}, 0, "(ARRAY)", rearranging([](item_list& items) {
-                       std::set<std::string_view> seen;
-                       std::erase_if(
-                           items, [&](std::string_view each) { return !seen.insert(each).second; });
-                     }));
+  add_array_function(
+      catalog, {"array_distinct", "list_distinct"}, 0, "(ARRAY)", rearranging([](item_list& items) {
+        std::set<std::string_view> seen;
+        std::erase_if(items, [&](std::string_view each) { return !seen.insert(each).second; });
+      }));
   catalog.add_generic(
       "||", "", [](const argument_list& given, const location& where) -> std::optional<expression> {
         if (given.size() != 2 || !is_of(given[0], type_family::array) ||
@@ -353,6 +353,7 @@ expression make_order_key(const argument_list& given, const location& where) {
 
 void add_nested_functions(function_catalog& catalog) {
   catalog.add_rewrite("array", 0, max_nested_items, make_array);
+  catalog.add_alias("list_value", "array");
   catalog.add_rewrite("map", 0, max_nested_items, make_map);
   catalog.add_rewrite("named row", 2, SIZE_MAX, make_row);
   catalog.add_rewrite("order by", 3, SIZE_MAX, make_order_key);

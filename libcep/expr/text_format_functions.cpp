@@ -1,5 +1,6 @@
 // format: values put into a text, as Python's str.format puts them.
 #include <algorithm>
+#include <locale>
 
 #include <fmt/format.h>
 
@@ -14,14 +15,42 @@
 namespace cep {
 namespace {
 
+struct thousands final : std::numpunct<char> {
+  std::string do_grouping() const override { return "\3"; }
+};
+
+/// The library groups digits by a locale, where Python has a comma in the style.
+template <class T>
+std::string styled(std::string style, const T& item) {
+  static const std::locale grouped(std::locale::classic(), new thousands);
+  const std::size_t comma = style.rfind(',');
+  if (comma != std::string::npos && style.find_first_of("<>^", comma) == std::string::npos) {
+    style.erase(comma, 1);
+    style.insert(style.size() - (!style.empty() && style.back() >= 'A' ? 1 : 0), "L");
+  }
+  return fmt::format(grouped, fmt::runtime("{:" + style + "}"), item);
+}
+
+/// Half away from zero, which the nearest double may not do.
+void round_as_styled(std::string& decimal, std::string_view style) {
+  const std::size_t point = style.rfind('.');
+  if (point == std::string_view::npos || !style.ends_with('f')) return;
+  const auto places = parse_bigint(style.substr(point + 1, style.size() - point - 2));
+  if (!places || *places < 0 || *places > max_decimal_digits) return;
+  const auto digits =
+      parse_decimal(decimal, decimal_type(max_decimal_digits, static_cast<int>(*places)));
+  if (!digits) return;
+  decimal.clear();
+  append_decimal(decimal, *digits, static_cast<int>(*places));
+}
+
 /// `style` is what follows the colon.
 void append_styled(std::string& out, std::string_view style, data_type type, std::string_view raw) {
   std::string text;
   append_text_of(style.empty() ? out : text, type, raw);
   if (style.empty()) return;
-  const auto write = [&](const auto& item) {
-    out += fmt::format(fmt::runtime("{:" + std::string(style) + "}"), item);
-  };
+  if (is_decimal(type)) round_as_styled(text, style);
+  const auto write = [&](const auto& item) { out += styled(std::string(style), item); };
   const bool is_number = type == data_type::bigint || type == data_type::real || !is_plain(type);
   const bool wants_real = std::string_view("efgEFG").find(style.back()) != std::string_view::npos;
   if (const auto whole = is_number && !wants_real ? parse_bigint(text) : std::nullopt)

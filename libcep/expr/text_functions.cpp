@@ -274,6 +274,7 @@ void add_measuring(function_catalog& catalog) {
   catalog.add("char_length", make_function(length_of));
   catalog.add_alias("character_length", "char_length");
   catalog.add_alias("length", "char_length");
+  catalog.add_alias("len", "char_length");
   catalog.add("octet_length",
               make_function([](string_view text) { return static_cast<int64_t>(text.size()); }));
   catalog.add("position", make_function(position_from));

@@ -5,8 +5,10 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "libcep/data/nested.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/expr/builtin.hpp"
+#include "libcep/expr/raw_function.hpp"
 #include "libcep/expr/regex.hpp"
 #include "libcep/expr/text_building.hpp"
 
@@ -173,6 +175,33 @@ int64_t count_matches(string_view text, const regex& pattern) {
   return count;
 }
 
+/// A group of each match; or, with `splits`, what lies around the matches.
+raw_kernel listing_matches(bool splits) {
+  return [splits, last = std::string(), pattern = std::shared_ptr<const regex>()](
+             const raw_arguments& in, raw_result& out) mutable {
+    if (!pattern || last != in[1]) {
+      pattern = std::make_shared<const regex>(regex::parse(in[1]));
+      last = in[1];
+    }
+    const auto group = in.all.size() > 2 ? from_raw<int64_t>(in[2]) : 0;
+    if (group < 0 || group > pattern->group_count()) throw user_error(no_such_group.reason);
+    std::vector<re2::StringPiece> found(static_cast<std::size_t>(group) + 1);
+    std::size_t count = 0;
+    std::size_t passed = 0;
+    pattern->for_each_match(in[0], found, [&](std::size_t start) {
+      if (splits && found[0].empty() && (start == passed || start == in[0].size())) return true;
+      const string_view item = splits ? in[0].substr(passed, start - passed)
+                                      : string_view(found.back().data(), found.back().size());
+      append_item(out.bytes, data_type::varchar,
+                  splits || item.data() != nullptr ? raw_value(item) : std::nullopt);
+      passed = start + found[0].size();
+      return ++count <= max_nested_items;
+    });
+    if (splits) append_item(out.bytes, data_type::varchar, in[0].substr(passed));
+    if (count + (splits ? 1 : 0) > max_nested_items) out.fault = too_many_items;
+  };
+}
+
 }  // namespace
 
 void add_text_search_functions(function_catalog& catalog) {
@@ -205,6 +234,14 @@ void add_text_search_functions(function_catalog& catalog) {
   catalog.add_alias("regexp_substr", "regexp_extract");
   catalog.add("regexp_replace", make_text_function(replace_all));
   catalog.add("regexp_count", make_function(count_matches));
+
+  const data_type texts = array_type(data_type::varchar);
+  const scalar_function::parameter text{data_type::varchar};
+  catalog.add("regexp_extract_all", make_raw_function({text, text}, texts, listing_matches(false)));
+  catalog.add("regexp_extract_all",
+              make_raw_function({text, text, {data_type::bigint}}, texts, listing_matches(false)));
+  catalog.add("regexp_split_to_array",
+              make_raw_function({text, text}, texts, listing_matches(true)));
 }
 
 }  // namespace cep

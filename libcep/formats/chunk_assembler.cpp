@@ -1,7 +1,6 @@
 #include "libcep/formats/chunk_assembler.hpp"
 
 #include <optional>
-#include <ranges>
 #include <utility>
 
 #include "libcep/data/column_builder.hpp"
@@ -62,7 +61,8 @@ void chunk_assembler::close(std::uint64_t split_id) {
 void chunk_assembler::note_silence(std::optional<std::uint64_t> split_id) {
   const auto [first, last] =
       split_id ? splits_.equal_range(*split_id) : std::pair(splits_.begin(), splits_.end());
-  for (auto& [id, from] : std::ranges::subrange(first, last)) {
+  for (auto each = first; each != last; ++each) {
+    open_split& from = each->second;
     if (from.state.arranged == nullptr || !from.state.arranged->records->ends_records_at_silence())
       continue;
     from.partial.erase(0, frame(from.state, whole_lines(from.partial), {true}));

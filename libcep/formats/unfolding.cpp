@@ -64,7 +64,12 @@ class unfolder final : public byte_source {
     std::string_view start;
     while (true) {
       const std::string_view bytes = in_.bytes();
-      start = bytes.substr(std::min(bytes.find_first_not_of(" \t\r\n"), bytes.size()),
+      start = bytes;
+      while (first_line(start).ends_with('\n') &&
+             (is_comment(first_line(start)) || trimmed(first_line(start)).empty())) {
+        start.remove_prefix(first_line(start).size());
+      }
+      start = start.substr(std::min(start.find_first_not_of(" \t\r"), start.size()),
                            longest_first_line);
       // A bracket alone on its line shows no format.
       const bool is_enough =

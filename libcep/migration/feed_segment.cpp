@@ -70,12 +70,19 @@ segment_head decode_segment_head(std::string_view segment) {
   return {in.read<log_position>(), in.read<std::uint64_t>()};
 }
 
-std::string encode_group(log_position at, std::span<const feed_event> events) {
+std::uint64_t size_as_group(std::span<const feed_event> events) {
   constexpr std::size_t fixed_event_bytes = 33;
   std::uint64_t size = group_head_bytes + seal_bytes;
   for (const feed_event& each : events) {
     size += fixed_event_bytes + each.text.size() + each.offset.size();
   }
+  return size;
+}
+
+feed_event padding_event() { return {static_cast<feed_event_kind>(first_optional_kind)}; }
+
+std::string encode_group(log_position at, std::span<const feed_event> events) {
+  const std::uint64_t size = size_as_group(events);
   // Senders wait for this, so their bytes are copied only once.
   std::string group;
   group.reserve(size);

@@ -94,6 +94,9 @@ std::string encode_segment_head(const segment_head& head);
 segment_head decode_segment_head(std::string_view segment);
 
 std::string encode_group(log_position at, std::span<const feed_event> events);
+std::uint64_t size_as_group(std::span<const feed_event> events);
+/// A reader passes over it, whatever its text.
+feed_event padding_event();
 /// The size of the whole group that begins so; nothing if it is not the one that belongs there.
 std::optional<std::uint64_t> group_size(std::string_view start, log_position at);
 /// Throws run_error unless the bytes are exactly that group, undamaged.

@@ -197,6 +197,16 @@ std::optional<expression> accept_constructor(token_cursor& in) {
     in.expect("}");
     return row;
   }
+  if (in.accept("MAP {")) {
+    expression entries = call("map", {}, where);
+    for (bool has_more = !in.at("}"); has_more; has_more = in.accept(",")) {
+      entries.arguments.push_back(parse_expression(in));
+      in.expect(":");
+      entries.arguments.push_back(parse_expression(in));
+    }
+    in.expect("}");
+    return entries;
+  }
   const bool is_map = in.at("MAP [");
   if (!in.accept_any({"ARRAY [", "MAP [", "["})) return std::nullopt;
   expression nested = call(is_map ? "map" : "array", {}, where);

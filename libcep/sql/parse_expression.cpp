@@ -106,7 +106,8 @@ expression parse_name_or_star(token_cursor& in) {
     named.path = in.expect_path("an expression");
     if (in.accept(". *")) named.kind = expression_kind::star;
   }
-  if (named.kind == expression_kind::star && in.accept("EXCLUDE")) {
+  if (named.kind == expression_kind::star &&
+      (in.accept("EXCLUDE") || (in.at("EXCEPT (") && !in.at("SELECT", 2) && in.accept("EXCEPT")))) {
     for (const identifier& each :
          in.at("(") ? parse_name_list(in) : std::vector{in.expect_dotted_name("a column")}) {
       named.arguments.push_back(name(each.text, each.where));
@@ -206,6 +207,11 @@ bool accept_suffix(token_cursor& in, expression& left, precedence loosest) {
   } else if (in.accept("[")) {
     left = apply("[]", std::move(left), where);
     left.arguments.push_back(parse_expression(in));
+    if (in.accept(":")) {
+      left.function = "array_slice";
+      left.arguments.push_back(in.at("]") ? literal(std::int64_t{-1}, where)
+                                          : parse_expression(in));
+    }
     in.expect("]");
   } else if (loosest <= precedence::test && in.accept("IS")) {
     negated = in.accept("NOT");

@@ -155,6 +155,27 @@ TEST_F(file_sets, give_the_same_bytes_through_kills_and_refuse_a_changed_file) {
   EXPECT_TRUE(output() == written(rows));
 }
 
+TEST_F(file_sets, are_merged_alike_on_a_node_and_through_a_reload) {
+  constexpr int rows = 60'000;
+  for (int i = 0; i < 3; ++i) add(fmt::format("in/{}.csv", i), timed(i, rows, 3));
+  process_setup command =
+      in_order("type = 'file'\npath = 'in'\nspeed = '40000x'\nmetadata = ['file']");
+  add("feed.toml",
+      "[nodes.second]\naddress = '127.0.0.1:7400'\n[threads.reading]\nnode = 'second'\nactors = "
+      "['in']\n");
+  command.arguments.emplace_back("--local-nodes");
+  process run(command);
+  await_rows(1);
+  add("feed.toml",
+      "[queries.last]\nsql = 'SELECT file FROM \"in\" WHERE id = 59999 AND rowtime IS NOT NULL'\n" +
+          printed("last"));
+  run.send_signal(SIGHUP);
+  const process_result end = run.wait();
+  EXPECT_TRUE(has(end.errors, "reloaded"));
+  EXPECT_EQ(end.output, "{\"file\":\"in/2.csv\"}\n");
+  EXPECT_TRUE(output() == written(rows));
+}
+
 TEST_F(file_sets, that_are_followed_give_each_line_once_through_every_kind_of_rotation) {
   add("app.log.2", timed(0, 2000));
   add("app.log.1", timed(2000, 4000));

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <ranges>
 #include <utility>
 
 #include "actors/connectors/file/rotated_files.hpp"
@@ -137,7 +136,8 @@ std::vector<followed_set::newcomer> followed_set::match_by_inode() {
 /// Has a member that has gone go on in the file, if that is what has become of it.
 bool followed_set::takes_over(const newcomer& file) {
   const auto [first, last] = by_family_.equal_range(rotation_family(file.path));
-  for (const auto& [family, split] : std::ranges::subrange(first, last)) {
+  for (auto entry = first; entry != last; ++entry) {
+    const auto& [family, split] = *entry;
     set_member& gone = members_.at(split);
     if (gone.is_listed) continue;
     file_position& at = gone.at;
@@ -183,7 +183,8 @@ bool followed_set::is_copy(const newcomer& file, std::map<std::string, known_cop
   const std::string tail =
       file.is_compressed ? "" : bytes_at(file.path, file.status.st_ino, start, size);
   const auto [first, last] = by_family_.equal_range(rotation_family(file.path));
-  for (const auto& [family, split] : std::ranges::subrange(first, last)) {
+  for (auto entry = first; entry != last; ++entry) {
+    const auto& [family, split] = *entry;
     const set_member& each = members_.at(split);
     // Rotation copies the plain files, and never to the log's own name.
     if (!each.is_listed || each.is_compressed || file.path == family) continue;

@@ -1,6 +1,7 @@
 #include "actors/connectors/log/feed_log.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <system_error>
 #include <utility>
 
@@ -105,7 +106,8 @@ void feed_log::write_group() {
   std::vector<feed_event> events;
   const std::uint64_t taken = arrivals_.take(events);
   const auto notices = std::stable_partition(events.begin(), events.end(), std::not_fn(is_notice));
-  if (notices != events.begin()) folder_->append({events.begin(), notices});
+  if (notices != events.begin())
+    folder_->append({std::move_iterator(events.begin()), std::move_iterator(notices)});
   apply_limits();
   arrivals_.note_kept(taken);
   std::for_each(notices, events.end(), [&](feed_event& each) { notices_.add(std::move(each)); });

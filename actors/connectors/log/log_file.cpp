@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <cstring>
+#include <memory>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -55,8 +57,26 @@ std::string log_file::read(std::uint64_t from, std::uint64_t count) const {
   return bytes;
 }
 
+/// Says how many bytes it wrote. The usual way meets any fault again.
+std::size_t log_file::write_blocks(std::uint64_t at, std::string_view bytes) {
+  if (bytes.empty() || at % log_block_bytes != 0 || bytes.size() % log_block_bytes != 0 ||
+      ::fcntl(descriptor_, F_SETFL, O_DIRECT) != 0)
+    return 0;
+  blocks_.resize(std::max(blocks_.size(), bytes.size() + log_block_bytes));
+  void* aligned = blocks_.data();
+  std::size_t room = blocks_.size();
+  std::memcpy(std::align(log_block_bytes, bytes.size(), aligned, room), bytes.data(), bytes.size());
+  const ssize_t put = ::pwrite(descriptor_, aligned, bytes.size(), static_cast<off_t>(at));
+  check(::fcntl(descriptor_, F_SETFL, 0) == 0);
+  return static_cast<std::size_t>(std::max<ssize_t>(put, 0));
+}
+
+void log_file::reserve(std::uint64_t length) const {
+  ::fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(length));
+}
+
 void log_file::write(std::uint64_t at, std::string_view bytes) {
-  for (std::size_t done = 0; done < bytes.size();) {
+  for (std::size_t done = write_blocks(at, bytes); done < bytes.size();) {
     const ssize_t put =
         ::pwrite(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(at + done));
     check(put >= 0);

@@ -5,12 +5,16 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "libcep/diagnostics/error.hpp"
 
 namespace cep {
 
 run_error feed_log_error(const std::filesystem::path& path, const std::string& cause);
+
+/// A write of whole blocks goes past the page cache, which is faster when it has to be synced.
+inline constexpr std::size_t log_block_bytes = 4096;
 
 /// Every member throws feed_log_error.
 class log_file {
@@ -28,14 +32,18 @@ class log_file {
   /// Both return once the file is on the disk.
   void write(std::uint64_t at, std::string_view bytes);
   void cut_to(std::uint64_t length);
+  /// Has the file system set room aside, if it can. The file keeps its size.
+  void reserve(std::uint64_t length) const;
   /// Waits a few seconds for another holder, such as a node that is giving up a lost run.
   void lock();
 
  private:
   void check(bool has_worked) const;
+  std::size_t write_blocks(std::uint64_t at, std::string_view bytes);
 
   std::filesystem::path path_;
   int descriptor_;
+  std::vector<char> blocks_;
 };
 
 }  // namespace cep

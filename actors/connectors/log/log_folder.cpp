@@ -145,10 +145,19 @@ std::uint64_t log_folder::begin() const {
   return *segments_.begin();
 }
 
-void log_folder::append(std::span<const feed_event> events) {
+void log_folder::append(std::vector<feed_event> events) {
+  constexpr std::uint64_t large_group_bytes = 8 * log_block_bytes;
+  constexpr std::uint64_t max_unread_bytes = std::uint64_t{16} << 20U;
   if (end_ - written_from_ >= segment_bytes_) begin_segment();
   const std::uint64_t length = segment_head_bytes + end_ - written_from_;
+  const std::size_t count = events.size();
+  if (size_as_group(events) >= large_group_bytes) {
+    events.push_back(padding_event());
+    events.back().text.resize((0 - length - size_as_group(events)) % log_block_bytes);
+    if (length == segment_head_bytes) written_->reserve(segment_bytes_);
+  }
   const std::string group = encode_group({id_, end_}, events);
+  events.resize(count);
   try {
     written_->write(length, group);
   } catch (const run_error&) {
@@ -157,6 +166,10 @@ void log_folder::append(std::span<const feed_event> events) {
     fs::resize_file(written_->path(), length, ignored);
     throw;
   }
+  const std::lock_guard lock(mutex_);
+  unread_[end_] = {group.size(), std::move(events)};
+  unread_.erase(unread_.begin(),
+                unread_.lower_bound(end_ - std::min<std::uint64_t>(end_, max_unread_bytes)));
   end_ += group.size();
 }
 
@@ -168,6 +181,10 @@ log_file log_folder::open_segment(std::uint64_t position) const {
 
 std::vector<feed_event> log_folder::read(std::uint64_t& position) {
   CEP_ASSERT(position < end_);
+  if (const std::lock_guard lock(mutex_); auto held = unread_.extract(position)) {
+    position += held.mapped().first;
+    return std::move(held.mapped().second);
+  }
   const std::uint64_t from = segment_of(position);
   if (!read_ || read_from_ != from) read_.emplace(open_segment(from));
   read_from_ = from;

@@ -4,12 +4,14 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "actors/connectors/log/log_file.hpp"
@@ -53,7 +55,7 @@ class log_folder {
   std::uint64_t end() const { return end_; }
 
   /// Returns once the group would survive a loss of power. Do not call it again if it throws.
-  void append(std::span<const feed_event> events);
+  void append(std::vector<feed_event> events);
   /// Gives the group that begins at the position, and moves that past it.
   std::vector<feed_event> read(std::uint64_t& position);
   /// Removes the segments that hold nothing from the position on. Says whether there were any.
@@ -99,6 +101,9 @@ class log_folder {
   mutable std::mutex mutex_;
   /// The position at which each begins.
   std::set<std::uint64_t> segments_;
+  /// By position: the newest groups that have not been read, each with its size. So a reader that
+  /// keeps up has no need of the disk.
+  std::map<std::uint64_t, std::pair<std::uint64_t, std::vector<feed_event>>> unread_;
 
   std::optional<log_file> written_;
   std::uint64_t written_from_ = 0;

@@ -216,6 +216,9 @@ void add_everyday_aggregates(aggregate_catalog& catalog) {
     return std::clamp(quotient_or_nan(all.xy, std::sqrt(all.xx * all.yy)), -1.0, 1.0);
   });
   add("regr_slope", [](const moments& all) { return quotient_or_nan(all.xy, all.xx); });
+  add("regr_r2", [](const moments& all) {
+    return all.xx != 0 && all.yy == 0 ? 1 : quotient_or_nan(all.xy * all.xy, all.xx * all.yy);
+  });
   add("regr_intercept",
       [](const moments& all) { return all.mean_y - all.mean_x * quotient_or_nan(all.xy, all.xx); });
 }
