@@ -59,6 +59,11 @@ literal_rows parse_rows(token_cursor& in);
 /// The parentheses that follow MATCH_RECOGNIZE.
 void parse_match(token_cursor& in, match_table& match);
 
+// parse_grouping.cpp
+
+/// What follows GROUP.
+void parse_group_by(token_cursor& in, select& parsed);
+
 // parse_query.cpp
 bool at_query(const token_cursor& in, std::size_t ahead = 0);
 /// `into` is null where INTO is not allowed.

@@ -47,19 +47,6 @@ void parse_into(token_cursor& in, std::optional<identifier>* into) {
   *into = in.expect_name("a name for the result");
 }
 
-void parse_group_by(token_cursor& in, select& parsed) {
-  in.expect("BY");
-  if (in.at_any({"ROLLUP (", "CUBE (", "GROUPING SETS"})) {
-    throw user_error("ROLLUP, CUBE and GROUPING SETS are not supported", in.here(),
-                     "write a SELECT for each grouping, with UNION ALL between them");
-  }
-  if (in.accept("ALL")) {
-    parsed.group_by_all = true;
-  } else {
-    parsed.group_by = in.list_of(parse_expression);
-  }
-}
-
 named_window parse_named_window(token_cursor& in) {
   identifier name = in.expect_name("a name for the window");
   in.expect("AS");

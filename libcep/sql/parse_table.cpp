@@ -32,7 +32,7 @@ struct window_syntax {
 };
 
 const window_syntax* window_at(const token_cursor& in) {
-  static const std::array<window_syntax, 4> forms{{
+  static const std::array<window_syntax, 5> forms{{
       {"TUMBLE (", window_kind::tumble, {"size", "offset"}, "TUMBLE(table, time, size)"},
       {"HOP (", window_kind::hop, {"slide", "size", "offset"}, "HOP(table, time, slide, size)"},
       {"SESSION (", window_kind::session, {"gap"}, "SESSION(table [PARTITION BY key], time, gap)"},
@@ -40,6 +40,10 @@ const window_syntax* window_at(const token_cursor& in) {
        window_kind::cumulate,
        {"step", "size", "offset"},
        "CUMULATE(table, time, step, size)"},
+      {"THROTTLE (",
+       window_kind::throttle,
+       {"gap"},
+       "THROTTLE(table [PARTITION BY key], time, gap)"},
   }};
   const auto* found = std::find_if(forms.begin(), forms.end(),
                                    [&](const window_syntax& form) { return in.at(form.name); });
@@ -169,8 +173,9 @@ bool at_subquery(const token_cursor& in) {
 identifier parse_stream_name(token_cursor& in) {
   identifier name = in.expect_dotted_name("a table");
   if (!in.at("(")) return name;
-  throw user_error("there is no table function " + in_quotes(name.text), name.where,
-                   suggest(name.text, {"TUMBLE", "HOP", "SESSION", "CUMULATE", "UNNEST"}));
+  throw user_error(
+      "there is no table function " + in_quotes(name.text), name.where,
+      suggest(name.text, {"TUMBLE", "HOP", "SESSION", "CUMULATE", "THROTTLE", "UNNEST"}));
 }
 
 open_table parse_bare_table(token_cursor& in) {

@@ -158,11 +158,23 @@ view parse_create_view(token_cursor& in) {
   return created;
 }
 
+function_definition parse_create_function(token_cursor& in) {
+  function_definition defined{in.expect_name("a name for the function")};
+  if (in.at("AS")) {
+    throw user_error("a function is written in SQL here, and not in Java or Python", in.here(),
+                     "the form is CREATE FUNCTION kmh(v) AS v * 3.6");
+  }
+  if (!in.accept("( )")) defined.parameters = parse_name_list(in);
+  in.expect("AS");
+  defined.body = parse_expression(in);
+  return defined;
+}
+
 statement parse_statement(token_cursor& in) {
   if (in.accept("CREATE")) {
     in.accept_any({"TEMPORARY", "TEMP"});
     const bool is_view = in.accept("VIEW");
-    if (!is_view && !in.accept("TABLE")) in.fail("TABLE or VIEW");
+    if (!is_view && !in.accept("TABLE")) in.fail("TABLE, VIEW or FUNCTION");
     in.accept("IF NOT EXISTS");
     if (is_view) return parse_create_view(in);
     return parse_create_table(in);
@@ -193,9 +205,14 @@ script parse(std::string_view text, const location& origin, const engine_options
   token_cursor in(text, parsed.where, limits);
   while (!in.at(token_kind::end)) {
     if (in.accept(";")) continue;
-    statement next = parse_statement(in);
-    for (create_table& each : in.take_new_tables()) parsed.statements.emplace_back(std::move(each));
-    parsed.statements.push_back(std::move(next));
+    if (in.accept_any({"CREATE FUNCTION", "CREATE TEMPORARY FUNCTION", "CREATE MACRO"})) {
+      parsed.functions.push_back(parse_create_function(in));
+    } else {
+      statement next = parse_statement(in);
+      for (create_table& each : in.take_new_tables())
+        parsed.statements.emplace_back(std::move(each));
+      parsed.statements.push_back(std::move(next));
+    }
     if (!in.at(token_kind::end) && !in.at(";")) in.fail("';' or the end of the query");
   }
   parsed.inexact_decimal = in.inexact_decimal();

@@ -142,7 +142,7 @@ struct literal_rows {
   std::vector<std::vector<expression>> rows;
 };
 
-enum class window_kind : std::uint8_t { tumble, hop, session, cumulate };
+enum class window_kind : std::uint8_t { tumble, hop, session, cumulate, throttle };
 
 /// TUMBLE(input [PARTITION BY ...], time, size [, offset] [, TIME ZONE '...']) and its kin.
 struct window_table {
@@ -151,7 +151,7 @@ struct window_table {
   std::vector<expression> partition_by;
   /// A name. Nothing means the rows' event time, or for windows of N rows their order.
   std::optional<expression> time;
-  /// A window's size, or a session's gap.
+  /// A window's size, a session's gap, or how long THROTTLE holds a key off.
   expression size;
   /// The slide of HOP, or the step of CUMULATE.
   std::optional<expression> step;
@@ -269,6 +269,8 @@ struct select {
   std::optional<expression> having;
   std::vector<named_window> windows;
   std::optional<expression> qualify;
+  /// For ROLLUP, CUBE and GROUPING SETS: each grouping, as places in `group_by`.
+  std::vector<std::vector<std::size_t>> grouping_sets;
 };
 
 /// CREATE VIEW, or one item of WITH.
@@ -329,11 +331,20 @@ struct query_statement {
 
 using statement = std::variant<create_table, view, query_statement>;
 
+/// CREATE FUNCTION name(parameter, ...) AS body.
+struct function_definition {
+  identifier name;
+  std::vector<identifier> parameters;
+  expression body;
+};
+
 struct script {
   location where;
   std::vector<statement> statements;
   /// The first DECIMAL(p, s) that is a DOUBLE: see engine_options::exact_decimals.
   std::optional<location> inexact_decimal;
+  /// Every statement may call them.
+  std::vector<function_definition> functions;
 };
 
 }  // namespace cep::sql

@@ -15,6 +15,7 @@ void add_pick_aggregates(aggregate_catalog& catalog);
 void add_quantile_aggregates(aggregate_catalog& catalog);
 /// count_if, any_value, mode, approx_count_distinct, and those of two variables.
 void add_everyday_aggregates(aggregate_catalog& catalog);
+void add_moving_averages(aggregate_catalog& catalog);
 /// array_agg and string_agg.
 void add_collecting_aggregates(aggregate_catalog& catalog);
 

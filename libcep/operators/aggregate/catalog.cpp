@@ -32,6 +32,7 @@ aggregate_catalog::aggregate_catalog() {
   add_quantile_aggregates(*this);
   const auto released = binders_;
   add_everyday_aggregates(*this);
+  add_moving_averages(*this);
   add_collecting_aggregates(*this);
   for (const auto& each : binders_) {
     if (!released.contains(each.first)) giving_way_.insert(each.first);

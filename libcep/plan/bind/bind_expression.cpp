@@ -30,7 +30,7 @@ void check_scalar_call(const expression_binder& binder, const sql::expression& c
     throw user_error(fmt::format("the aggregate {} cannot be used in {}", name, binder.clause),
                      call.where, "filter by it with HAVING, or select it in a subquery");
   }
-  for (const std::string_view ordered : {"lag", "row_number", "rank", "dense_rank"}) {
+  for (const std::string_view ordered : {"lag", "lead", "row_number", "rank", "dense_rank"}) {
     if (call.function == ordered && !binder.functions.scalars.contains(ordered)) {
       throw user_error(name + " needs OVER (...)", call.where);
     }

@@ -186,6 +186,7 @@ relation bind_join(binder& script, const sql::join_table& join, const location& 
   }
   bind_conditions(script, join, context, sides, request);
 
+  request.warn = [&](const diagnostic& problem) { script.warn(problem); };
   const bool shows_right = shows_right_side(request.kind);
   auto [node, right_offset] = plan_join_steps(std::move(request));
   if (sorted_by) node = order_by_time(node, make_column(node->columns, *sorted_by), "JOIN", where);

@@ -59,7 +59,7 @@ void bind_frame(const expression_binder& values, const sql::window_frame& frame,
       (looks_ahead && !(bound.start.unbounded && bound.end.unbounded))) {
     throw user_error("a frame cannot reach rows that follow, unless it is the whole partition",
                      looks_ahead ? frame.end.where : frame.start.where,
-                     "on a file, order by the same keys DESC and use PRECEDING");
+                     "use LEAD; or on a file, order by the same keys DESC and use PRECEDING");
   }
   if (bound.end.unbounded && !looks_ahead) {
     throw user_error("a frame cannot end at UNBOUNDED PRECEDING", frame.end.where);
@@ -72,25 +72,26 @@ void bind_frame(const expression_binder& values, const sql::window_frame& frame,
 
 void bind_lag(const expression_binder& values, const sql::expression& call, over_call& bound) {
   const auto& arguments = call.arguments;
+  const std::string keyword = bound.kind == over_kind::lag ? "LAG" : "LEAD";
   if (arguments.empty() || arguments.size() > 3) {
-    throw user_error("the form is LAG(value [, offset [, default]])", call.where);
+    throw user_error("the form is " + keyword + "(value [, offset [, default]])", call.where);
   }
   auto& operands = bound.function.operands;
   operands.push_back(values.bind(arguments[0]));
-  bound.function.name = "lag(" + to_string(operands[0]);
+  bound.function.name = call.function + "(" + to_string(operands[0]);
   if (arguments.size() > 1) {
-    bound.lag = count_of(values.bind(arguments[1]), "the offset of LAG", arguments[1].where);
+    bound.lag = count_of(values.bind(arguments[1]), "the offset of " + keyword, arguments[1].where);
     bound.function.name += ", " + std::to_string(bound.lag);
   }
   bound.function.name += ")";
   if (arguments.size() > 2) operands.push_back(values.bind(arguments[2]));
-  unify(operands, "the default of LAG", call.where);
+  unify(operands, "the default of " + keyword, call.where);
   bound.type = operands[0].type();
 }
 
 over_kind kind_of(const expression_binder& values, const sql::expression& call) {
   if (values.is_aggregate(call)) return over_kind::aggregate;
-  std::vector<std::string> names{"lag", "row_number", "rank", "dense_rank"};
+  std::vector<std::string> names{"lag", "row_number", "rank", "dense_rank", "lead"};
   if (const auto found = std::ranges::find(names, call.function); found != names.end()) {
     if (call.distinct || call.filter || call.ignore_nulls.value_or(false)) {
       throw user_error(in_quotes(call.function) + " takes no DISTINCT, FILTER or IGNORE NULLS",
@@ -100,9 +101,7 @@ over_kind kind_of(const expression_binder& values, const sql::expression& call) 
   }
   for (std::string& name : values.functions.aggregates.names()) names.push_back(std::move(name));
   throw user_error(in_quotes(call.function) + " cannot be used with OVER", call.where,
-                   call.function == "lead"
-                       ? "use LAG on the later row, or on a file LAG with ORDER BY ... DESC"
-                       : suggest(call.function, names));
+                   suggest(call.function, names));
 }
 
 // From over_call to steps
@@ -150,7 +149,8 @@ class over_planner {
       const over_call& leader = calls[*first];
       const arrangement need = needs[*first];
       const auto last = std::stable_partition(first + 1, waiting.end(), [&](std::size_t i) {
-        return need != arrangement::ranked && needs[i] == need &&
+        return need != arrangement::ranked && leader.kind != over_kind::lead &&
+               calls[i].kind != over_kind::lead && needs[i] == need &&
                calls[i].by.partition == leader.by.partition && calls[i].by.order == leader.by.order;
       });
       std::vector<const over_call*> together;
@@ -184,7 +184,8 @@ class over_planner {
     std::vector<over_function> functions;
     functions.reserve(calls.size());
     for (const over_call* call : calls) functions.push_back(function_for(*call, next));
-    std::vector<std::size_t> results = add_step(by.partition, std::move(functions), by.where);
+    std::vector<std::size_t> results =
+        add_step(by.partition, functions, by.where, calls.front()->kind == over_kind::lead);
     for (std::size_t i = 0; i < calls.size(); ++i) results[i] = finish(*calls[i], results[i]);
     return results;
   }
@@ -197,11 +198,14 @@ class over_planner {
   }
 
   std::vector<std::size_t> add_step(const std::vector<expression>& partition,
-                                    std::vector<over_function> functions, const location& where) {
-    std::vector<std::size_t> keys = append_values(partition, where);
+                                    const std::vector<over_function>& functions,
+                                    const location& where, bool looks_ahead = false) {
+    const std::vector<std::size_t> keys = append_values(partition, where);
     std::vector<std::size_t> results(functions.size());
     std::iota(results.begin(), results.end(), node_->columns.size());
-    node_ = make_node(over_spec{node_->columns, std::move(keys), std::move(functions)}, {node_},
+    operator_spec step = over_spec{node_->columns, keys, functions};
+    if (looks_ahead) step = lead_spec{keys, std::get<over_lag>(functions.front())};
+    node_ = make_node(std::move(step), {node_},
                       need_ == arrangement::by_time ? time_use::needed : time_use::as_its_reader,
                       node_->facts);
     return results;
@@ -305,7 +309,7 @@ over_call bind_over(const expression_binder& values, const sql::expression& call
     bound.type = bound.function.function.result;
     bound.is_count = call.function.find("count") != std::string::npos;
     if (spec.frame) bind_frame(values, *spec.frame, bound);
-  } else if (bound.kind == over_kind::lag) {
+  } else if (bound.kind == over_kind::lag || bound.kind == over_kind::lead) {
     bind_lag(values, call, bound);
   } else if (call.arguments.empty()) {
     bound.function.name = call.function + "()";

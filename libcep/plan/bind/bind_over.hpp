@@ -1,4 +1,4 @@
-// Calls with OVER: aggregates over frames, LAG, and ranks.
+// Calls with OVER: aggregates over frames, LAG, LEAD, and ranks.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 namespace cep {
 
-enum class over_kind : std::uint8_t { aggregate, lag, row_number, rank, dense_rank };
+enum class over_kind : std::uint8_t { aggregate, lag, row_number, rank, dense_rank, lead };
 
 /// One end of a frame: how far it lies before the current row.
 struct frame_edge {
@@ -24,7 +24,7 @@ struct frame_edge {
 struct over_call {
   over_kind kind = over_kind::aggregate;
   data_type type = data_type::bigint;
-  /// Has the name of any kind of call. The operands of LAG are its value and its default.
+  /// Has the name of any kind of call. The operands of LAG and LEAD are the value and the default.
   planned_aggregate function;
   std::int64_t lag = 1;
   row_arrangement by;

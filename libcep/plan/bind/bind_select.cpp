@@ -19,6 +19,7 @@ namespace {
 
 /// The indexes of the stand-ins, far above any real column's.
 constexpr std::size_t first_aggregate = std::size_t{1} << 40U;
+constexpr std::size_t first_grouping = std::size_t{3} << 39U;
 constexpr std::size_t first_over = std::size_t{1} << 41U;
 
 bool has_stand_in(const expression& bound) {
@@ -33,6 +34,11 @@ struct clause_rules {
   bool over = false;
   /// Whether it may name an item of SELECT by its alias.
   bool aliases = false;
+};
+
+struct grouping_call {
+  std::vector<expression> keys;
+  location where;
 };
 
 class select_binder {
@@ -76,6 +82,9 @@ class select_binder {
     if (rules.aggregates && script_.functions().is_aggregate(part.function)) {
       return add_aggregate(part);
     }
+    if (rules.aggregates && part.function == "grouping" &&
+        !script_.functions().scalars.contains(part.function))
+      return add_grouping(part);
     return group_window_bound(part);
   }
 
@@ -125,6 +134,36 @@ class select_binder {
     script_.check_width(aggregates_.size(), call.where);
     return make_column(first_aggregate + index, aggregates_[index].function.result,
                        aggregates_[index].name);
+  }
+
+  expression add_grouping(const sql::expression& call) {
+    constexpr std::size_t most_bits = 63;
+    if (call.arguments.empty() || call.arguments.size() > most_bits)
+      throw user_error("GROUPING takes from 1 to 63 keys", call.where);
+    grouping_call& added = groupings_.emplace_back(grouping_call{.where = call.where});
+    std::string name = "grouping(";
+    for (const sql::expression& each : call.arguments) {
+      added.keys.push_back(values({.name = "GROUPING", .aliases = true}).bind(each));
+      name += (added.keys.size() > 1 ? ", " : "") + to_string(added.keys.back());
+    }
+    return make_column(first_grouping + groupings_.size() - 1, data_type::bigint, name + ")");
+  }
+
+  /// A bit for each key that the row's set lacks.
+  expression grouping_bits(const grouping_call& call, const located_columns& groups) const {
+    if (!std::ranges::all_of(call.keys, [&](const expression& each) { return is_key(each); })) {
+      throw user_error("GROUPING takes only keys of GROUP BY", call.where);
+    }
+    std::vector<expression> branches;
+    for (std::int64_t number = 0; const std::vector<expression>& set : sets_) {
+      std::int64_t bits = 0;
+      for (const expression& key : call.keys)
+        bits = 2 * bits + (std::ranges::count(set, key) == 0 ? 1 : 0);
+      branches.push_back(make_call("=", {make_column(groups.node->columns, groups.indexes.back()),
+                                         make_constant(number++)}));
+      branches.push_back(make_constant(bits));
+    }
+    return sets_.empty() ? make_constant(std::int64_t{0}) : make_case(std::move(branches));
   }
 
   expression add_over(const sql::expression& call) {
@@ -230,7 +269,8 @@ class select_binder {
   }
 
   bool is_grouped() const {
-    return !keys_.empty() || !aggregates_.empty() || select_.having.has_value();
+    return !keys_.empty() || !aggregates_.empty() || select_.having.has_value() ||
+           !select_.grouping_sets.empty() || !groupings_.empty();
   }
 
   void add_key(const expression& key, const location& where) {
@@ -241,14 +281,18 @@ class select_binder {
   }
 
   void bind_keys() {
+    std::vector<expression> written;
     for (const sql::expression& key : select_.group_by) {
-      if (&key == group_window_) {
-        add_key(window_bound(1), key.where);
-      } else if (const auto item = item_by_number(key)) {
-        add_key(*item, key.where);
-      } else {
-        add_key(values({.name = "GROUP BY", .aliases = true}).bind(key), key.where);
+      const auto known = &key == group_window_ ? window_bound(1) : item_by_number(key);
+      written.push_back(known ? *known : values({.name = "GROUP BY", .aliases = true}).bind(key));
+      add_key(written.back(), key.where);
+    }
+    for (const std::vector<std::size_t>& places : select_.grouping_sets) {
+      std::vector<expression>& set = sets_.emplace_back();
+      for (const std::size_t place : places) {
+        if (std::ranges::count(set, written[place]) == 0) set.push_back(written[place]);
       }
+      add_implied_bounds(from_, set);
     }
     for (const expression& item : items_) {
       if (select_.group_by_all && !has_stand_in(item)) add_key(item, select_.where);
@@ -296,12 +340,16 @@ class select_binder {
   }
 
   void group() {
-    const located_columns groups = make_groups(node_, keys_, aggregates_, select_.where);
+    const located_columns groups =
+        sets_.empty() ? make_groups(node_, keys_, aggregates_, select_.where)
+                      : make_grouping_sets(node_, keys_, sets_, aggregates_, select_.where);
     node_ = groups.node;
     rewrite([&](const expression& part) -> std::optional<expression> {
       if (auto key = column_for(part, keys_, groups)) return key;
       const auto index = part.as_column();
       if (!index || *index >= first_over) return std::nullopt;
+      if (*index >= first_grouping)
+        return grouping_bits(groupings_[*index - first_grouping], groups);
       if (*index >= first_aggregate) {
         return make_column(node_->columns, groups.indexes[keys_.size() + *index - first_aggregate]);
       }
@@ -370,6 +418,9 @@ class select_binder {
   std::map<std::pair<const sql::named_expression*, std::string_view>, expression> alias_uses_;
   std::vector<expression> keys_;
   bool keys_known_ = false;
+  /// Empty for a plain GROUP BY.
+  std::vector<std::vector<expression>> sets_;
+  std::vector<grouping_call> groupings_;
   std::vector<planned_aggregate> aggregates_;
   std::optional<expression> having_;
   std::vector<over_call> overs_;

@@ -13,7 +13,7 @@ namespace {
 
 /// In the order of sql::window_kind.
 constexpr auto window_names =
-    std::to_array<std::string_view>({"TUMBLE", "HOP", "SESSION", "CUMULATE"});
+    std::to_array<std::string_view>({"TUMBLE", "HOP", "SESSION", "CUMULATE", "THROTTLE"});
 
 std::string_view name_of(const sql::window_table& window) {
   return window_names[static_cast<std::size_t>(window.kind)];
@@ -91,12 +91,20 @@ relation bind_window(const binder& script, relation rows, const sql::window_tabl
   refuse_unobeyed_arguments(window);
   const expression_binder values = script.expressions(rows.names, name_of(window));
   const std::optional<field> time = order_rows(values, rows, window, where);
+  std::vector<expression> partition;
+  for (const sql::expression& key : window.partition_by)
+    partition.push_back(require_key(values.bind(key), key.where));
+  if (window.kind == sql::window_kind::throttle) {
+    const duration gap = length_of(values.bind(window.size), time ? &*time : nullptr,
+                                   "the gap of THROTTLE", window.size.where);
+    if (gap <= duration::zero())
+      throw user_error("the gap of THROTTLE must be positive", window.size.where);
+    const auto [input, keys] = append(rows.node, partition, where);
+    rows.node = make_node(throttle_spec{keys, gap}, {input}, time_use::needed, input->facts);
+    return rows;
+  }
   window_shape shape = window.counts_rows ? row_shape(values, window)
                                           : time_shape(values, window, time ? &*time : nullptr);
-  std::vector<expression> partition;
-  for (const sql::expression& key : window.partition_by) {
-    partition.push_back(require_key(values.bind(key), key.where));
-  }
   // Windows that the clock alone bounds are the same for every partition.
   if (!window.counts_rows && window.kind != sql::window_kind::session) partition.clear();
 
@@ -129,7 +137,7 @@ void add_implied_bounds(const relation& rows, std::vector<expression>& keys) {
 std::optional<sql::window_table> as_group_window(const sql::expression& key) {
   const auto* name = std::ranges::find_if(
       window_names, [&](std::string_view each) { return same_name(each, key.function); });
-  if (name == window_names.end()) return std::nullopt;
+  if (name == window_names.end() || *name == "THROTTLE") return std::nullopt;
   sql::window_table window{.kind = static_cast<sql::window_kind>(name - window_names.begin())};
   const bool steps =
       window.kind == sql::window_kind::hop || window.kind == sql::window_kind::cumulate;

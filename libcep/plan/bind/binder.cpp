@@ -15,6 +15,7 @@
 #include "libcep/plan/bind/event_time.hpp"
 #include "libcep/plan/bind/order_by.hpp"
 #include "libcep/plan/bind/projection.hpp"
+#include "libcep/plan/bind/sql_functions.hpp"
 #include "libcep/sql/token_cursor.hpp"
 
 namespace cep {
@@ -63,7 +64,14 @@ void unify_columns(std::vector<std::vector<expression>>& rows, const std::vector
 }  // namespace
 
 binder::binder(logical_plan& plan, const query_setup& setup, const sql::script& script)
-    : plan_(plan), setup_(setup), functions_(or_built_in(setup.functions)), reads_(script) {}
+    : plan_(plan),
+      setup_(setup),
+      own_functions_(
+          script.functions.empty()
+              ? nullptr
+              : with_sql_functions(or_built_in(setup.functions), script.functions, setup.options)),
+      functions_(own_functions_ ? *own_functions_ : or_built_in(setup.functions)),
+      reads_(script) {}
 
 void binder::define(const sql::identifier& name, definition defined, std::size_t first_rival) {
   for (std::size_t i = first_rival; i < definitions_.size(); ++i) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,6 +43,7 @@ class binder {
   binder(logical_plan& plan, const query_setup& setup, const sql::script& script);
 
   const engine_options& options() const { return setup_.options; }
+  void warn(const diagnostic& problem) const { setup_.warn(problem); }
   const catalog& functions() const { return functions_; }
   expression_binder expressions(const scope& names, std::string_view clause) const {
     return {functions_, names, clause};
@@ -80,6 +82,8 @@ class binder {
 
   logical_plan& plan_;
   const query_setup& setup_;
+  /// Null unless the script defines functions.
+  std::unique_ptr<const catalog> own_functions_;
   const catalog& functions_;
   read_counts reads_;
   /// The innermost last.

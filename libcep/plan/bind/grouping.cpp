@@ -180,6 +180,37 @@ located_columns make_groups(const node_ptr& input, const std::vector<expression>
   return group_rows(compute(std::move(step), where), keys.size(), aggregates);
 }
 
+located_columns make_grouping_sets(const node_ptr& input, const std::vector<expression>& keys,
+                                   const std::vector<std::vector<expression>>& sets,
+                                   const std::vector<planned_aggregate>& aggregates,
+                                   const location& where) {
+  std::vector<std::string> names;
+  names.reserve(keys.size() + aggregates.size() + 1);
+  for (const expression& key : keys) names.push_back(to_string(key));
+  for (const planned_aggregate& each : aggregates) names.push_back(each.name);
+  names.emplace_back("grouping");
+  std::vector<node_ptr> branches;
+  for (const std::vector<expression>& set : sets) {
+    const located_columns groups = make_groups(input, set, aggregates, where);
+    const auto column_at = [&](std::size_t place) {
+      return make_column(groups.node->columns, groups.indexes[place]);
+    };
+    std::vector<expression> columns;
+    for (const expression& key : keys) {
+      const auto place = static_cast<std::size_t>(std::ranges::find(set, key) - set.begin());
+      columns.push_back(place < set.size() ? column_at(place) : make_null(key.type()));
+    }
+    for (std::size_t i = 0; i < aggregates.size(); ++i)
+      columns.push_back(column_at(set.size() + i));
+    columns.push_back(make_constant(std::ssize(branches)));
+    branches.push_back(make_projection({groups.node, columns}, names, where));
+  }
+  located_columns all{branches.size() == 1 ? branches.front() : make_union(branches),
+                      std::vector<std::size_t>(names.size())};
+  std::iota(all.indexes.begin(), all.indexes.end(), 0);
+  return all;
+}
+
 located_columns make_distinct(const node_ptr& input, const std::vector<expression>& keys,
                               const location& where) {
   // Groups that time completes are then forgotten, so memory stays flat on an endless input.

@@ -38,6 +38,13 @@ located_columns make_groups(const node_ptr& input, const std::vector<expression>
                             const std::vector<planned_aggregate>& aggregates,
                             const location& where);
 
+/// The groups of each set of keys, one after another. The indexes are those of all the keys, which
+/// are NULL where a set lacks them; then of the aggregates; and last of the set's number.
+located_columns make_grouping_sets(const node_ptr& input, const std::vector<expression>& keys,
+                                   const std::vector<std::vector<expression>>& sets,
+                                   const std::vector<planned_aggregate>& aggregates,
+                                   const location& where);
+
 /// The first row of each combination of the keys; the indexes are theirs.
 located_columns make_distinct(const node_ptr& input, const std::vector<expression>& keys,
                               const location& where);

@@ -135,6 +135,17 @@ std::optional<found_key> as_key(const expression& condition, const joined_schema
   return key;
 }
 
+std::optional<found_key> as_null_safe_key(const expression& condition, const joined_schema& both) {
+  const bool is_negated =
+      condition.is_call("not") && condition.arguments()[0].is_call("is distinct from");
+  if (!is_negated && !condition.is_call("is not distinct from")) return std::nullopt;
+  auto key =
+      as_key(make_call("=", (is_negated ? condition.arguments()[0] : condition).arguments()), both);
+  if (!key) return std::nullopt;
+  for (expression& each : key->values) each = make_call("array", {each});
+  return key;
+}
+
 std::optional<found_alternatives> as_alternatives(const expression& condition,
                                                   const joined_schema& both) {
   found_alternatives found;

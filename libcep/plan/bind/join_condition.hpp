@@ -34,6 +34,9 @@ struct found_key {
 
 std::optional<found_key> as_key(const expression& condition, const joined_schema& both);
 
+/// For IS NOT DISTINCT FROM: keys that are never NULL.
+std::optional<found_key> as_null_safe_key(const expression& condition, const joined_schema& both);
+
 struct found_alternatives {
   std::vector<std::vector<key_pair>> ways;
   bool exact = true;

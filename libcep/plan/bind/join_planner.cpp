@@ -1,6 +1,7 @@
 #include "libcep/plan/bind/join_planner.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include <fmt/core.h>
@@ -31,6 +32,11 @@ class join_planner {
   }
 
   planned_join plan() && {
+    takes_offset_ = request_.asof && !table_ &&
+                    std::ranges::none_of(request_.conditions, [&](const expression& each) {
+                      const auto bound = as_time_bound(each, both_, request_.where);
+                      return bound && !bound->lowest && bound->highest == duration::zero();
+                    });
     for (const expression& each : request_.conditions) take_condition(each);
     for (const expression& each : request_.later_conditions) take_later_condition(each);
     choose_timing();
@@ -64,6 +70,13 @@ class join_planner {
       filters_[*side].push_back(both_.within(*side, condition));
     } else if (!take_time_bound(condition) && !take_keys(condition)) {
       rest_.push_back(condition);
+      if (request_.asof && !side && !key_in(condition) &&
+          !as_time_bound(condition, both_, request_.where)) {
+        request_.warn(
+            {"ASOF JOIN tries " + in_quotes(to_string(condition)) +
+                 " only on the newest row, and does not look for an older one that meets it",
+             request_.where});
+      }
     }
   }
 
@@ -102,13 +115,23 @@ class join_planner {
   void bound_above(duration limit) { highest_ = std::min(highest_.value_or(limit), limit); }
 
   bool take_asof_bound(const time_bound& bound) {
-    if (asof_ || bound.lowest || bound.highest != duration::zero()) return false;
+    const bool can_shift =
+        bound.whole && bound.highest && std::chrono::abs(*bound.highest) < duration::max() / 8;
+    if (asof_ || bound.lowest ||
+        (bound.highest != duration::zero() && !(can_shift && takes_offset_)))
+      return false;
     asof_ = bound;
     return true;
   }
 
+  /// Any other join gives the same rows if it tries a null-safe key on each pair.
+  std::optional<found_key> key_in(const expression& condition) const {
+    auto key = as_key(condition, both_);
+    return key || !request_.asof ? key : as_null_safe_key(condition, both_);
+  }
+
   bool take_keys(const expression& condition) {
-    if (const auto key = as_key(condition, both_)) {
+    if (const auto key = key_in(condition)) {
       if (std::find(keys_.begin(), keys_.end(), key->values) == keys_.end())
         keys_.push_back(key->values);
       return key->exact;
@@ -193,6 +216,18 @@ class join_planner {
     }
   }
 
+  /// The same rows, with event times that are so much earlier.
+  node_ptr made_earlier(const node_ptr& input, duration offset) const {
+    const node_ptr timed = make_rowtime(input);
+    const auto [node, indexes] =
+        append(timed, {make_call("-", {all_columns(*timed).back(), make_constant(offset)})},
+               request_.where);
+    plan_node shifted = *node;
+    shifted.columns[indexes[0]].time = time_attribute{time_unit::ns, offset};
+    return make_node(resort_op{indexes[0]}, {make_node(std::move(shifted))}, time_use::needed,
+                     {.finite = input->facts.finite});
+  }
+
   /// Filters a side before it is stored, and computes its keys.
   void prepare(join_side side) {
     node_ptr& node = request_.sides[side];
@@ -206,6 +241,8 @@ class join_planner {
     if (asof_) {
       node = order_by_time(node, make_column(node->columns, asof_->columns[side]), "ASOF JOIN",
                            request_.where);
+      const duration offset = asof_->highest.value_or(duration::zero());
+      if (side == right_side && offset != duration::zero()) node = made_earlier(node, offset);
     } else if (table_ == side) {
       node = make_node(table_op{}, {node}, time_use::unneeded,
                        {.timed = false, .finite = node->facts.finite});
@@ -223,6 +260,8 @@ class join_planner {
   std::optional<duration> lowest_;
   std::optional<duration> highest_;
   std::optional<time_bound> asof_;
+  /// A bound with an offset picks the row only if no plain one is there to do so.
+  bool takes_offset_ = false;
   std::vector<expression> rest_;
 };
 

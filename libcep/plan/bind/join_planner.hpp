@@ -1,6 +1,7 @@
 // Makes the steps of a join from its two sides and its bound conditions.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct join_request {
   per_side<std::optional<duration>> waits;
   std::optional<join_index> index;
   location where;
+  std::function<void(const diagnostic&)> warn;
 };
 
 struct planned_join {

@@ -52,6 +52,12 @@ class logic_hasher {
     return stable_hash("unnest", places()[op.column], op.keeps_empty);
   }
 
+  std::uint64_t operator()(const throttle_spec& op) const {
+    return stable_hash("throttle", pick_ids(places(), op.keys), op.gap);
+  }
+
+  std::uint64_t operator()(const lead_spec& op) const { return lead_id(op, places()); }
+
   std::uint64_t operator()(const limit_op& op) const {
     return stable_hash("limit", op.count, op.offset);
   }

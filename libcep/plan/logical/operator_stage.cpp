@@ -47,6 +47,14 @@ class stage_chooser {
     return {"unnest", plan_unnest(input(), op)};
   }
 
+  operator_stage operator()(const throttle_spec& op) const {
+    return {"throttle", plan_throttle(input(), op, ids_[0])};
+  }
+
+  operator_stage operator()(const lead_spec& op) const {
+    return {"lead", plan_lead(input(), op, ids_[0])};
+  }
+
   operator_stage operator()(const limit_op& op) const {
     return {"limit", plan_limit(input(), op.count, op.offset)};
   }

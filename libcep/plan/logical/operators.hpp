@@ -11,10 +11,12 @@
 
 #include "libcep/flow/graph.hpp"
 #include "libcep/operators/join/join.hpp"
+#include "libcep/operators/lead.hpp"
 #include "libcep/operators/over.hpp"
 #include "libcep/operators/pass_through.hpp"
 #include "libcep/operators/pattern/pattern.hpp"
 #include "libcep/operators/sort.hpp"
+#include "libcep/operators/throttle.hpp"
 #include "libcep/operators/unnest.hpp"
 #include "libcep/operators/window/window.hpp"
 
@@ -110,6 +112,7 @@ struct match_op {
 using operator_spec =
     std::variant<source_op, registered_op, scan_op, view_op, values_op, rowtime_op, project_op,
                  union_op, limit_op, distinct_op, sort_op, resort_op, top_n_spec, window_op,
-                 group_spec, over_spec, table_op, join_spec, match_op, unnest_spec>;
+                 group_spec, over_spec, table_op, join_spec, match_op, unnest_spec, throttle_spec,
+                 lead_spec>;
 
 }  // namespace cep

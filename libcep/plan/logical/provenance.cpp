@@ -109,6 +109,12 @@ class provenance::tracer {
   column_origins operator()(const resort_op& /*op*/) const { return input(); }
   column_origins operator()(const table_op& /*op*/) const { return input(); }
 
+  column_origins operator()(const throttle_spec& /*op*/) const { return input(); }
+
+  column_origins operator()(const lead_spec& op) const {
+    return with_results(input(), {lead_id(op, ids_from(input()))});
+  }
+
   column_origins operator()(const rowtime_op& /*op*/) const {
     return with_results(input(), {stable_hash("rowtime")});
   }
