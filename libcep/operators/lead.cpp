@@ -189,9 +189,7 @@ stage_plan plan_lead(const schema& input, lead_spec spec, column_ids ids) {
   pass_columns_on(plan, needed);
   plan.description = "over" + describe_keys(input, spec.partition) + ": " + function.name;
   plan.cost = 20;
-  // The held rows serve any offset and any argument.
-  plan.identity = {.role = stage_role::stateful,
-                   .state = stable_hash("lead", pick_ids(ids, spec.partition))};
+  plan.identity = {.role = stage_role::stateful, .state = lead_id(spec, ids)};
   add_held_columns(input, ids, column_mask(ids.size(), true), plan.identity);
   plan.make = [input, spec = std::move(spec), ids, needed](const stage_context& context) {
     return std::make_unique<lead_stage>(input, spec, ids, needed, context);

@@ -239,6 +239,21 @@ TEST_F(file_sets, end_a_record_of_several_lines_when_its_file_falls_silent) {
   }
 }
 
+TEST_F(file_sets, that_are_followed_may_be_none_at_first) {
+  process run(in_order("type = 'follow'\npath = 'logs/*.log'"));
+  run.read_errors_through("there is no file in 'logs/*.log' yet");
+  add("logs/a.log", "0,a\n");
+  await_that(
+      [&] { return std::filesystem::exists(folder.file("out.jsonl")) && output() == written(1); });
+}
+
+TEST(sink_name, of_a_format_that_cannot_be_written_is_refused) {
+  feed_run run(sink_of_stdin("type = 'file'\npath = 'out.parquet'"));
+  const process_result end = run.program.wait();
+  EXPECT_EQ(end.status, 2);
+  EXPECT_TRUE(has(end.errors, "not what .parquet means"));
+}
+
 TEST(live_input, takes_a_fraction_after_whole_numbers_and_a_message_of_many_rows) {
   const std::string port = free_port();
   feed_run run("[sources.in]\ntype = 'tcp'\nlisten = " + port +

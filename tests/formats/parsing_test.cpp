@@ -221,6 +221,16 @@ TEST(compression, joins_members_that_are_cut_anywhere) {
   }
 }
 
+TEST(compression, by_zstd_may_have_skippable_frames_and_a_long_window) {
+  using namespace std::string_literals;
+  // RFC 8878: a frame to skip, of two bytes; then one with a window of 1 GiB and one raw block.
+  const std::string skipped = "\x5A\x2A\x4D\x18\x02\0\0\0hi"s;
+  const std::string frame = "\x28\xB5\x2F\xFD\0\xA0\x21\0\0"s + "1\n2\n";
+  const auto read = test::read_text(skipped + frame + skipped + zstd("3\n"));
+  EXPECT_EQ(read.rows, (row_list{"1", "2", "3"}));
+  EXPECT_EQ(read.failure, "");
+}
+
 TEST(compression, that_is_cut_off_gives_every_whole_line_and_then_fails) {
   const numbered_lines lines(30'000);
   for (const std::string& bytes : {gzip(lines.text), zstd(lines.text)}) {

@@ -107,6 +107,30 @@ TEST_F(reload_rules, each_row_meets_the_old_filter_or_the_new) {
   EXPECT_EQ(changes_of(report, "q"), "changed");
 }
 
+TEST_F(reload_rules, throttles_keep_their_own_keys_when_a_gap_changes) {
+  const auto gaps = [](int second) {
+    return one_query(
+        fmt::format("SELECT t FROM THROTTLE(feed PARTITION BY k, t, 20000) UNION ALL "
+                    "SELECT -t FROM THROTTLE(feed, t, {})",
+                    second));
+  };
+  switch_under_load(gaps(29'000), gaps(29'500));
+  EXPECT_EQ(output(), (lines{"t", "0", "0", "1", "2", "20001", "20002", "20003", "-29500"}));
+}
+
+TEST_F(reload_rules, rows_go_on_waiting_for_their_lead) {
+  const std::string leads =
+      "SELECT t, lead(t) OVER w AS a, lead(t, 2) OVER w AS b FROM feed WINDOW w AS (PARTITION BY k "
+      "ORDER BY t)";
+  switch_under_load(one_query(leads),
+                    query("q", leads) + "instances = 3\n" + sink("out", "out.csv", "'q'"));
+  const auto later = [](std::int64_t time) { return time < all_rows ? counted(time) : ""; };
+  lines expected{"t,a,b"};
+  for (std::int64_t i = 0; i < all_rows; ++i)
+    expected.push_back(fmt::format("{},{},{}", i, later(i + 3), later(i + 6)));
+  EXPECT_TRUE(output() == expected);
+}
+
 TEST_F(reload_rules, a_window_keeps_its_rows_when_the_filter_before_it_changes) {
   switch_under_load(one_query(daily("count(*) AS n", "WHERE v >= 8")),
                     one_query(daily("count(*) AS n", "WHERE v >= 3")));

@@ -26,7 +26,8 @@ constexpr int rest_per_scan = 10;
 class set_follower final : public feed_reader {
  public:
   set_follower(const std::string& path, bool knows_year, event_queue& queue)
-      : set_(path),
+      : path_(path),
+        set_(path),
         knows_year_(knows_year),
         queue_(queue),
         folders_(in_quotes(path), std::bind_front(&event_queue::warn, &queue)) {}
@@ -66,6 +67,9 @@ class set_follower final : public feed_reader {
     try {
       for (const std::string& line : set_.scan()) queue_.warn(line);
       folders_.succeeded();
+      if (!std::exchange(has_scanned_, true) && file_list(path_).list().empty()) {
+        queue_.warn("there is no file in " + in_quotes(path_) + " yet");
+      }
     } catch (const run_error& error) {
       folders_.failed(error.what());
       return false;
@@ -254,7 +258,9 @@ class set_follower final : public feed_reader {
     file.known.st_size = 0;
   }
 
+  std::string path_;
   followed_set set_;
+  bool has_scanned_ = false;
   bool knows_year_;
   event_queue& queue_;
   back_off folders_;

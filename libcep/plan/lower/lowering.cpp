@@ -142,9 +142,9 @@ void lowering::add_registered(const std::string& name, const plan_node& node) {
   for (const node_ptr& scan : node.inputs) {
     stream_id input = scanned(*scan->as<scan_op>());
     if (!op.takes_any_type && plain_schema(scan->columns) != scan->columns) {
-      const std::string number =
-          added.inputs.empty() ? "" : std::to_string(added.inputs.size() + 1);
-      input = {stages_.add({name + ".plain" + number, {input}, plan_plain_types(scan->columns)})};
+      std::string part = name + ".plain";
+      if (!added.inputs.empty()) part += std::to_string(added.inputs.size() + 1);
+      input = {stages_.add({part, {input}, plan_plain_types(scan->columns)})};
     }
     added.inputs.push_back(input);
   }
