@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -45,12 +46,13 @@ class followed_set {
   /// By split.
   std::map<std::uint64_t, set_member>& members() { return members_; }
 
-  /// Brings the members up to date, and gives what the user should be told. Throws run_error if a
-  /// folder cannot be listed.
-  std::vector<std::string> scan();
+  /// Brings the members up to date, and gives what the user should be told. Nothing if files were
+  /// renamed or emptied meanwhile, so that it has to be done again. Throws run_error if a folder
+  /// cannot be listed.
+  std::optional<std::vector<std::string>> scan();
 
  private:
-  struct newcomer {
+  struct found_file {
     std::string path;
     struct stat status {};
     bool is_compressed = false;
@@ -63,16 +65,21 @@ class followed_set {
     bool was_told = false;
   };
 
-  std::vector<newcomer> match_by_inode();
-  bool takes_over(const newcomer& file);
-  bool is_copy(const newcomer& file, std::map<std::string, known_copy>& copies,
+  std::vector<found_file> list() const;
+  std::vector<found_file> match_by_inode(const std::vector<found_file>& listed);
+  bool has_held_still(const std::vector<found_file>& listed) const;
+  bool takes_over(const found_file& file);
+  bool is_copy(const found_file& file, std::map<std::string, known_copy>& copies,
                std::vector<std::string>& warnings);
-  void add(const newcomer& file);
+  void add(const found_file& file);
 
   std::string path_;
   std::map<std::uint64_t, set_member> members_;
   std::map<std::string, known_copy> copies_;
   std::multimap<std::string, std::uint64_t> by_family_;
+  /// What this scan has decided: the members that it added, and where those stood that it moved.
+  std::vector<std::uint64_t> added_;
+  std::map<std::uint64_t, file_position> moved_;
   bool has_scanned_ = false;
 };
 

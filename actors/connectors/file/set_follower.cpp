@@ -20,8 +20,9 @@ namespace {
 constexpr std::size_t max_open_members = 64;
 /// Enough to show where in time a file begins.
 constexpr std::size_t opening_bytes = 4096;
-/// Scanning takes no more than this part of the time.
+/// The rest after a scan is so many times as long as the scan, within limits.
 constexpr int rest_per_scan = 10;
+constexpr std::chrono::seconds longest_rest{1};
 
 class set_follower final : public feed_reader {
  public:
@@ -44,7 +45,8 @@ class set_follower final : public feed_reader {
     for (duration rest{0}; pause_for(rest, stop);) {
       const auto began = steady::now();
       const bool has_scanned = scan();
-      rest = std::max<duration>(follow_interval, rest_per_scan * (steady::now() - began));
+      rest = std::clamp<duration>(rest_per_scan * (steady::now() - began), follow_interval,
+                                  longest_rest);
       if (!has_scanned) continue;
       read_round(stop);
       if (!stop.stop_requested()) tidy();
@@ -65,7 +67,9 @@ class set_follower final : public feed_reader {
 
   bool scan() {
     try {
-      for (const std::string& line : set_.scan()) queue_.warn(line);
+      const auto warnings = set_.scan();
+      if (!warnings) return false;
+      for (const std::string& line : *warnings) queue_.warn(line);
       folders_.succeeded();
       if (!std::exchange(has_scanned_, true) && file_list(path_).list().empty()) {
         queue_.warn("there is no file in " + in_quotes(path_) + " yet");
@@ -185,7 +189,7 @@ class set_follower final : public feed_reader {
     // It may have been renamed since the scan, and the next finds it.
     const auto added =
         open && open->is_same_file(file.known) ? open->read(file.known, room) : std::nullopt;
-    if (!added) return {};
+    if (!added || (file.at.offset == 0 && !added->starts_with(file.at.first_bytes))) return {};
     const std::string path = file.at.path;
     file.at = open->position();
     file.at.path = path;
