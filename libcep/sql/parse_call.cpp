@@ -62,11 +62,6 @@ void accept_aggregate_order(token_cursor& in, expression& called) {
   called.arguments.push_back(std::move(order));
 }
 
-expression parse_argument(token_cursor& in, const std::string& function) {
-  if (function == "json_object" && in.at(token_kind::string, 1)) in.accept("KEY");
-  return function == "position" ? parse_operand(in) : parse_expression(in);
-}
-
 expression row_of(std::vector<named_expression> fields, const location& where) {
   expression row = call("named row", {}, where);
   std::vector<expression> names;
@@ -96,15 +91,16 @@ void parse_arguments(token_cursor& in, expression& called) {
   auto& arguments = called.arguments;
   called.distinct = in.accept("DISTINCT");
   if (!called.distinct && in.at_name(1)) in.accept("ALL");
-  if (function == "extract" || function == "timestampadd" || function == "timestampdiff") {
-    arguments.push_back(parse_unit_name(in));
-  } else {
-    arguments.push_back(parse_argument(in, function));
-  }
-  while (accept_separator(in, function)) {
-    arguments.push_back(function == "position" ? parse_expression(in)
-                                               : parse_argument(in, function));
-  }
+  const bool has_unit =
+      function == "extract" || function == "timestampadd" || function == "timestampdiff";
+  do {
+    if (function == "json_object" && in.at(token_kind::string, 1)) in.accept("KEY");
+    const auto parse = !arguments.empty()       ? parse_expression
+                       : has_unit               ? parse_unit_name
+                       : function == "position" ? parse_operand
+                                                : parse_expression;
+    arguments.push_back(parse(in));
+  } while (accept_separator(in, function));
   accept_aggregate_order(in, called);
   if ((function == "floor" || function.starts_with("ceil")) && in.accept("TO")) {
     arguments.push_back(parse_unit_name(in));
@@ -161,6 +157,23 @@ void parse_call_clauses(token_cursor& in, expression& called) {
   }
 }
 
+// These are apart from parse_call, whose frame is on the stack once for each level of calls.
+
+[[gnu::noinline]] void parse_cast(token_cursor& in, expression& called) {
+  expression from = parse_expression(in);
+  in.expect("AS");
+  called = cast_to(std::move(from), parse_type(in), called.function, called.where);
+}
+
+[[gnu::noinline]] void parse_row_fields_of(token_cursor& in, expression& called) {
+  called = row_of(in.list_of(parse_row_field), called.where);
+}
+
+[[gnu::noinline]] void parse_returning(token_cursor& in, expression& called) {
+  const location where = called.where;
+  called = cast_to(std::move(called), parse_type(in), "try_cast", where);
+}
+
 }  // namespace
 
 expression parse_call(token_cursor& in) {
@@ -168,23 +181,18 @@ expression parse_call(token_cursor& in) {
   in.expect("(");
   expression called = call(to_lower(function.text), {}, function.where);
   if (called.function == "cast" || called.function == "try_cast") {
-    expression from = parse_expression(in);
-    in.expect("AS");
-    const written_type type = parse_type(in);
+    parse_cast(in, called);
     in.expect(")");
-    return cast_to(std::move(from), type, called.function, called.where);
+    return called;
   }
   if (called.function == "row") {
-    called = row_of(in.list_of(parse_row_field), called.where);
+    parse_row_fields_of(in, called);
   } else if (called.function == "trim") {
     parse_trim(in, called);
   } else if (!in.at(")")) {
     parse_arguments(in, called);
   }
-  if (called.function == "json_value" && in.accept("RETURNING")) {
-    const location where = called.where;
-    called = cast_to(std::move(called), parse_type(in), "try_cast", where);
-  }
+  if (called.function == "json_value" && in.accept("RETURNING")) parse_returning(in, called);
   in.expect(")");
   parse_call_clauses(in, called);
   return called;
