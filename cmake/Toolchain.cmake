@@ -33,6 +33,11 @@ if(CEP_SANITIZE)
                       -D_GLIBCXX_ASSERTIONS)
   # Relocating the checks' own data would take a part of a second at each start of a program.
   add_link_options(-fsanitize=address,undefined -no-pie)
+else()
+  # So that the libraries can be part of a shared one, such as the Python module, at no cost in
+  # inlining.
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+  add_compile_options(-fno-semantic-interposition)
 endif()
 
 if(CEP_FUZZ)
