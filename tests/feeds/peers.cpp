@@ -1,7 +1,9 @@
 #include "tests/feeds/peers.hpp"
 
 #include <array>
+#include <atomic>
 #include <csignal>
+#include <list>
 #include <memory>
 #include <random>
 #include <stdexcept>
@@ -9,6 +11,7 @@
 #include <utility>
 
 #include <arpa/inet.h>
+#include <netinet/tcp.h>
 #include <openssl/pem.h>
 #include <poll.h>
 #include <spawn.h>
@@ -44,7 +47,7 @@ void await_readable(int descriptor) {
   if (::poll(&ready, 1, peer_timeout_millis) != 1) throw std::runtime_error("nothing came");
 }
 
-/// It inherits no socket: a mock broker's would keep the port while that is down.
+/// It inherits no socket, which would keep a connection or a port open.
 int spawn_peer(std::vector<std::string> words) {
   const std::vector<char*> pointers = argument_vector(words);
   posix_spawn_file_actions_t actions;
@@ -56,6 +59,59 @@ int spawn_peer(std::vector<std::string> words) {
   if (error != 0) throw std::runtime_error("cannot start " + words[0]);
   return id;
 }
+
+/// As Kafka's protocol has a broker's address.
+std::string advertised(const std::string& port) {
+  const std::uint32_t number = htonl(static_cast<std::uint32_t>(std::stoi(port)));
+  return "127.0.0.1" + std::string(reinterpret_cast<const char*>(&number), sizeof number);
+}
+
+/// One connection through a kafka_relay.
+class relayed_link {
+ public:
+  relayed_link(int client, const std::string& broker_port, const std::string& own_port)
+      : ends_{client, open_socket(broker_port, ::connect)} {
+    for (std::size_t i = 0; i < ends_.size(); ++i) {
+      const int yes = 1;
+      ::setsockopt(ends_[i], IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
+      threads_[i] =
+          std::thread([this, i, real = advertised(broker_port), own = advertised(own_port)] {
+            while (pass_frame(ends_[i], ends_[1 - i], real, own)) continue;
+            hang_up();
+          });
+    }
+  }
+
+  ~relayed_link() {
+    hang_up();
+    for (std::thread& each : threads_) each.join();
+    for (const int each : ends_) ::close(each);
+  }
+
+  bool has_ended() const { return has_ended_; }
+
+ private:
+  static bool pass_frame(int from, int to, const std::string& real, const std::string& own) {
+    std::uint32_t size = 0;
+    if (::recv(from, &size, sizeof size, MSG_WAITALL) != sizeof size) return false;
+    std::string frame(reinterpret_cast<const char*>(&size), sizeof size);
+    frame.resize(sizeof size + ntohl(size));
+    if (::recv(from, &frame[sizeof size], ntohl(size), MSG_WAITALL) != ntohl(size)) return false;
+    for (std::size_t at = 0; (at = frame.find(real, at)) != std::string::npos;) {
+      frame.replace(at, real.size(), own);
+    }
+    return ::send(to, frame.data(), frame.size(), MSG_NOSIGNAL) == std::ssize(frame);
+  }
+
+  void hang_up() {
+    for (const int each : ends_) ::shutdown(each, SHUT_RDWR);
+    has_ended_ = true;
+  }
+
+  std::array<int, 2> ends_;
+  std::atomic<bool> has_ended_ = false;
+  std::array<std::thread, 2> threads_;
+};
 
 }  // namespace
 
@@ -77,15 +133,6 @@ peer_socket peer_socket::connected_to(const std::string& port) {
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   throw std::runtime_error("nothing listens on " + port);
-}
-
-peer_socket peer_socket::holding(const std::string& port) {
-  int descriptor = -1;
-  await_that([&] {
-    descriptor = open_socket(port, ::bind);
-    return descriptor >= 0;
-  });
-  return peer_socket(descriptor);
 }
 
 peer_socket peer_socket::listening_on(const std::string& port) {
@@ -131,6 +178,36 @@ std::string peer_socket::read_line() {
 
 void peer_socket::close() {
   if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
+}
+
+kafka_relay::kafka_relay(std::string broker_port)
+    : broker_port_(std::move(broker_port)), listener_(open_socket(port_, ::bind)) {
+  set_up(true);
+}
+
+kafka_relay::~kafka_relay() {
+  set_up(false);
+  ::close(listener_);
+}
+
+void kafka_relay::set_up(bool is_up) {
+  if (is_up == server_.joinable()) return;
+  if (is_up) {
+    EXPECT_EQ(::listen(listener_, SOMAXCONN), 0);
+    server_ = std::thread(&kafka_relay::serve, this);
+  } else {
+    // The socket stays bound, and no longer listens even in a child that has inherited it.
+    ::shutdown(listener_, SHUT_RDWR);
+    server_.join();
+  }
+}
+
+void kafka_relay::serve() const {
+  std::list<relayed_link> links;
+  for (int client = 0; (client = ::accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
+    links.remove_if([](const relayed_link& each) { return each.has_ended(); });
+    links.emplace_back(client, broker_port_, port_);
+  }
 }
 
 peer_program::peer_program(std::vector<std::string> words, int end_signal)

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include <gtest/gtest.h>
@@ -22,8 +23,6 @@ class peer_socket {
   /// Tries until something listens.
   static peer_socket connected_to(const std::string& port);
   static peer_socket listening_on(const std::string& port);
-  /// Waits until it can have the port. It refuses connections, and lets a listener take over.
-  static peer_socket holding(const std::string& port);
   ~peer_socket() { close(); }
   peer_socket(const peer_socket&) = delete;
   peer_socket& operator=(const peer_socket&) = delete;
@@ -41,6 +40,28 @@ class peer_socket {
 
   int descriptor_;
   std::string unread_;
+};
+
+/// Stands before a Kafka broker, and names itself in the broker's answers. It can go down and come
+/// back, since it never lets go of its port.
+class kafka_relay {
+ public:
+  explicit kafka_relay(std::string broker_port);
+  ~kafka_relay();
+  kafka_relay(const kafka_relay&) = delete;
+  kafka_relay& operator=(const kafka_relay&) = delete;
+
+  const std::string& port() const { return port_; }
+  /// While it is down, its connections are broken and new ones are refused.
+  void set_up(bool is_up);
+
+ private:
+  void serve() const;
+
+  std::string broker_port_;
+  std::string port_ = free_port();
+  int listener_;
+  std::thread server_;
 };
 
 /// Another program, which is ended when this is destroyed.
