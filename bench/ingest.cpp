@@ -118,10 +118,10 @@ double rows_a_second(const fs::path& folder, bool has_log) {
   connect_when_listening(io, listener);
 
   std::vector<std::string> requests(senders);
-  for (int i = 0; i < senders; ++i) requests[i] = post_request(i);
+  std::generate(requests.begin(), requests.end(), [i = 0]() mutable { return post_request(i++); });
   const auto start = steady::now();
   std::vector<std::future<void>> sending(senders);
-  for (int i = 0; i < senders; ++i) {
+  for (std::size_t i = 0; i < requests.size(); ++i) {
     sending[i] = std::async(std::launch::async, send_bodies, listener, requests[i]);
   }
   for (auto& each : sending) each.get();
