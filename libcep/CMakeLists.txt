@@ -11,7 +11,7 @@ target_link_libraries(
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::btree absl::strings absl::time
           FastFloat::fast_float fmt::fmt OpenSSL::Crypto tomlplusplus::tomlplusplus
           ${hwy_LINK_LIBRARIES} PkgConfig::deflate PkgConfig::isal PkgConfig::re2 PkgConfig::xxhash
-          PkgConfig::lz4 PkgConfig::zstd)
+          PkgConfig::zstd)
 
 if(CEP_SANITIZE)
   target_compile_options(cep_core PRIVATE -fsanitize=alignment)

@@ -1,9 +1,7 @@
 #include "libcep/migration/feed_segment.hpp"
 
 #include <charconv>
-#include <utility>
 
-#include <lz4.h>
 #include <xxhash.h>
 
 #include "libcep/diagnostics/error.hpp"
@@ -17,8 +15,6 @@ constexpr unsigned segment_version = 1;
 constexpr std::size_t seal_bytes = sizeof(std::uint64_t);
 /// Kinds from here on are notes that a later release may add, and that change no row.
 constexpr unsigned first_optional_kind = 128;
-/// Its text is other events as an LZ4 block, and its split is their size.
-constexpr auto compressed_kind = static_cast<feed_event_kind>(64);
 
 std::string with_seal(std::string bytes) {
   const std::uint64_t seal = XXH3_64bits(bytes.data(), bytes.size());
@@ -39,53 +35,6 @@ std::size_t sound_group_size(std::string_view bytes, log_position at) {
 
 run_error damaged_group(log_position at) {
   return run_error("it is damaged at position " + std::to_string(at.bytes));
-}
-
-/// Senders wait for this, so their bytes are copied only once, into room that has been reserved.
-template <class Item>
-void append_bytes_of(const Item& item, std::string& out) {
-  out.append(reinterpret_cast<const char*>(&item), sizeof item);
-}
-
-void append_events(std::span<const feed_event> events, std::string& out) {
-  for (const feed_event& each : events) {
-    append_bytes_of(each.kind, out);
-    append_bytes_of(each.split, out);
-    append_bytes_of(each.arrived, out);
-    for (const std::string* text : {&each.text, &each.offset}) {
-      append_bytes_of(std::uint64_t{text->size()}, out);
-      out += *text;
-    }
-  }
-}
-
-feed_event read_logged_event(decoder& in) {
-  feed_event event{in.read<feed_event_kind>(), in.read<std::uint64_t>()};
-  event.arrived = in.read<timestamp>();
-  event.text = in.read_text();
-  event.offset = in.read_text();
-  return event;
-}
-
-std::string decompressed_events(const feed_event& event, log_position at) {
-  constexpr std::uint64_t highest_ratio = 255;
-  if (event.split > LZ4_MAX_INPUT_SIZE || event.text.size() > event.split ||
-      event.split > highest_ratio * event.text.size()) {
-    throw damaged_group(at);
-  }
-  std::string bytes(event.split, '\0');
-  const auto size = static_cast<int>(bytes.size());
-  if (LZ4_decompress_safe(event.text.data(), bytes.data(), static_cast<int>(event.text.size()),
-                          size) != size) {
-    throw damaged_group(at);
-  }
-  return bytes;
-}
-
-void keep_logged_event(feed_event event, log_position at, std::vector<feed_event>& into) {
-  if (static_cast<unsigned>(event.kind) >= first_optional_kind) return;
-  if (event.kind > feed_event_kind::silence) throw damaged_group(at);
-  into.push_back(std::move(event));
 }
 
 }  // namespace
@@ -130,29 +79,27 @@ std::uint64_t size_as_group(std::span<const feed_event> events) {
   return size;
 }
 
-std::optional<feed_event> compress_events(std::span<const feed_event> events) {
-  const std::uint64_t size = size_as_group(events);
-  if (size > LZ4_MAX_INPUT_SIZE) return std::nullopt;
-  std::string bytes;
-  bytes.reserve(size);
-  append_events(events, bytes);
-  std::string block(bytes.size() / 4 * 3, '\0');
-  const int length = LZ4_compress_default(
-      bytes.data(), block.data(), static_cast<int>(bytes.size()), static_cast<int>(block.size()));
-  if (length <= 0) return std::nullopt;
-  block.resize(static_cast<std::size_t>(length));
-  return feed_event{compressed_kind, bytes.size(), std::move(block)};
-}
-
 feed_event padding_event() { return {static_cast<feed_event_kind>(first_optional_kind)}; }
 
 std::string encode_group(log_position at, std::span<const feed_event> events) {
   const std::uint64_t size = size_as_group(events);
+  // Senders wait for this, so their bytes are copied only once.
   std::string group;
   group.reserve(size);
-  append_bytes_of(at, group);
-  append_bytes_of(size, group);
-  append_events(events, group);
+  const auto add = [&](const auto& item) {
+    group.append(reinterpret_cast<const char*>(&item), sizeof item);
+  };
+  add(at);
+  add(size);
+  for (const feed_event& each : events) {
+    add(each.kind);
+    add(each.split);
+    add(each.arrived);
+    for (const std::string* text : {&each.text, &each.offset}) {
+      add(std::uint64_t{text->size()});
+      group += *text;
+    }
+  }
   return with_seal(std::move(group));
 }
 
@@ -168,15 +115,13 @@ std::vector<feed_event> decode_group(std::string_view group, log_position at) {
   decoder in(group.substr(group_head_bytes, group.size() - group_head_bytes - seal_bytes));
   std::vector<feed_event> events;
   while (!in.at_end()) {
-    feed_event event = read_logged_event(in);
-    if (event.kind != compressed_kind) {
-      keep_logged_event(std::move(event), at, events);
-      continue;
-    }
-    const std::string bytes = decompressed_events(event, at);
-    for (decoder inner(bytes); !inner.at_end();) {
-      keep_logged_event(read_logged_event(inner), at, events);
-    }
+    feed_event event{in.read<feed_event_kind>(), in.read<std::uint64_t>()};
+    event.arrived = in.read<timestamp>();
+    event.text = in.read_text();
+    event.offset = in.read_text();
+    if (static_cast<unsigned>(event.kind) >= first_optional_kind) continue;
+    if (event.kind > feed_event_kind::silence) throw damaged_group(at);
+    events.push_back(std::move(event));
   }
   return events;
 }

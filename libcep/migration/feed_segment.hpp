@@ -95,8 +95,6 @@ segment_head decode_segment_head(std::string_view segment);
 
 std::string encode_group(log_position at, std::span<const feed_event> events);
 std::uint64_t size_as_group(std::span<const feed_event> events);
-/// One event that a reader takes for all of these; nothing if that would save little.
-std::optional<feed_event> compress_events(std::span<const feed_event> events);
 /// A reader passes over it, whatever its text.
 feed_event padding_event();
 /// The size of the whole group that begins so; nothing if it is not the one that belongs there.

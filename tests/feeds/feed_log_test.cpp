@@ -2,7 +2,6 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
-#include <random>
 
 #include "actors/connectors/http/http_client.hpp"
 #include "libcep/diagnostics/error.hpp"
@@ -44,21 +43,6 @@ TEST(feed_segment, passes_over_an_optional_event_and_refuses_an_unknown_one) {
   };
   EXPECT_TRUE(read_back(128).empty());
   EXPECT_THROW(read_back(127), run_error);
-}
-
-TEST(feed_segment, reads_compressed_events_and_refuses_a_wrong_size_or_a_second_layer) {
-  const std::vector<feed_event> events{
-      {feed_event_kind::message, 7, std::string(5000, 'a'), start_of_time, "9"},
-      {feed_event_kind::tick}};
-  const auto read_back = [](const feed_event& stored) {
-    return decode_group(encode_group({}, {&stored, 1}), {});
-  };
-  const feed_event compressed = compress_events(events).value();
-  EXPECT_EQ(read_back(compressed), events);
-  for (const std::uint64_t size : {compressed.split - 1, compressed.split + 1, UINT64_MAX}) {
-    EXPECT_THROW(read_back({compressed.kind, size, compressed.text}), run_error);
-  }
-  EXPECT_THROW(read_back(compress_events(std::vector(9, compressed)).value()), run_error);
 }
 
 class logged_feed : public testing::Test {
@@ -159,25 +143,6 @@ TEST_F(logged_feed, cuts_off_a_torn_tail) {
                                std::filesystem::file_size(log / first_segment) - 3);
   EXPECT_TRUE(has(run_until(command(seldom), json_row(3, "a")), "of an unfinished write"));
   EXPECT_EQ(output(), json_row(1, "a") + json_row(3, "a"));
-}
-
-TEST_F(logged_feed, keeps_large_groups_whether_or_not_they_can_be_compressed) {
-  std::minstd_rand random(1);
-  std::string noise(100'000, 'a');
-  for (char& each : noise) each = static_cast<char>('a' + random() % 26);
-  const std::string regular = json_row(1, std::string(100'000, 'x'));
-  {
-    const process killed(command(seldom));
-    EXPECT_EQ(post(regular), 202U);
-    EXPECT_LT(log_bytes(), 10'000U);
-    EXPECT_EQ(post(json_row(2, noise)), 202U);
-    EXPECT_EQ(post(regular), 202U);
-  }
-  // The last group is torn.
-  std::filesystem::resize_file(log / first_segment,
-                               std::filesystem::file_size(log / first_segment) - 3);
-  run_until(command(seldom), json_row(3, "a"));
-  EXPECT_TRUE(output() == regular + json_row(2, noise) + json_row(3, "a"));
 }
 
 TEST_F(logged_feed, refuses_damage_and_a_newer_version) {

@@ -38,20 +38,6 @@ segment_head head_of(const log_file& file) {
   return naming(file.path(), [&] { return decode_segment_head(bytes); });
 }
 
-/// The time of a sync follows its bytes, so the group is compressed. It ends with a block of the
-/// file, which is so long now. The events are left as they were.
-std::string encode_large_group(log_position at, std::uint64_t file_length,
-                               std::vector<feed_event>& events) {
-  std::vector<feed_event> compressed;
-  if (auto all = compress_events(events)) compressed.push_back(*std::move(all));
-  std::vector<feed_event>& stored = compressed.empty() ? events : compressed;
-  stored.push_back(padding_event());
-  stored.back().text.resize((0 - file_length - size_as_group(stored)) % log_block_bytes);
-  std::string group = encode_group(at, stored);
-  stored.pop_back();
-  return group;
-}
-
 }  // namespace
 
 std::set<fs::path> feed_logs_in(const fs::path& checkpoints) {
@@ -160,14 +146,18 @@ std::uint64_t log_folder::begin() const {
 }
 
 void log_folder::append(std::vector<feed_event> events) {
+  constexpr std::uint64_t large_group_bytes = 8 * log_block_bytes;
   constexpr std::uint64_t max_unread_bytes = std::uint64_t{16} << 20U;
   if (end_ - written_from_ >= segment_bytes_) begin_segment();
   const std::uint64_t length = segment_head_bytes + end_ - written_from_;
-  const std::uint64_t plain_bytes = size_as_group(events);
-  const bool is_large = plain_bytes >= 8 * log_block_bytes;
-  if (is_large && length == segment_head_bytes) written_->reserve(segment_bytes_);
-  const std::string group = is_large ? encode_large_group({id_, end_}, length, events)
-                                     : encode_group({id_, end_}, events);
+  const std::size_t count = events.size();
+  if (size_as_group(events) >= large_group_bytes) {
+    events.push_back(padding_event());
+    events.back().text.resize((0 - length - size_as_group(events)) % log_block_bytes);
+    if (length == segment_head_bytes) written_->reserve(segment_bytes_);
+  }
+  const std::string group = encode_group({id_, end_}, events);
+  events.resize(count);
   try {
     written_->write(length, group);
   } catch (const run_error&) {
@@ -177,11 +167,9 @@ void log_folder::append(std::vector<feed_event> events) {
     throw;
   }
   const std::lock_guard lock(mutex_);
-  while (unread_bytes_ > max_unread_bytes) {
-    unread_bytes_ -= unread_.extract(unread_.begin()).mapped().plain_bytes;
-  }
-  unread_[end_] = {group.size(), plain_bytes, std::move(events)};
-  unread_bytes_ += plain_bytes;
+  unread_[end_] = {group.size(), std::move(events)};
+  unread_.erase(unread_.begin(),
+                unread_.lower_bound(end_ - std::min<std::uint64_t>(end_, max_unread_bytes)));
   end_ += group.size();
 }
 
@@ -194,9 +182,8 @@ log_file log_folder::open_segment(std::uint64_t position) const {
 std::vector<feed_event> log_folder::read(std::uint64_t& position) {
   CEP_ASSERT(position < end_);
   if (const std::lock_guard lock(mutex_); auto held = unread_.extract(position)) {
-    position += held.mapped().stored_bytes;
-    unread_bytes_ -= held.mapped().plain_bytes;
-    return std::move(held.mapped().events);
+    position += held.mapped().first;
+    return std::move(held.mapped().second);
   }
   const std::uint64_t from = segment_of(position);
   if (!read_ || read_from_ != from) read_.emplace(open_segment(from));

@@ -11,6 +11,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "actors/connectors/log/log_file.hpp"
@@ -77,12 +78,6 @@ class log_folder {
   std::optional<feed_event> remembered() const;
 
  private:
-  struct unread_group {
-    std::uint64_t stored_bytes = 0;
-    std::uint64_t plain_bytes = 0;
-    std::vector<feed_event> events;
-  };
-
   std::filesystem::path segment_at(std::uint64_t position) const;
   std::filesystem::path entrance_at(std::uint64_t segment) const;
   std::uint64_t segment_of(std::uint64_t position) const;
@@ -106,10 +101,9 @@ class log_folder {
   mutable std::mutex mutex_;
   /// The position at which each begins.
   std::set<std::uint64_t> segments_;
-  /// By position: the newest groups that have not been read. So a reader that keeps up has no need
-  /// of the disk.
-  std::map<std::uint64_t, unread_group> unread_;
-  std::uint64_t unread_bytes_ = 0;
+  /// By position: the newest groups that have not been read, each with its size. So a reader that
+  /// keeps up has no need of the disk.
+  std::map<std::uint64_t, std::pair<std::uint64_t, std::vector<feed_event>>> unread_;
 
   std::optional<log_file> written_;
   std::uint64_t written_from_ = 0;
