@@ -12,6 +12,7 @@
 #include "actors/connectors/sampled_input.hpp"
 #include "cep/connector.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/formats/format_choice.hpp"
 #include "libcep/formats/inference.hpp"
 #include "libcep/formats/schema_sampler.hpp"
 #include "libcep/migration/source_rules.hpp"
@@ -142,7 +143,7 @@ class planned_feed {
  private:
   /// Where a sample ends is up to the clock, so a log keeps what came of it.
   std::string look(const stage_setup& setup) {
-    if (!setup.will_run && plan_.file.empty()) refuse_unsampled(setup);
+    if (!setup.will_run && plan_.file.empty()) return learned_of(from_schema(), {}, setup);
     sampled_ = std::make_unique<open_feed>(plan_, setup.will_run ? logging_ : std::nullopt);
     sampled_->start_sampling();
     feed_log* const log = sampled_->log();
@@ -157,12 +158,25 @@ class planned_feed {
 
   std::string sample(const stage_setup& setup) {
     sampled_feed input(*sampled_, options_, setup);
-    const auto inferred = input.await_schema();
+    auto inferred = from_schema();
+    if (!inferred) inferred = input.await_schema();
+    return learned_of(inferred, input.sampled_bytes(), setup);
+  }
+
+  /// Nothing unless its format has a schema that is known before any row.
+  std::optional<inferred_schema> from_schema() const {
+    if (binary_reader(*options_) == nullptr) return std::nullopt;
+    inferred_schema inferred = infer_schema({}, *options_);
+    return inferred.columns.empty() ? std::nullopt : std::optional(std::move(inferred));
+  }
+
+  static std::string learned_of(const std::optional<inferred_schema>& inferred,
+                                std::string_view sample, const stage_setup& setup) {
     if (!inferred) refuse_unsampled(setup);
-    for (const diagnostic& each : inferred->warnings) input.warn(each);
+    if (setup.warn) std::ranges::for_each(inferred->warnings, setup.warn);
     encoder out;
     write_inferred_schema(out, *inferred);
-    out.write_text(input.sampled_bytes().substr(0, inferred->preamble_bytes));
+    out.write_text(sample.substr(0, inferred->preamble_bytes));
     return out.finish();
   }
 

@@ -24,6 +24,7 @@ class cell_column {
   cell_column(const field& described, const column_layout& rules, bool repairs_text,
               const read_options& options);
 
+  const std::string& name() const { return name_; }
   data_type type() const { return type_; }
   const column_layout& rules() const { return rules_; }
   timestamp_reader& timestamps() { return timestamps_; }

@@ -124,6 +124,11 @@ batch chunk_assembler::take() {
     if (has_metadata_) metadata.append(each.metadata);
   }
   chunks_.clear();
+  if (framer_.binary() != nullptr && framer_.has_arrangements()) {
+    std::set<const arrangement*> in_use;
+    for (const auto& each : splits_) in_use.insert(each.second.state.arranged);
+    framer_.keep_arrangements(in_use);
+  }
   std::vector<column> columns{
       {data_type::varchar, text_.share(), offsets.share()}, controls.finish(), layouts.finish()};
   if (has_metadata_) columns.push_back(metadata.finish());

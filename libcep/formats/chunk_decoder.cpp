@@ -20,11 +20,25 @@ class no_parser final : public chunk_parser {
 
 }  // namespace
 
+bool chunk_decoder::prepare(std::string_view text, std::string_view control,
+                            std::string_view layout, const waiting_rules& waiting) {
+  if (layout != layout_) follow_layout(layout);
+  return !control.empty() || parser_->prepare(text, waiting);
+}
+
 parsed_chunk chunk_decoder::decode(const shared_span<char>& text, std::string_view control,
                                    std::string_view layout) {
   if (layout != layout_) follow_layout(layout);
-  parsed_chunk parsed =
-      control.empty() ? parser_->parse(text) : parser_->set_aside(text, decode_control(control));
+  parsed_chunk parsed;
+  if (control.empty()) {
+    parsed = parser_->parse(text);
+  } else {
+    const control_record record = decode_control(control);
+    // With no bytes, a binary header takes no record's number.
+    const bool is_header = is_binary_ && record.kind == control_kind::skipped;
+    parsed = parser_->set_aside(is_header ? text.slice(0, 0) : text, record);
+    parsed.covered = text.size();
+  }
   for (const std::size_t i : unreadable_) {
     column_builder nulls(request_.columns[i].type);
     while (nulls.size() < parsed.raw.size()) nulls.append_null();
@@ -40,6 +54,7 @@ void chunk_decoder::follow_layout(std::string_view encoded) {
   text_layout& layout = request.layout = decode_layout(encoded);
   const format_reader* format =
       layout.format.empty() ? nullptr : format_of(layout, options).reader.get();
+  is_binary_ = format != nullptr && format->traits.is_binary;
   const bool finds_any = format == nullptr || format->traits.finds_columns_by_name;
   // A feed's format may not have been known when columns were added to it.
   const std::size_t laid_out = layout.columns.size();

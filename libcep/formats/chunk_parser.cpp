@@ -25,8 +25,12 @@ parsed_chunk chunk_parser::parse(const shared_span<char>& text) {
   const double expected_rows = static_cast<double>(text.size()) * rows_per_byte_ * 1.03;
   start(std::min(static_cast<std::size_t>(expected_rows) + 1, max_rows_));
   parse_records({text.data(), text.size()});
-  rows_per_byte_ = static_cast<double>(rows()) / ends_.back();
-  return finish(text);
+  const auto [records, covered] =
+      std::exchange(unpacked_, std::nullopt).value_or(std::pair(text, std::size_t{ends_.back()}));
+  rows_per_byte_ = static_cast<double>(rows()) / static_cast<double>(covered);
+  parsed_chunk parsed = finish(records);
+  parsed.covered = covered;
+  return parsed;
 }
 
 parsed_chunk chunk_parser::set_aside(const shared_span<char>& text, const control_record& control) {

@@ -1,11 +1,15 @@
 // Turns a chunk of whole records into columns. Every byte of the chunk belongs to exactly one row,
-// blank and broken lines included, so that a later stage can number the lines.
+// blank and broken lines included, so that a later stage can number the lines. Records that are
+// packed in blocks are unpacked first.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -23,9 +27,21 @@ struct parsed_chunk {
   column raw;
   /// See encode_control.
   column controls;
+  /// Set where `raw` is not the text itself.
+  std::optional<std::size_t> covered;
 
   /// How much of the text the rows cover.
-  std::size_t bytes() const { return raw.bytes().size(); }
+  std::size_t bytes() const { return covered.value_or(raw.bytes().size()); }
+};
+
+/// For whatever waits on a peer. Any thread may call the functions.
+struct waiting_rules {
+  /// It may be null.
+  std::function<void(const std::string&)> warn;
+  /// From then on, an attempt that fails is the last.
+  std::stop_token give_up;
+  /// For a wait on another thread: it has ended.
+  std::function<void()> wake;
 };
 
 /// What a parser is asked for. The options outlive the parser.
@@ -43,6 +59,11 @@ class chunk_parser {
   explicit chunk_parser(const parse_request& request);
   virtual ~chunk_parser() = default;
 
+  /// Says whether it can parse the text without waiting for a peer. If not, ask again once it has
+  /// ceased waiting. Throws run_error if the wait was given up.
+  virtual bool prepare(std::string_view /*text*/, const waiting_rules& /*waiting*/) { return true; }
+  virtual bool is_waiting() const { return false; }
+
   /// The text is not empty, and has buffer_padding bytes after it. If short lines in a wide table
   /// would take too much memory, only its first records are parsed.
   parsed_chunk parse(const shared_span<char>& text);
@@ -59,6 +80,10 @@ class chunk_parser {
   bool has_room() const { return rows() < max_rows_; }
   /// Adds rows, and gives the place for the offsets at which their texts end.
   std::uint32_t* add_rows(std::size_t count) { return ends_.extend(count); }
+  /// The rows' offsets are in `records`, which it has unpacked from so many bytes of the text.
+  void set_unpacked(shared_span<char> records, std::size_t covered) {
+    unpacked_.emplace(std::move(records), covered);
+  }
   void drop_last_rows(std::size_t count) { ends_.resize(ends_.size() - count); }
   /// Adds a row that has no values.
   void add_control_row(std::size_t end, const control_record& control);
@@ -89,6 +114,7 @@ class chunk_parser {
   /// The offsets of a column of no control records, kept so that a clean chunk pays nothing for
   /// one.
   shared_span<std::uint32_t> zeros_;
+  std::optional<std::pair<shared_span<char>, std::size_t>> unpacked_;
   double rows_per_byte_ = 0;
 };
 

@@ -42,8 +42,8 @@ struct control_record {
   /// Why the row is rejected; a notice; a file_turn; a split's next time; or, unless it is empty,
   /// that an idle split has ended.
   std::string reason;
-  /// The split that is meant; how many skipped lines are neither blank nor a header; or the
-  /// column_bit of each column with a repeated hour.
+  /// The split that is meant; how many skipped lines are neither blank nor a header; how many rows
+  /// were lost to damage; or the column_bit of each column with a repeated hour.
   std::uint64_t split = 0;
 
   friend bool operator==(const control_record&, const control_record&) = default;
@@ -51,6 +51,11 @@ struct control_record {
 
 inline control_record rejected_for(std::string reason) {
   return {control_kind::rejected, std::move(reason)};
+}
+
+/// For bytes that held so many rows, at least one. A file that has any fails the run at its end.
+inline control_record lost_to_damage(std::string reason, std::uint64_t rows) {
+  return {control_kind::rejected, std::move(reason), rows};
 }
 
 inline control_record skipped_lines(std::uint64_t counted) {

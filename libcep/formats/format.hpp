@@ -30,6 +30,12 @@ class framer {
   /// Whether a record that may have more lines is taken as whole when a feed has been silent.
   virtual bool ends_records_at_silence() const { return false; }
 
+  /// Whether its parser is given what there is of a binary record that was cut off.
+  virtual bool reads_cut_records() const { return false; }
+
+  /// The size of the header that a binary split begins with: 0 if it has none, and nothing if the
+  /// bytes do not show that yet. Throws run_error if it is damaged.
+  virtual std::optional<std::size_t> header_size(std::string_view /*bytes*/) { return 0; }
   /// The layout of the rows below this line, if it is a header that names all the columns.
   virtual std::optional<text_layout> layout_under(std::string_view /*line*/,
                                                   const inferred_schema& /*inferred*/) {
@@ -81,13 +87,19 @@ class format_reader {
   /// Throws user_error for a setting of its own that makes no sense. It is called before the format
   /// of an input is known.
   virtual void check(const settings& /*values*/) const {}
+  /// For a format that reads a schema or reaches a peer: the reader that serves this one source in
+  /// its place. Throws user_error.
+  virtual std::shared_ptr<const format_reader> bound_to(const stage_setup& /*source*/) const {
+    return nullptr;
+  }
   /// Text that has no `format` and no known ending is read by the format that answers highest.
   virtual int likeness(std::string_view /*text*/, const read_options& /*options*/) const {
     return 0;
   }
   /// Adds the columns, their layout, the number of rows and the size of what stands above them. The
   /// sample begins at this line, and has buffer_padding bytes after it. Its last record may be cut
-  /// off. Throws user_error if it does not match what was declared.
+  /// off. Throws user_error if it does not match what was declared. A feed is not sampled if a
+  /// binary format finds its columns with no sample at all.
   virtual void infer(std::string_view sample, std::size_t line, const read_options& options,
                      inferred_schema& inferred) const = 0;
   /// A binary format also frames a feed's sample, with a layout that is still blank.
@@ -112,6 +124,8 @@ struct writer_traits {
   bool is_one_per_message = false;
   /// Its own settings.
   std::vector<setting_spec> accepts;
+  /// Whether a file is spoilt by a second header, so that its columns can never change.
+  bool has_one_header = false;
 };
 
 /// What a sink asks of its format.
@@ -120,6 +134,8 @@ struct write_request {
   settings values;
   /// The file's ending, if it is one of the format's.
   std::string ending;
+  /// Whether the writer may hold rows back until row_writer::end, provided that it saves them.
+  bool may_hold_rows = false;
 };
 
 /// Any thread may call any member.
@@ -128,6 +144,11 @@ class format_writer {
   explicit format_writer(writer_traits given) : traits(std::move(given)) {}
   virtual ~format_writer() = default;
 
+  /// As format_reader::bound_to.
+  virtual std::shared_ptr<const format_writer> bound_to(const stage_setup& /*sink*/,
+                                                        bool /*is_file*/) const {
+    return nullptr;
+  }
   /// Throws user_error if the request does not suit.
   virtual std::unique_ptr<row_writer> make_writer(const write_request& request,
                                                   bool on_terminal) const = 0;

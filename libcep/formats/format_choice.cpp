@@ -144,6 +144,14 @@ const format_type* named_format(const read_options& options) {
   return nullptr;
 }
 
+void bind_named_format(const stage_setup& source, read_options& options) {
+  const format_type* const named = named_format(options);
+  for (format_type& each : options.formats) {
+    auto bound = &each == named ? each.reader->bound_to(source) : nullptr;
+    if (bound) each.reader = std::move(bound);
+  }
+}
+
 const format_reader* binary_reader(const read_options& options) {
   const format_type* format = named_format(options);
   return format != nullptr && format->reader->traits.is_binary ? format->reader.get() : nullptr;

@@ -18,6 +18,8 @@ void add_writing_settings(const format_list& formats, std::vector<setting_spec>&
 
 /// The format that an input's settings or its name ask for; null if its content has to show.
 const format_type* named_format(const read_options& options);
+/// Puts in place of that format's reader the one for this source: see format_reader::bound_to.
+void bind_named_format(const stage_setup& source, read_options& options);
 /// Null unless that format is binary.
 const format_reader* binary_reader(const read_options& options);
 /// Failing a named format, the one that the text is most like. Throws user_error if the input has

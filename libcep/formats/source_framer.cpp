@@ -122,8 +122,12 @@ arrangement source_framer::arrange(const text_layout& layout, std::string_view h
 const arrangement* source_framer::arrangement_under(std::string_view header) {
   if (const auto known = by_header_.find(header); known != by_header_.end()) return &known->second;
   const auto layout = usual_.records->layout_under(header, inferred_);
-  if (!layout || by_header_.size() >= max_known_headers) return nullptr;
+  if (!layout || (binary_ == nullptr && by_header_.size() >= max_known_headers)) return nullptr;
   return &by_header_.emplace(header, arrange(*layout, header)).first->second;
+}
+
+void source_framer::keep_arrangements(const std::set<const arrangement*>& in_use) {
+  std::erase_if(by_header_, [&](const auto& each) { return !in_use.contains(&each.second); });
 }
 
 const std::vector<piece>& source_framer::frame(split& from, std::string_view bytes, split_end end) {
@@ -170,22 +174,41 @@ void source_framer::frame_binary(split& from, std::string_view bytes, split_end 
   std::size_t whole = 0;
   std::string fault;
   try {
-    // A record that is too long is never seen whole, however its bytes came.
-    while (const std::size_t more = usual_.records->whole_records(bytes.substr(whole, limit_))) {
+    if (from.arranged == nullptr) bytes.remove_prefix(take_binary_header(from, bytes));
+    while (from.arranged != nullptr) {
+      // A record that is too long is never seen whole, however its bytes came.
+      const std::size_t more = from.arranged->records->whole_records(bytes.substr(whole, limit_));
+      if (more == 0) break;
       whole += more;
     }
     if (bytes.size() - whole > limit_) fault = long_record_message(*options_);
   } catch (const run_error& error) {
     fault = error.what();
   }
-  if (whole > 0) pieces_.push_back({whole, &usual_, std::nullopt, true});
+  if (whole > 0) pieces_.push_back({whole, from.arranged, std::nullopt, true});
   bytes.remove_prefix(whole);
   if (!fault.empty()) {
     if (splits_ == split_count::many) fault += "; what follows it from the same sender is skipped";
     pieces_.push_back({bytes.size() - reject_endless(from, bytes, fault)});
   } else if (end.is_last && !bytes.empty()) {
+    // Where the input has failed, a run that resumes must come to the whole record again.
+    const bool may_come_again = splits_ == split_count::one && !end.fault.empty();
+    if (from.arranged != nullptr && from.arranged->records->reads_cut_records() && !may_come_again)
+      return pieces_.push_back({bytes.size(), from.arranged});
     reject(bytes, "the record was cut off before its end");
   }
+}
+
+/// Says how many bytes it took. The split has no arrangement while more are needed.
+std::size_t source_framer::take_binary_header(split& from, std::string_view bytes) {
+  // A lone split's header is its preamble.
+  const auto size = splits_ == split_count::one
+                        ? std::optional<std::size_t>(0)
+                        : usual_.records->header_size(bytes.substr(0, limit_));
+  if (!size) return 0;
+  from.arranged = *size == 0 ? &usual_ : arrangement_under(bytes.substr(0, *size));
+  if (*size > 0) set_aside(*size, skipped_lines(0));
+  return *size;
 }
 
 void source_framer::frame_text(split& from, std::string_view bytes, split_end end) {

@@ -102,6 +102,10 @@ class source_framer {
   /// Null if the line is no header.
   const arrangement* arrangement_under(std::string_view header);
 
+  /// Binary headers seldom repeat, so this drops the arrangements of all but these.
+  void keep_arrangements(const std::set<const arrangement*>& in_use);
+  bool has_arrangements() const { return !by_header_.empty(); }
+
   /// Cuts as much of the split's next bytes as it can be sure of: all of them, if they are the
   /// last. The pieces follow each other from the start of the bytes, and last until the next call.
   const std::vector<piece>& frame(split& from, std::string_view bytes, split_end end);
@@ -112,6 +116,7 @@ class source_framer {
 
   void frame_preamble(std::string_view bytes, std::uint64_t offset);
   void frame_binary(split& from, std::string_view bytes, split_end end);
+  std::size_t take_binary_header(split& from, std::string_view bytes);
   void frame_text(split& from, std::string_view bytes, split_end end);
   std::size_t size_before_long_line(std::string_view text) const;
   std::size_t take_lines(split& from, std::string_view lines, bool are_last);

@@ -138,7 +138,7 @@ TEST(format_registry, refuses_a_name_or_a_setting_that_is_taken) {
               types.add_format(make_format({.name = "mine", .accepts = {{"topic"}}, .make = make}));
             }),
             "the setting 'topic' of the format 'mine' already means something else");
-  EXPECT_EQ(types.formats().size(), builtin_formats().size());
+  EXPECT_EQ(types.formats().size(), builtin_types().formats().size());
 }
 
 void parse_chunks(const batch& chunks, const read_options& options, shown_rows& rows) {

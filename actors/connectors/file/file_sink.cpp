@@ -18,10 +18,18 @@ struct file_request {
   std::string path;
   location where;
   bool has_header = false;
+  bool has_one_header = false;
 };
 
 std::unique_ptr<byte_output> open_output(const file_request& request,
                                          const stage_context& context) {
+  if (context.appends && request.has_one_header) {
+    throw user_error(output_name(request.path) +
+                         " has been begun with another schema or sink, and "
+                         "its format allows no second header",
+                     request.where,
+                     "give the sink another path, or set 'roll_every' or 'roll_bytes'");
+  }
   output_file file(request.path, request.where);
   if (file.awaits_reader()) context.warn("waiting for a program to read the pipe " + file.name());
   if (context.appends && request.has_header) {
@@ -39,12 +47,19 @@ stage_plan plan_file_sink(const format_list& formats, const stage_setup& setup) 
     throw user_error("the path " + in_quotes(path) + " does not name a file", where,
                      "give a file's name, or \"-\" for standard output");
   }
-  const output_format chosen =
+  output_format chosen =
       choose_output_format(formats, setup, text_or_empty(setup.values, "format"), path);
   if (asks_for_series(setup.values)) return plan_series_sink(setup, chosen);
-  const file_request request{path, where, chosen.traits().has_header};
+  // A writer's state is dropped when a run resumes on what cannot be cut back.
+  chosen.request.may_hold_rows =
+      !setup.options.checkpointed ||
+      (path != "-" && !std::filesystem::is_other(std::filesystem::status(path, unknown)));
+  const file_request request{path, where, chosen.traits().has_header,
+                             chosen.traits().has_one_header};
   stage_plan plan = plan_sink({output_name(path), std::bind_front(open_output, request),
                                std::bind_front(&output_format::make_writer, chosen)});
+  // With another header it is another sink, which cannot go on in this file.
+  if (request.has_one_header) plan.definition += chosen.make_writer(false)->form();
   plan.description =
       "writes " + chosen.format.name + " to " + (path == "-" ? "standard output" : printable(path));
   plan.files_written = {path};

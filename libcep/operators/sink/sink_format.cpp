@@ -13,11 +13,15 @@ output_format choose_output_format(const format_list& formats, const stage_setup
   output_format chosen =
       at_place(sink.values.where("path"), [&] { return find_output_format(formats, name, path); });
   check_output_settings(formats, chosen.format, sink.values);
+  const location& where = sink.values.where();
+  if (auto bound =
+          at_place(where, [&] { return chosen.format.writer->bound_to(sink, !path.empty()); }))
+    chosen.format.writer = std::move(bound);
   if (chosen.traits().has_header) require_same_columns(sink.inputs, chosen.format.name);
   chosen.request.values = sink.values;
   for (const stage_input& input : sink.inputs) chosen.request.inputs.push_back(input.columns);
   // A format refuses its settings when it makes a writer, and `cep check` makes no stage.
-  chosen.make_writer(false);
+  at_place(where, [&] { chosen.make_writer(false); });
   return chosen;
 }
 

@@ -8,11 +8,14 @@
 
 #include "libcep/formats/builtin_formats.hpp"
 #include "libcep/formats/format.hpp"
+#include "libcep/formats/schemas/schema_formats.hpp"
 
 namespace cep {
 
 bool takes_added_columns(std::string_view format) {
-  return std::ranges::any_of(builtin_formats(), [&](const format_type& each) {
+  format_list formats = builtin_formats();
+  formats.insert(formats.end(), {avro_format({}), protobuf_format({})});
+  return std::ranges::any_of(formats, [&](const format_type& each) {
     if (!each.reader || !each.reader->traits.finds_columns_by_name) return false;
     return each.name == format || std::ranges::count(each.reader->traits.aliases, format) > 0;
   });

@@ -1,5 +1,6 @@
 #include "libcep/operators/source/parse_stage.hpp"
 
+#include <stop_token>
 #include <utility>
 
 #include "libcep/formats/chunk_decoder.hpp"
@@ -22,10 +23,11 @@ parse_request request_for(schema columns, column_mask wanted, const read_options
 class parse_stage final : public stage {
  public:
   parse_stage(const schema& columns, column_mask wanted, parsing_rules rules,
-              std::function<void(const std::string&)> warn)
+              const stage_context& context)
       : rules_(std::move(rules)),
+        waiting_{context.warn, give_up_.get_token(), context.wake},
         decoder_(request_for(columns, std::move(wanted), *rules_.options, rules_.fills_spares),
-                 std::move(warn)) {}
+                 context.warn) {}
 
   void on_batch(std::size_t /*input*/, const batch& chunks, emitter& out) override {
     chunks_ = chunks;
@@ -33,16 +35,21 @@ class parse_stage final : public stage {
   }
 
   pending_work pending() const override {
-    return chunks_.empty() ? pending_work::none : pending_work::ready;
+    if (chunks_.empty()) return pending_work::none;
+    return decoder_.is_waiting() ? pending_work::blocked : pending_work::ready;
   }
+
+  void on_stop() override { give_up_.request_stop(); }
 
   void resume(emitter& out) override {
     const row_index row = chunks_.rows().front();
     const column& texts = chunks_.column_at(chunk_text);
     const auto text = texts.bytes().slice(texts.offsets()[row] + parsed_bytes_,
                                           texts.text(row).size() - parsed_bytes_);
-    parsed_chunk parsed = decoder_.decode(text, chunks_.column_at(chunk_control).text(row),
-                                          chunks_.column_at(chunk_layout).text(row));
+    const std::string_view control = chunks_.column_at(chunk_control).text(row);
+    const std::string_view layout = chunks_.column_at(chunk_layout).text(row);
+    if (!decoder_.prepare({text.data(), text.size()}, control, layout, waiting_)) return;
+    parsed_chunk parsed = decoder_.decode(text, control, layout);
     for (const field& each : rules_.metadata) {
       parsed.columns.push_back(
           metadata_column(chunks_.column_at(chunk_metadata).text(row), each, parsed.raw.size()));
@@ -66,6 +73,8 @@ class parse_stage final : public stage {
   }
 
   parsing_rules rules_;
+  std::stop_source give_up_;
+  waiting_rules waiting_;
   chunk_decoder decoder_;
   shared_span<timestamp> times_;
   /// What is still to be parsed, and how far the first chunk has been.
@@ -96,7 +105,7 @@ stage_plan plan_parsing(const inferred_schema& inferred, const parsing_rules& ru
       if (wanted[index]) problems.push_back(problem);
     }
     if (!problems.empty()) throw user_error(std::move(problems));
-    return std::make_unique<parse_stage>(inferred.columns, std::move(wanted), rules, context.warn);
+    return std::make_unique<parse_stage>(inferred.columns, std::move(wanted), rules, context);
   };
   stage_plan plan{.outputs = {{"rows", std::move(output), tie_source::inherited}},
                   .make = make,

@@ -174,6 +174,7 @@ read_options read_options_of(const stage_setup& setup, std::string file,
   read_time_column(setup.values, options);
   // A binary format is never recognised by its content, so its settings can be checked at once.
   if (binary_reader(options) != nullptr) choose_input_format({}, options);
+  bind_named_format(setup, options);
   return options;
 }
 

@@ -125,6 +125,7 @@ class watermarker final : public stage {
     if (has_ended_ && state_.count.read > 0 && state_.count.rejected == state_.count.read) {
       made.failure = fmt::format("no row of {} could be read", in_quotes(setup_.file));
     }
+    if (has_ended_ && !damage_.empty()) made.failure = damage_;
     return made;
   }
 
@@ -338,6 +339,7 @@ class watermarker final : public stage {
       case control_kind::rejected:
         sent.ties[row] = state_.count.read++;
         reject(input, row, line, control.reason, sent);
+        if (control.split > 0) count_damage(control);
         break;
       case control_kind::idle_tick:
         if (state_.count.highest == start_of_time || state_.partitions.slowest()) break;
@@ -348,6 +350,15 @@ class watermarker final : public stage {
       case control_kind::split_ahead: follow_split(control); break;
     }
     return false;
+  }
+
+  /// One rejected row stands for all that were lost.
+  void count_damage(const control_record& control) {
+    state_.count.read += control.split - 1;
+    state_.count.rejected += control.split - 1;
+    place().lines += control.split - 1;
+    if (setup_.finite && damage_.empty())
+      damage_ = "cannot read all of " + in_quotes(file_name()) + ": " + control.reason;
   }
 
   void follow_split(const control_record& control) {
@@ -460,6 +471,7 @@ class watermarker final : public stage {
   bool was_level_ = true;
   bool has_ended_ = false;
   std::uint64_t gaps_ = 0;
+  std::string damage_;
 };
 
 }  // namespace
