@@ -4,6 +4,7 @@
 #include "actors/connectors/file/file_sink.hpp"
 #include "actors/connectors/file/file_source.hpp"
 #include "actors/connectors/registry/registry_client.hpp"
+#include "libcep/operators/sink/blackhole.hpp"
 
 namespace cep {
 
@@ -14,6 +15,7 @@ registry builtin_types() {
   types.add_format(protobuf_format(standard_schema_access()));
   types.add_source(file_source_type);
   types.add_sink(file_sink_type);
+  types.add_sink(blackhole_type());
   add_follow_type(types);
   add_tcp_types(types);
   add_http_source(types);

@@ -77,6 +77,9 @@ void add_query_flags(CLI::App& app, query_flags& flags) {
                  "The event time; a number's unit is s, ms, us, ns or ps", flags.time);
   add_repeatable(app, "--delay", "[NAME=]DURATION",
                  "How far out of order rows may be: 500ms, 2s, 10m, 1h, 7d or all", flags.delay);
+  add_text(app, "--emit", "changes", "Give the result's changes as rows come", into(flags.emit));
+  add_text(app, "--state-ttl", "DURATION", "How long joins, and changing groups, keep what is idle",
+           into(flags.state_ttl));
 }
 
 void add_argument(CLI::App& app, const argument_spec& spec) {

@@ -45,6 +45,8 @@ struct query_flags {
   std::vector<std::string> from;
   std::vector<std::string> time;
   std::vector<std::string> delay;
+  std::optional<std::string> emit;
+  std::optional<std::string> state_ttl;
 };
 
 /// Flags of the control server, and of the commands that talk to it.

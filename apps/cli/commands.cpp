@@ -8,6 +8,7 @@
 #include "apps/cli/console.hpp"
 #include "apps/cli/control_commands.hpp"
 #include "apps/cli/hosts/host_commands.hpp"
+#include "apps/cli/live_table.hpp"
 #include "apps/cli/run_command.hpp"
 #include "apps/cli/topology_flags.hpp"
 #include "apps/tuning/hash_sink.hpp"
@@ -33,8 +34,8 @@ void check(const command& given) {
 /// Whether `cep explain` was given SQL and not a topology.
 bool explains_sql(const command& given) {
   const query_flags& flags = given.query;
-  const bool has_sql_flags =
-      flags.file || !flags.from.empty() || !flags.time.empty() || !flags.delay.empty();
+  const bool has_sql_flags = flags.file || flags.emit || flags.state_ttl || !flags.from.empty() ||
+                             !flags.time.empty() || !flags.delay.empty();
   if (!given.subject) return has_sql_flags;
   if (given.subject->ends_with(".sql")) return true;
   std::error_code not_a_path;
@@ -42,7 +43,7 @@ bool explains_sql(const command& given) {
                       !given.subject->ends_with(".toml") &&
                       !std::filesystem::exists(*given.subject, not_a_path);
   if (has_sql_flags && !is_sql) {
-    throw user_error("-f, --from, --time and --delay go with SQL, not with a topology file", {},
+    throw user_error("-f, --from, --time and their kin go with SQL, not with a topology file", {},
                      "change a topology's source with --set sources.NAME.KEY=VALUE");
   }
   return is_sql;
@@ -65,6 +66,7 @@ registry& program_types() {
   static registry types = [] {
     registry all = builtin_types();
     all.add_sink(hash_sink_type());
+    all.add_format(live_table_format());
     return all;
   }();
   return types;

@@ -3,14 +3,18 @@
 #include <algorithm>
 #include <utility>
 
+#include <unistd.h>
+
 #include "apps/cli/console.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/plan/bind/table_options.hpp"
 #include "libcep/plan/query.hpp"
 #include "libcep/sql/parser.hpp"
 #include "libcep/topology/document_file.hpp"
 #include "libcep/topology/load.hpp"
 #include "libcep/topology/parts.hpp"
+#include "libcep/topology/table_access.hpp"
 
 namespace cep::cli {
 namespace {
@@ -60,19 +64,47 @@ bool is_name_of_sql_file(const std::string& argument) {
   return argument.ends_with(".sql") && argument.find_first_of(" \t\n") == std::string::npos;
 }
 
+/// The first keys of ORDER BY, for as long as they are columns of the result, as `order_by` takes
+/// them.
+std::vector<std::string> shown_order(const sql::query& query) {
+  const std::vector<sql::named_expression>& items = query.branches.front().items;
+  const auto name_of = [](const sql::named_expression& item) {
+    if (item.name) return item.name->text;
+    return item.value.kind == sql::expression_kind::name ? item.value.path.back().text
+                                                         : std::string();
+  };
+  std::vector<std::string> order;
+  for (const sql::sort_key& each : query.order_by) {
+    const auto* number = std::get_if<std::int64_t>(&each.key.constant);
+    const bool is_place = number != nullptr && *number >= 1 && *number <= std::ssize(items);
+    const std::string name = name_of(is_place ? items[static_cast<std::size_t>(*number - 1)]
+                                              : sql::named_expression{each.key});
+    const auto shows = [&](const sql::named_expression& item) {
+      return same_name(name_of(item), name) ||
+             (item.value.kind == sql::expression_kind::star && item.value.path.empty() &&
+              item.value.arguments.empty());
+    };
+    if (name.empty() || std::ranges::none_of(items, shows)) break;
+    order.push_back(name + (each.descending ? " DESC" : ""));
+  }
+  return order;
+}
+
 class query_builder {
  public:
   explicit query_builder(const command& given) : given_(given) {}
 
   topology build(const std::string& format) && {
     const placed_text text = read_sql();
-    names_ = names_in(sql::parse(text.text, text.where, limits()));
+    script_ = sql::parse(text.text, text.where, limits());
+    names_ = names_in(script_);
     for (const auto& table : names_.tables) table_named(made_.sources, table.text, table.where);
     for (const std::string& argument : given_.query.from) add_source(argument);
     check_reads();
     apply_to_sources("--time", "time", given_.query.time);
     apply_to_sources("--delay", "delay", given_.query.delay);
     if (!problems_.empty()) throw user_error(problems_);
+    for (topology_table& source : made_.sources) provide_proctime(source);
     std::erase_if(made_.sources, [](const topology_table& each) { return each.entries.empty(); });
     add_query_and_sink(text, format);
     apply_overrides(made_, given_.overrides);
@@ -176,24 +208,72 @@ class query_builder {
     }
   }
 
+  bool is_written(const std::string& name) const {
+    return std::ranges::any_of(written_tables(script_), [&](const sql::create_table* table) {
+      return same_name(table->name.text, name);
+    });
+  }
+
   std::string unused_name(std::string name) {
     while (find_source(name) != nullptr || mentions(names_.tables, name) ||
-           mentions(names_.results, name)) {
+           mentions(names_.results, name) || is_written(name)) {
       name += '_';
     }
     return name;
+  }
+
+  /// A CREATE TABLE sees to this itself.
+  void provide_proctime(topology_table& source) const {
+    if (source.find("type") == nullptr || !is_pipe(spelling_of(source, "path"))) return;
+    const proctime_use use = proctime_use_in(script_);
+    if (use != proctime_use::none) put_text(source, "arrival_time", {std::string(proctime_column)});
+    if (use == proctime_use::as_time) put_text(source, "time", {std::string(proctime_column)});
+  }
+
+  const sql::query_statement* last_query() const {
+    for (auto each = script_.statements.rbegin(); each != script_.statements.rend(); ++each) {
+      if (const auto* query = std::get_if<sql::query_statement>(&*each)) return query;
+    }
+    return nullptr;
   }
 
   void add_query_and_sink(const placed_text& text, const std::string& format) {
     topology_table query{unused_name("query")};
     put_text(query, "sql", text);
     query.entries.back().folder = folder_of(given_.query.file.value_or(""));
+    if (const auto& emit = given_.query.emit)
+      put_text(query, "emit", {*emit, start_of_text("--emit", *emit)});
+    if (const auto& ttl = given_.query.state_ttl)
+      put_text(query, "state_ttl", {*ttl, start_of_text("--state-ttl", *ttl)});
+    made_.queries.push_back(query);
+
+    const sql::query_statement* last = last_query();
+    for (const sql::create_table* table : written_tables(script_)) {
+      const std::vector<table_setting> options = connector_of(*table, table_role::sink).settings;
+      const bool prints =
+          std::ranges::count(options, setting_value(std::string("-")), &table_setting::value) > 0;
+      if (prints && given_.format && made_.sinks.empty())
+        put_format(table_named(made_.sinks, table->name.text, table->name.where), format);
+    }
+    if (last == nullptr || !last->into || !is_written(last->into->text))
+      add_output(query.name, last, format);
+  }
+
+  static void put_format(topology_table& sink, const std::string& format) {
+    put_text(sink, "format", {format, start_of_text("--format", format)});
+  }
+
+  void add_output(const std::string& query, const sql::query_statement* last, std::string format) {
     topology_table sink{unused_name("output")};
     put_text(sink, "type", {"file"});
-    put_text(sink, "input", {query.name});
+    put_text(sink, "input", {query});
     put_text(sink, "path", {"-"});
-    put_text(sink, "format", {format, start_of_text("--format", format)});
-    made_.queries.push_back(std::move(query));
+    const bool changes =
+        last != nullptr && !last->describes && (last->emit || given_.query.emit == "changes");
+    if (changes && !given_.format && format == "table" && can_redraw(STDOUT_FILENO))
+      format = "live";
+    put_format(sink, format);
+    if (changes && format == "live") put_setting(sink, "order_by", shown_order(last->body));
     made_.sinks.push_back(std::move(sink));
   }
 
@@ -206,6 +286,7 @@ class query_builder {
   }
 
   const command& given_;
+  sql::script script_;
   script_names names_;
   topology made_;
   problem_list problems_;

@@ -83,6 +83,7 @@ query query::reading(sql::table input) {
 }
 
 sql::table query::as_table() const {
+  if (emit_) throw user_error("emit_changes() has to be the last step");
   if (last_ == clause::from) return *select_.from;
   sql::table input{.form = sql::subquery{std::make_shared<const sql::query>(tree())},
                    .alias = qualifier_of(*select_.from)};
@@ -99,8 +100,8 @@ sql::table query::as_table() const {
 
 query query::ready_for(clause next_clause) const {
   const bool repeats = next_clause == clause::where || next_clause == clause::union_all;
-  query next =
-      last_ < next_clause || (last_ == next_clause && repeats) ? *this : reading(as_table());
+  const bool fits = last_ < next_clause || (last_ == next_clause && repeats);
+  query next = fits && !emit_ ? *this : reading(as_table());
   next.last_ = next_clause;
   return next;
 }
@@ -218,7 +219,15 @@ sql::query query::tree() const {
   return whole;
 }
 
-sql::script query::script() const { return {.statements = {sql::query_statement{.body = tree()}}}; }
+query query::emit_changes(const std::optional<term>& every) const {
+  query next = *this;
+  next.emit_ = {every ? std::optional(every->tree()) : std::nullopt};
+  return next;
+}
+
+sql::script query::script() const {
+  return {.statements = {sql::query_statement{.body = tree(), .emit = emit_}}};
+}
 
 }  // namespace fluent
 }  // namespace cep

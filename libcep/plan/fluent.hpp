@@ -114,6 +114,9 @@ class query {
   }
   query limit(std::uint64_t count, std::uint64_t offset = 0) const;
 
+  /// EMIT CHANGES, after each row or net by event time. No step can follow it.
+  query emit_changes(const std::optional<term>& every = std::nullopt) const;
+
   /// What add_query takes.
   sql::script script() const;
 
@@ -154,6 +157,7 @@ class query {
   /// The WHERE is the earlier calls' conditions, and any of the last one's alternatives.
   std::optional<term> earlier_conditions_;
   std::vector<term> alternatives_;
+  std::optional<sql::emit_clause> emit_;
 };
 
 inline query from(std::string_view stream) { return query(stream); }

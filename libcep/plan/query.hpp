@@ -21,13 +21,33 @@ class logical_plan;
 struct script_names {
   /// The streams that it reads and does not define. They must be in the plan before it is bound.
   std::vector<sql::identifier> reads;
-  /// Its CREATE TABLEs. Each that it reads becomes a source of that name.
+  /// Its CREATE TABLEs, but for those that it writes. Each that it reads becomes a source of that
+  /// name.
   std::vector<sql::identifier> tables;
   /// The streams that it names with INTO.
   std::vector<sql::identifier> results;
 };
 
 script_names names_in(const sql::script& script);
+
+/// The tables that it has an INSERT INTO for. Each is to be a sink of that name.
+std::vector<const sql::create_table*> written_tables(const sql::script& script);
+
+/// The stream that such a sink reads.
+inline std::string written_stream(const std::string& query, const std::string& table) {
+  return query + "." + table;
+}
+
+/// What a script needs of its live sources, for the sake of PROCTIME().
+enum class proctime_use : std::uint8_t { none, as_value, as_time };
+
+proctime_use proctime_use_in(const sql::script& script);
+
+/// The `arrival_time` of a source that is given one only for that. Queries do not see the column.
+inline constexpr std::string_view proctime_column = "PROCTIME()";
+
+/// Whether the path of a file source is that of a pipe.
+bool is_pipe(const std::string& path);
 
 struct query_setup {
   /// Names the result, NAME.rejected and the stages, NAME.PART.
@@ -46,6 +66,9 @@ struct query_setup {
   /// See stage_setup.
   bool will_run = true;
   std::function<void(const diagnostic&)> warn;
+  /// As if each statement said EMIT CHANGES.
+  bool emits_changes = false;
+  std::optional<duration> state_ttl;
 };
 
 /// Checks the script, and adds a part for each of its tables that it reads and then one for itself.

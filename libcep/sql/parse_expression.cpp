@@ -57,8 +57,14 @@ expression apply(std::string_view function, expression operand, const location& 
 
 void refuse_subquery(const token_cursor& in) {
   if (!at_query(in)) return;
-  throw user_error("a subquery can stand only in FROM", in.here(),
-                   "for IN and EXISTS, use SEMI JOIN or ANTI JOIN; for a single value, JOIN");
+  throw user_error("a subquery can stand only in FROM, IN and EXISTS", in.here(),
+                   "for a single value, use JOIN");
+}
+
+/// Kept out of its callers, which recurse and so must have small frames.
+[[gnu::noinline]] void parse_subquery(token_cursor& in, expression& test) {
+  test.subquery = std::make_shared<const query>(parse_query(in));
+  in.expect(")");
 }
 
 expression parse_case(token_cursor& in, const location& where) {
@@ -121,7 +127,12 @@ expression parse_primary(token_cursor& in) {
   if (auto constant = accept_literal(in)) return *std::move(constant);
   if (auto nested = accept_constructor(in)) return *std::move(nested);
   if (in.accept("CASE")) return parse_case(in, where);
-  if (in.accept_any({"EXISTS (", "("})) {
+  if (in.accept("EXISTS (")) {
+    expression test = call("exists", {}, where);
+    parse_subquery(in, test);
+    return test;
+  }
+  if (in.accept("(")) {
     refuse_subquery(in);
     expression inner = parse_expression(in);
     in.expect(")");
@@ -169,7 +180,10 @@ expression parse_predicate(token_cursor& in, expression tested, const location& 
   auto& arguments = predicate.arguments;
   if (word == "in") {
     in.expect("(");
-    refuse_subquery(in);
+    if (at_query(in)) {
+      parse_subquery(in, predicate);
+      return predicate;
+    }
     for (expression& item : in.list_of(parse_expression)) arguments.push_back(std::move(item));
     in.expect(")");
     return predicate;

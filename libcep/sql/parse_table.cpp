@@ -225,11 +225,8 @@ void parse_wait(token_cursor& in, table& waiting) {
 
 open_table parse_table(token_cursor& in) {
   open_table parsed = parse_bare_table(in);
-  if (in.at("FOR SYSTEM_TIME")) {
-    throw user_error("FOR SYSTEM_TIME AS OF is not supported", in.here(),
-                     "write a ASOF JOIN b ON a.key = b.key AND a.time >= b.time, or a plain JOIN "
-                     "to look up a table that has no time");
-  }
+  if (in.accept("FOR SYSTEM_TIME AS OF"))
+    parsed->as_of = std::make_shared<const expression>(parse_operand(in));
   parse_wait(in, *parsed);
   parse_alias(in, *parsed);
   if (in.at("MATCH_RECOGNIZE")) {

@@ -99,7 +99,8 @@ void parse_column(token_cursor& in, const std::string& prefix, create_table& cre
     throw user_error("NOT NULL is not supported", in.here(),
                      "leave it out, and filter with WHERE ... IS NOT NULL");
   }
-  in.accept_any({"NULL", "PRIMARY KEY NOT ENFORCED"});
+  in.accept("NULL");
+  if (in.accept("PRIMARY KEY NOT ENFORCED")) created.primary_key.push_back(defined.name);
   skip_comment(in);
   created.columns.push_back(std::move(defined));
 }
@@ -112,7 +113,7 @@ void parse_table_element(token_cursor& in, create_table& created) {
     in.expect("AS");
     created.time = watermark{std::move(column), parse_expression(in)};
   } else if (in.accept("PRIMARY KEY")) {
-    parse_name_list(in);
+    created.primary_key = parse_name_list(in);
     in.expect("NOT ENFORCED");
   } else {
     parse_column(in, "", created);
@@ -139,6 +140,7 @@ create_table parse_create_table(token_cursor& in) {
     throw user_error("a table is read from outside", in.here(), "name a query with CREATE VIEW");
   }
   skip_comment(in);
+  if (in.accept("PARTITIONED BY")) created.partition_by = parse_name_list(in);
   if (in.accept("WITH")) {
     in.expect("(");
     created.options = in.list_of(parse_option);
@@ -187,10 +189,31 @@ statement parse_statement(token_cursor& in) {
     all.from = parse_from(in);
     return parsed;
   }
-  if (in.accept("INSERT INTO")) parsed.into = in.expect_name("a name for the result");
+  if (in.accept("INSERT INTO")) {
+    parsed.into = in.expect_name("a name for the result");
+    if (in.at("(") && !at_query(in, 1) && !in.at("(", 1)) parsed.into_columns = parse_name_list(in);
+  }
   if (!at_query(in) && !in.at("(")) in.fail(parsed.into ? "SELECT" : "SELECT or CREATE");
   parsed.body = parse_query(in, &parsed.into);
+  if (in.accept("EMIT CHANGES")) {
+    parsed.emit.emplace();
+    if (in.accept("EVERY")) parsed.emit->every = parse_operand(in);
+  }
   return parsed;
+}
+
+/// Of Flink's settings, one decides what a query gives.
+void parse_set(token_cursor& in, script& parsed) {
+  const identifier key = in.expect(token_kind::string, "a setting in single quotes");
+  if (key.text != "table.exec.state.ttl") {
+    throw user_error("there is no setting " + in_quotes(key.text), key.where,
+                     "SET takes only 'table.exec.state.ttl'; the rest is set in a topology");
+  }
+  in.expect("=");
+  const location where = in.here();
+  parsed.state_ttl = parse_interval(in);
+  if (*parsed.state_ttl < duration::zero()) throw user_error("this cannot be negative", where);
+  if (*parsed.state_ttl == duration::zero()) parsed.state_ttl.reset();
 }
 
 }  // namespace
@@ -203,9 +226,18 @@ script parse(std::string_view text, const location& origin, const engine_options
   }
   script parsed{.where = find_start(text, origin)};
   token_cursor in(text, parsed.where, limits);
-  while (!in.at(token_kind::end)) {
+  for (bool in_set = false; !in.at(token_kind::end);) {
     if (in.accept(";")) continue;
-    if (in.accept_any({"CREATE FUNCTION", "CREATE TEMPORARY FUNCTION", "CREATE MACRO"})) {
+    // All the statements of a script run together, whether or not they are marked as a set.
+    if (in.accept_any({"EXECUTE STATEMENT SET BEGIN", "BEGIN STATEMENT SET"})) {
+      in_set = true;
+      continue;
+    }
+    if (in_set && in.accept("END")) {
+      in_set = false;
+    } else if (in.accept("SET")) {
+      parse_set(in, parsed);
+    } else if (in.accept_any({"CREATE FUNCTION", "CREATE TEMPORARY FUNCTION", "CREATE MACRO"})) {
       parsed.functions.push_back(parse_create_function(in));
     } else {
       statement next = parse_statement(in);

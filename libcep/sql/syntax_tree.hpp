@@ -28,6 +28,7 @@ std::string dotted(std::span<const identifier> path);
 
 // Expressions
 
+struct query;
 struct window_spec;
 
 /// RUNNING or FINAL before a call in MATCH_RECOGNIZE.
@@ -74,6 +75,8 @@ struct expression {
 
   /// A DOUBLE literal as it was written, which a DECIMAL beside it takes exactly.
   std::string digits;
+  /// That of "exists", or of an "in" whose only argument is the value that is sought.
+  std::shared_ptr<const query> subquery;
 };
 
 expression literal(value constant, location where = {});
@@ -124,7 +127,6 @@ struct named_expression {
 
 // What FROM reads
 
-struct query;
 struct table;
 using table_ptr = std::shared_ptr<const table>;
 
@@ -245,6 +247,8 @@ struct table {
   std::vector<identifier> column_aliases;
   /// Lightning's `WINDOW 1 sec`: how long this side of a join waits for the other.
   std::optional<duration> wait;
+  /// FOR SYSTEM_TIME AS OF; null if there is none.
+  std::shared_ptr<const expression> as_of;
 };
 
 // Queries and statements
@@ -318,6 +322,14 @@ struct create_table {
   std::vector<column_definition> columns;
   std::optional<watermark> time;
   std::vector<table_option> options;
+  std::vector<identifier> primary_key;
+  /// PARTITIONED BY.
+  std::vector<identifier> partition_by;
+};
+
+/// EMIT CHANGES [EVERY length].
+struct emit_clause {
+  std::optional<expression> every;
 };
 
 struct query_statement {
@@ -327,6 +339,9 @@ struct query_statement {
   std::optional<identifier> into;
   /// DESCRIBE: the result is the names and types of the body's columns.
   bool describes = false;
+  std::optional<emit_clause> emit;
+  /// INSERT INTO table (column, ...).
+  std::vector<identifier> into_columns;
 };
 
 using statement = std::variant<create_table, view, query_statement>;
@@ -345,6 +360,8 @@ struct script {
   std::optional<location> inexact_decimal;
   /// Every statement may call them.
   std::vector<function_definition> functions;
+  /// SET 'table.exec.state.ttl'.
+  std::optional<duration> state_ttl;
 };
 
 }  // namespace cep::sql

@@ -204,7 +204,7 @@ std::optional<identifier> token_cursor::accept_alias() {
     if (at("FROM") || !(at(token_kind::word) || at(token_kind::quoted_name))) fail("a name");
     return take();
   }
-  if (!at_name() || at_any(clause_starts)) return std::nullopt;
+  if (!at_name() || at_any(clause_starts) || at("EMIT CHANGES")) return std::nullopt;
   return take();
 }
 

@@ -251,7 +251,7 @@ class compiler {
     }
     graph stages;
     part.source->add(setup_for(part), stages);
-    plan_.add_source(part.name, std::move(stages));
+    plan_.add_source(part.name, std::move(stages), part.values);
   }
 
   void bind_stage(const topology_part& part) {
@@ -309,7 +309,12 @@ class compiler {
         .adjust_table = [this](const std::string& name,
                                settings& values) { adjust_table(name, values); },
         .will_run = options_.will_run,
-        .warn = [this](const diagnostic& warning) { warn(warning); }};
+        .warn = [this](const diagnostic& warning) { warn(warning); },
+        .emits_changes =
+            part.values.has("emit") && part.values.get<std::string>("emit") == "changes",
+        .state_ttl = part.values.has("state_ttl")
+                         ? std::optional(part.values.get<duration>("state_ttl"))
+                         : std::nullopt};
     bind_script(plan_, *part.script, setup);
   }
 

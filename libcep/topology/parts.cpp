@@ -11,6 +11,7 @@
 #include "libcep/plan/query.hpp"
 #include "libcep/sql/parser.hpp"
 #include "libcep/topology/document_file.hpp"
+#include "libcep/topology/sink_tables.hpp"
 
 namespace cep {
 namespace {
@@ -31,7 +32,12 @@ std::vector<setting_spec> own_specs(part_kind kind) {
     case part_kind::source: return {type};
     case part_kind::stage:
       return {type, input, {"partition_by", setting_type::text_list}, instances};
-    case part_kind::query: return {{"sql"}, {"file", setting_type::path}, instances};
+    case part_kind::query:
+      return {{"sql"},
+              {"file", setting_type::path},
+              instances,
+              {.name = "emit", .choices = {"final", "changes"}},
+              {"state_ttl", setting_type::duration}};
     case part_kind::sink: break;
   }
   return {type, input};
@@ -81,8 +87,12 @@ class part_reader {
       }
     }
     for (const auto& table : written_.stages) found.parts.push_back(read(part_kind::stage, table));
-    for (auto& query : queries) found.parts.push_back(std::move(query));
-    for (const auto& table : written_.sinks) found.parts.push_back(read(part_kind::sink, table));
+    found.sinks = written_.sinks;
+    for (auto& query : queries) {
+      add_sinks_of(query, found.sinks);
+      found.parts.push_back(std::move(query));
+    }
+    for (const auto& table : found.sinks) found.parts.push_back(read(part_kind::sink, table));
     return found;
   }
 
@@ -91,6 +101,15 @@ class part_reader {
     return std::any_of(queries.begin(), queries.end(), [&](const topology_part& query) {
       return !query.script || lists_name(query.tables, name);
     });
+  }
+
+  void add_sinks_of(topology_part& query, std::vector<topology_table>& sinks) {
+    try {
+      if (query.script) add_sink_tables(query.name, *query.script, query.folder, sinks);
+    } catch (const user_error& error) {
+      problems_.insert(problems_.end(), error.problems().begin(), error.problems().end());
+      query.sound = false;
+    }
   }
 
   void check_defaults(const topology_table& table) {
@@ -123,6 +142,9 @@ class part_reader {
     check_name(table, problems_);
     if (kind == part_kind::query) {
       read_values(part, table, {});
+      if (part.values.has("state_ttl") &&
+          part.values.get<duration>("state_ttl") <= duration::zero())
+        problems_.push_back({"'state_ttl' must be positive", part.values.where("state_ttl")});
       part.script = table.script ? table.script
                                  : read_script(part, table, problems_.size() == earlier_problems);
       if (part.script) take_names(part, names_in(*part.script));

@@ -51,6 +51,8 @@ struct topology_parts {
   std::vector<topology_part> parts;
   /// The [sources.NAME] tables with no type, which change the settings of a CREATE TABLE NAME.
   std::vector<const topology_table*> table_changes;
+  /// The topology's own, with those that its scripts declare.
+  std::vector<topology_table> sinks;
 };
 
 topology_parts read_parts(const topology& written, const registry& types,

@@ -245,8 +245,8 @@ std::vector<std::string> golden_files() {
     if (entry.path().extension() != ".test") continue;
     files.push_back("tests/golden/" + entry.path().filename().string());
   }
-  for (const std::string page :
-       {"sql", "windows", "functions", "joins", "patterns", "types", "logs", "recipes"}) {
+  for (const std::string page : {"sql", "windows", "functions", "joins", "patterns", "types",
+                                 "logs", "recipes", "changes", "flink"}) {
     const std::string file = "docs/" + page + ".md";
     if (std::filesystem::exists(source_path(file))) files.push_back(file);
   }
@@ -264,7 +264,9 @@ std::vector<golden_case> cases_in(const std::string& file) {
 TEST_P(cases, give_the_same_bytes_over_two_and_three_processes) {
   std::vector<golden_case> tests = cases_in(GetParam());
   std::erase_if(tests, [](const golden_case& test) {
-    return test.expected.contains("error") || test.expected.contains("failure");
+    // A script's own sinks are tried in tests/cli.
+    return test.expected.contains("error") || test.expected.contains("failure") ||
+           !written_tables(sql::parse(test.sql, {}, options_of(test, run_modes[0]))).empty();
   });
   if (tests.empty()) GTEST_SKIP() << "none of its cases gives rows";
   const node_set nodes({"second", "third"});

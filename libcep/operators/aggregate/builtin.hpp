@@ -27,6 +27,12 @@ bound_aggregate count_distinct(data_type argument);
 /// The sum, or else the mean, of the distinct values of a BIGINT or a DOUBLE.
 bound_aggregate sum_distinct(data_type argument, bool mean);
 
+/// For an aggregate to which the order of rows means nothing, and whose state has a `remove`.
+inline bound_aggregate in_any_order(bound_aggregate bound) {
+  bound.removes_any_row = true;
+  return bound;
+}
+
 /// Each throws user_error unless the request is as its name says.
 void expect_arguments(const aggregate_request& request, std::size_t count);
 void expect_no_distinct(const aggregate_request& request);

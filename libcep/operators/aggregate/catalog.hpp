@@ -45,6 +45,8 @@ struct bound_aggregate {
   bool skips_nulls = true;
   /// The BIGINT arguments, by index, that the states read as DOUBLE.
   std::vector<std::size_t> widened;
+  /// Whether aggregate_op::leave takes away any pane exactly, and not only the oldest.
+  bool removes_any_row = false;
 };
 
 /// An aggregate over columns of an operator's input.

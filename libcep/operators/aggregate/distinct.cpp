@@ -101,13 +101,13 @@ class distinct {
 
 template <class T>
 bound_aggregate count_of() {
-  return aggregate_of<distinct<T, tally, &tally::total>>(data_type::bigint);
+  return in_any_order(aggregate_of<distinct<T, tally, &tally::total>>(data_type::bigint));
 }
 
 template <class T, class Sum>
 bound_aggregate sum_of(data_type argument, bool mean) {
-  return mean ? aggregate_of<distinct<T, Sum, &Sum::mean>>(data_type::real)
-              : aggregate_of<distinct<T, Sum, &Sum::total>>(argument);
+  return in_any_order(mean ? aggregate_of<distinct<T, Sum, &Sum::mean>>(data_type::real)
+                           : aggregate_of<distinct<T, Sum, &Sum::total>>(argument));
 }
 
 }  // namespace

@@ -194,13 +194,15 @@ double quotient_or_nan(double dividend, double divisor) {
 }  // namespace
 
 void add_everyday_aggregates(aggregate_catalog& catalog) {
-  catalog.add("count_if", make_aggregate<true_count>());
+  catalog.add("count_if", [](const aggregate_request& request) {
+    return in_any_order(make_aggregate<true_count>()(request));
+  });
   catalog.add_for_any_type("any_value", first_value_of);
   catalog.add_for_any_type("mode", [](const aggregate_request& request) {
     expect_arguments(request, 1);
     expect_no_distinct(request);
     const data_type type = expect_ordered(request, 0);
-    return aggregate_of(type, commonest(type));
+    return in_any_order(aggregate_of(type, commonest(type)));
   });
   catalog.add_for_any_type("approx_count_distinct", [](const aggregate_request& request) {
     expect_arguments(request, 1);

@@ -173,8 +173,8 @@ class distinct_sum {
 
 template <class Sum>
 bound_aggregate summing(const Sum& empty, bool is_distinct) {
-  return is_distinct ? aggregate_of(empty.type(), distinct_sum<Sum>(empty))
-                     : aggregate_of(empty.type(), empty);
+  return in_any_order(is_distinct ? aggregate_of(empty.type(), distinct_sum<Sum>(empty))
+                                  : aggregate_of(empty.type(), empty));
 }
 
 }  // namespace

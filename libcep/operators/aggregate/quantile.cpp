@@ -105,7 +105,7 @@ class quantile {
 
 bound_aggregate bind_fraction(const aggregate_request& request, double fraction) {
   expect_no_distinct(request);
-  bound_aggregate bound = aggregate_of(data_type::real, quantile(fraction));
+  bound_aggregate bound = in_any_order(aggregate_of(data_type::real, quantile(fraction)));
   if (expect_type(request, 0, {data_type::bigint, data_type::real}) == data_type::bigint) {
     bound.widened = {0};
   }

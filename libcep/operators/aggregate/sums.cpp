@@ -141,7 +141,7 @@ class spread {
 bound_aggregate bind_count(const aggregate_request& request) {
   if (request.distinct || !request.arguments.empty()) expect_arguments(request, 1);
   if (request.distinct) return count_distinct(expect_ordered(request, 0));
-  return aggregate_of<row_count>(data_type::bigint);
+  return in_any_order(aggregate_of<row_count>(data_type::bigint));
 }
 
 bound_aggregate bind_distinct_sum(const aggregate_request& request, bool mean) {
@@ -155,7 +155,7 @@ bound_aggregate bind_sum(const aggregate_request& request) {
   const data_type type =
       expect_type(request, 0, {data_type::bigint, data_type::real, data_type::interval});
   if (type == data_type::real) return aggregate_of(type, real_sum(false));
-  return aggregate_of<integer_result<&integer_sum::total>>(type);
+  return in_any_order(aggregate_of<integer_result<&integer_sum::total>>(type));
 }
 
 bound_aggregate bind_avg(const aggregate_request& request) {
@@ -166,8 +166,8 @@ bound_aggregate bind_avg(const aggregate_request& request) {
       request, 0, {data_type::bigint, data_type::real, data_type::timestamp, data_type::interval});
   if (type == data_type::real) return aggregate_of(type, real_sum(true));
   if (type != data_type::bigint)
-    return aggregate_of<integer_result<&integer_sum::whole_mean>>(type);
-  return aggregate_of<integer_result<&integer_sum::mean>>(data_type::real);
+    return in_any_order(aggregate_of<integer_result<&integer_sum::whole_mean>>(type));
+  return in_any_order(aggregate_of<integer_result<&integer_sum::mean>>(data_type::real));
 }
 
 aggregate_catalog::binder spread_binder(spread_kind kind) {

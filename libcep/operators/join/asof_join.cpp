@@ -8,9 +8,6 @@
 namespace cep {
 namespace {
 
-/// Rows that have been superseded stay in the store until it is this much over twice their number.
-constexpr std::size_t tolerated_rows = 4096;
-
 class asof_join final : public join_stage {
  public:
   asof_join(const join_spec& given, const per_side<column_ids>& ids, const stage_context& context)

@@ -11,10 +11,6 @@
 namespace cep {
 namespace {
 
-/// Set in the tie of a row that expired unmatched, which follows every row that arrives at its
-/// deadline.
-constexpr std::uint64_t after_arrivals = std::uint64_t{1} << 63U;
-
 /// How one side's rows wait for the other's.
 struct waiting_rule {
   /// Whether a row can match any that arrives after it.
@@ -33,9 +29,9 @@ waiting_rule rule_of(const join_spec& spec, join_side side) {
   if (const auto* lookup = std::get_if<table_lookup>(&spec.timing)) {
     return {side == lookup->table, true};
   }
-  const auto [lowest, highest] = std::get<time_interval>(spec.timing);
-  const duration until = side == left_side ? highest : -lowest;
-  const duration from = side == left_side ? lowest : -highest;
+  const auto& interval = std::get<time_interval>(spec.timing);
+  const duration until = interval.reach(side);
+  const duration from = -interval.reach(opposite(side));
   return {until >= duration::zero(), false, std::max(from, duration::zero()), until};
 }
 

@@ -7,8 +7,10 @@
 
 #include <absl/strings/str_join.h>
 
+#include "libcep/operators/closing_key.hpp"
 #include "libcep/operators/join/join_stage.hpp"
 #include "libcep/operators/plan_parts.hpp"
+#include "libcep/operators/source/event_times.hpp"
 #include "libcep/state/stable_hash.hpp"
 
 namespace cep {
@@ -22,7 +24,8 @@ constexpr std::array<const char*, 6> kind_names = {"inner", "left", "right",
 /// How far a result's event time can be beyond that of its row from this side; nothing for a table.
 std::optional<duration> added_lag(const join_spec& spec, join_side side) {
   if (const auto* interval = std::get_if<time_interval>(&spec.timing)) {
-    return std::max(side == left_side ? interval->highest : -interval->lowest, duration::zero());
+    if (interval->reach(side) == no_time_bound) return std::nullopt;
+    return std::max(interval->reach(side), duration::zero());
   }
   const auto* lookup = std::get_if<table_lookup>(&spec.timing);
   if (side == (lookup != nullptr ? lookup->table : right_side)) return std::nullopt;
@@ -55,8 +58,19 @@ std::string describe_equalities(const join_spec& spec, const std::vector<std::si
   });
 }
 
+std::string describe_wait(const join_spec& spec, const time_interval& interval, join_side side) {
+  if (const auto& deadline = interval.deadlines[side])
+    return "until " + spec.inputs[side][deadline->column].name;
+  return interval.bounds(side) ? to_string(std::max(interval.reach(side), duration::zero()))
+                               : "for ever";
+}
+
 std::string describe_timing(const join_spec& spec) {
   if (const auto* interval = std::get_if<time_interval>(&spec.timing)) {
+    if (!interval->is_constant()) {
+      return "left waits " + describe_wait(spec, *interval, left_side) + " and right " +
+             describe_wait(spec, *interval, right_side);
+    }
     return "right from " + to_string(interval->lowest) + " to " + to_string(interval->highest) +
            " after left";
   }
@@ -93,7 +107,7 @@ std::string describe_index(const join_spec& spec) {
 /// Whether the side's rows wait for the other's.
 bool is_held(const join_spec& spec, join_side side) {
   if (const auto* interval = std::get_if<time_interval>(&spec.timing)) {
-    return (side == left_side ? interval->highest : -interval->lowest) >= duration::zero();
+    return interval->reach(side) >= duration::zero();
   }
   return side == first_input(spec);
 }
@@ -127,10 +141,54 @@ join_side first_input(const join_spec& spec) {
   return std::holds_alternative<latest_before>(spec.timing) ? right_side : left_side;
 }
 
+join_spec without_alternatives(join_spec spec) {
+  const std::size_t right_offset = spec.inputs[left_side].size();
+  std::vector<expression> ways;
+  for (const std::vector<std::size_t>& keys : std::exchange(spec.alternatives, {})) {
+    std::vector<expression> equalities;
+    for (const std::size_t key : keys) {
+      const std::size_t right = spec.keys[right_side][key];
+      const field& other = spec.inputs[right_side][right];
+      equalities.push_back(
+          make_call("=", {make_column(spec.inputs[left_side], spec.keys[left_side][key]),
+                          make_column(right_offset + right, other.type, other.name)}));
+    }
+    ways.push_back(make_and(std::move(equalities)));
+  }
+  if (!ways.empty())
+    spec.condition =
+        make_and({make_or(std::move(ways)), spec.condition.value_or(make_constant(true))});
+  for (std::vector<std::size_t>& keys : spec.keys) keys.resize(spec.common_keys);
+  spec.index = join_index::combined;
+  return spec;
+}
+
+buffer<timestamp> join_deadlines(const join_spec& spec, join_side side, const batch& rows) {
+  const auto& interval = std::get<time_interval>(spec.timing);
+  const std::optional<deadline_column>& given = interval.deadlines[side];
+  const column values = given ? take(rows.column_at(given->column), rows.rows()) : column();
+  const auto ends = given ? event_times(values, given->unit) : shared_span<timestamp>();
+  buffer<timestamp> deadlines(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const timestamp own = rows.times()[rows.rows()[i]];
+    timestamp last = end_of_input;
+    if (interval.reach(side) != no_time_bound) last = saturating_add(own, interval.reach(side));
+    // A number that is too large for a time stands for never.
+    if (given && (values.is_null(i) || ends[i] != start_of_time))
+      last = saturating_add(ends[i], given->slack);
+    deadlines[i] = std::min(std::max(own, last), end_of_input);
+  }
+  return deadlines;
+}
+
 std::uint64_t hash_join_rule(const join_spec& spec, const per_side<column_ids>& ids) {
   std::uint64_t timing = 0;
   if (const auto* interval = std::get_if<time_interval>(&spec.timing)) {
     timing = stable_hash("interval", interval->lowest, interval->highest);
+    for (const join_side side : both_sides) {
+      if (const auto& deadline = interval->deadlines[side])
+        timing = stable_hash(timing, side, ids[side][deadline->column], deadline->slack);
+    }
   } else if (const auto* asof = std::get_if<latest_before>(&spec.timing)) {
     const auto exact = [&](join_side side) {
       return asof->picoseconds ? ids[side][(*asof->picoseconds)[side]] : 0;
@@ -179,6 +237,9 @@ stage_plan plan_join(join_spec spec, per_side<column_ids> ids) {
     return stored_columns(*shared, sides[input], wanted.front());
   };
   plan.make = [shared, ids](const stage_context& context) {
+    const auto* interval = std::get_if<time_interval>(&shared->timing);
+    if (interval != nullptr && !interval->is_constant())
+      return make_deadline_join(*shared, ids, context);
     return std::holds_alternative<latest_before>(shared->timing)
                ? make_asof_join(*shared, ids, context)
                : make_interval_join(*shared, ids, context);

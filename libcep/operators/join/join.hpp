@@ -35,10 +35,34 @@ constexpr bool shows_right_side(join_kind kind) {
   return kind != join_kind::semi && kind != join_kind::anti;
 }
 
+/// A column that says how long its row waits, such as an auction's end. The join's condition sees
+/// to it that no row of the other side matches whose event time is more than `slack` after that.
+struct deadline_column {
+  std::size_t column = 0;
+  time_unit unit = time_unit::ns;
+  duration slack{0};
+};
+
+inline constexpr duration no_time_bound = duration::max();
+
 /// Rows match if the right one's event time less the left one's is in this range, ends included.
 struct time_interval {
-  duration lowest;
-  duration highest;
+  duration lowest = -no_time_bound;
+  duration highest = no_time_bound;
+  /// For a side whose reach is no_time_bound. Without one, its rows wait for ever.
+  per_side<std::optional<deadline_column>> deadlines{};
+
+  /// How long after its own time a row of the side can be matched.
+  duration reach(join_side side) const { return side == left_side ? highest : -lowest; }
+  bool is_constant() const {
+    return reach(left_side) != no_time_bound && reach(right_side) != no_time_bound;
+  }
+  bool bounds(join_side side) const { return reach(side) != no_time_bound || deadlines[side]; }
+  bool is_bounded() const { return bounds(left_side) && bounds(right_side); }
+  bool admits(timestamp left, timestamp right) const {
+    return (highest == no_time_bound || right <= saturating_add(left, highest)) &&
+           (lowest == -no_time_bound || right >= saturating_add(left, lowest));
+  }
 };
 
 /// One side is read whole before the other, which is not stored. See plan_table_load.
@@ -78,7 +102,16 @@ struct join_spec {
   std::optional<expression> condition;
   /// The query, to which a pair whose condition fails is put down.
   location where;
+  /// If it has no time bound: the error for a query that gives only final rows.
+  std::optional<diagnostic> unbounded;
 };
+
+/// The same join, with a condition in place of its alternatives.
+join_spec without_alternatives(join_spec spec);
+
+/// For a join by a time_interval: the last time that each of the side's rows can be matched at. It
+/// is from the row's own time to end_of_input.
+buffer<timestamp> join_deadlines(const join_spec& spec, join_side side, const batch& rows);
 
 /// The side that is the stage's first input, and so comes first among rows of equal time.
 join_side first_input(const join_spec& spec);

@@ -22,6 +22,9 @@ column_mask stored_columns(const join_spec& spec, join_side side, const column_m
   column_mask stored(spec.inputs[side].size());
   for (std::size_t i = 0; i < stored.size(); ++i) stored[i] = used[first + i];
   for (const std::size_t key : spec.keys[side]) stored[key] = true;
+  const auto* interval = std::get_if<time_interval>(&spec.timing);
+  if (interval != nullptr && interval->deadlines[side])
+    stored[interval->deadlines[side]->column] = true;
   const auto* asof = std::get_if<latest_before>(&spec.timing);
   if (asof != nullptr && asof->picoseconds) stored[(*asof->picoseconds)[side]] = true;
   return stored;

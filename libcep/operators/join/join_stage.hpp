@@ -22,6 +22,16 @@ std::unique_ptr<stage> make_interval_join(const join_spec& spec, const per_side<
                                           const stage_context& context);
 std::unique_ptr<stage> make_asof_join(const join_spec& spec, const per_side<column_ids>& ids,
                                       const stage_context& context);
+std::unique_ptr<stage> make_deadline_join(const join_spec& spec, const per_side<column_ids>& ids,
+                                          const stage_context& context);
+
+/// Set in the tie of a row that expired unmatched, which follows every row that arrives at its
+/// deadline.
+inline constexpr std::uint64_t after_arrivals = std::uint64_t{1} << 63U;
+
+/// Where rows leave out of turn, they stay in the store until it is this much over twice the number
+/// of the others.
+inline constexpr std::size_t tolerated_rows = 4096;
 
 class join_stage : public interleaved_stage {
  public:

@@ -17,6 +17,7 @@
 #include "libcep/operators/source/event_times.hpp"
 #include "libcep/operators/source/row_completer.hpp"
 #include "libcep/operators/source/watermarker_state.hpp"
+#include "libcep/state/stable_hash.hpp"
 
 namespace cep {
 namespace {
@@ -26,8 +27,12 @@ constexpr std::uint64_t shown_rows = 5;
 constexpr std::size_t shown_characters = 100;
 constexpr std::size_t shown_notices = 20;
 
+/// keep_time wants the watermark as if it were one more output.
+constexpr std::size_t watermark_output = rejected_rows + 1;
+
 bool reads_time(const time_rules& time, const std::vector<column_mask>& wanted) {
-  return time.column && (!time.is_guess || judges_lateness(time, wanted));
+  return time.column &&
+         (!time.is_guess || judges_lateness(time, wanted) || wanted.size() > watermark_output);
 }
 
 /// Rounds up to a whole number of the largest unit of which it has at least ten.
@@ -491,6 +496,19 @@ column_mask values_read(const time_rules& time, std::size_t values,
               (i == time.column && reads_time(time, wanted));
   }
   return read;
+}
+
+void keep_time(stage_plan& watermarker) {
+  watermarker.reads = [reads = watermarker.reads](std::size_t input,
+                                                  std::vector<column_mask> wanted) {
+    wanted.resize(watermark_output + 1);
+    return reads(input, wanted);
+  };
+  watermarker.make = [make = watermarker.make](stage_context context) {
+    context.wanted.resize(watermark_output + 1);
+    return make(context);
+  };
+  watermarker.identity.logic = stable_hash(watermarker.identity.logic, watermarker.description);
 }
 
 std::unique_ptr<stage> make_watermarker(const ordering_setup& setup, const schema& columns,

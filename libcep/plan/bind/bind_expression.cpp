@@ -48,8 +48,11 @@ expression call_scalar(const catalog& functions, const sql::expression& call,
       throw user_error("UNNEST stands in FROM", call.where,
                        "write FROM t CROSS JOIN UNNEST(items) AS u(item)");
     }
-    for (const std::string_view varying :
-         {"now", "proctime", "current_timestamp", "rand", "random"}) {
+    if (call.function == "proctime") {
+      throw user_error("PROCTIME() cannot be used here", call.where,
+                       "select it in a view, or declare it in the table: p AS PROCTIME()");
+    }
+    for (const std::string_view varying : {"now", "current_timestamp", "rand", "random"}) {
       if (call.function != varying) continue;
       throw user_error(in_quotes(varying) + " would give another result on each run", call.where,
                        "no function reads a clock or is random; rowtime is a row's event time");
@@ -121,6 +124,10 @@ bound_aggregate bind_to_arguments(const aggregate_catalog& aggregates, aggregate
 }
 
 expression bind_call(const expression_binder& binder, const sql::expression& call) {
+  if (call.subquery) {
+    throw user_error(fmt::format("a subquery cannot be used in {}", binder.clause), call.where,
+                     "IN and EXISTS take one in WHERE and in the items of SELECT");
+  }
   check_scalar_call(binder, call);
   if (call.function == months_call) sql::refuse_months(call.where);
   if (auto moved = add_months(binder, call)) return *std::move(moved);

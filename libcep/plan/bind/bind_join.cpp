@@ -6,6 +6,7 @@
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/plan/bind/event_time.hpp"
 #include "libcep/plan/bind/join_planner.hpp"
+#include "libcep/plan/bind/proctime.hpp"
 
 namespace cep {
 namespace {
@@ -158,7 +159,33 @@ std::size_t own_time_column(relation& rows) {
   return rows.node->columns.size() - 1;
 }
 
+/// FOR SYSTEM_TIME AS OF. If the right side is versions in time, and no look-up table, this makes
+/// it an ASOF join, and gives the column of each side that is to be compared.
+std::optional<per_side<std::size_t>> bind_as_of(const binder& script,
+                                                const sql::expression& written,
+                                                per_side<relation>& sides, join_request& request) {
+  if (request.asof || (request.kind != join_kind::inner && request.kind != join_kind::left))
+    throw user_error("FOR SYSTEM_TIME AS OF goes with JOIN and LEFT JOIN", written.where);
+  const bool is_now = stands_for_proctime(script.written(), written);
+  const expression time = is_proctime(written)
+                              ? expression()
+                              : script.expressions(sides[left_side].names, "AS OF").bind(written);
+  const row_facts& right = sides[right_side].node->facts;
+  request.prefers_table = !right.timed || (is_now && right.finite);
+  if (request.prefers_table) return std::nullopt;
+  request.asof = true;
+  if (is_now) require_event_time(*sides[left_side].node, "AS OF a live table", written.where);
+  if (!is_now) order_by_time(sides[left_side].node, time, "AS OF", written.where);
+  return per_side<std::size_t>{
+      is_now ? own_time_column(sides[left_side]) : time.as_column().value(),
+      own_time_column(sides[right_side])};
+}
+
 }  // namespace
+
+void refuse_lone_as_of(const sql::table& table) {
+  throw user_error("FOR SYSTEM_TIME AS OF is for the right side of a JOIN", table.as_of->where);
+}
 
 relation bind_join(binder& script, const sql::join_table& join, const location& where,
                    const from_context& context) {
@@ -169,7 +196,11 @@ relation bind_join(binder& script, const sql::join_table& join, const location& 
       .asof = join.asof,
       .waits = {join.left->wait, join.right->wait},
       .index = hinted_index(join.hints.empty() ? context.select.hints : join.hints),
-      .where = where};
+      .where = where,
+      .state_ttl = script.state_ttl()};
+  if (join.left->as_of) refuse_lone_as_of(*join.left);
+  const std::optional<per_side<std::size_t>> version_times =
+      join.right->as_of ? bind_as_of(script, *join.right->as_of, sides, request) : std::nullopt;
   // Lightning gives its results in the order of the first stream's time.
   std::optional<std::size_t> sorted_by;
   if (request.waits[left_side] || request.waits[right_side]) {
@@ -186,6 +217,14 @@ relation bind_join(binder& script, const sql::join_table& join, const location& 
   }
   bind_conditions(script, join, context, sides, request);
 
+  if (version_times) {
+    const joined_schema both = join_schemas(request.sides);
+    request.conditions.push_back(
+        make_call(">=",
+                  {make_column(both.columns, (*version_times)[left_side]),
+                   make_column(both.columns, both.left_width + (*version_times)[right_side])},
+                  where));
+  }
   request.warn = [&](const diagnostic& problem) { script.warn(problem); };
   const bool shows_right = shows_right_side(request.kind);
   auto [node, right_offset] = plan_join_steps(std::move(request));

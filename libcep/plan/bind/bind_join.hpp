@@ -8,4 +8,6 @@ namespace cep {
 relation bind_join(binder& script, const sql::join_table& join, const location& where,
                    const from_context& context);
 
+[[noreturn]] void refuse_lone_as_of(const sql::table& table);
+
 }  // namespace cep

@@ -11,7 +11,9 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/plan/bind/bind_over.hpp"
+#include "libcep/plan/bind/bind_subquery.hpp"
 #include "libcep/plan/bind/bind_window.hpp"
+#include "libcep/plan/bind/proctime.hpp"
 #include "libcep/plan/bind/projection.hpp"
 
 namespace cep {
@@ -43,11 +45,14 @@ struct grouping_call {
 
 class select_binder {
  public:
-  select_binder(const binder& script, const sql::select& select, relation from,
+  select_binder(binder& script, const sql::select& select, relation from,
                 const sql::query* ordering)
       : script_(script), select_(select), ordering_(ordering), from_(std::move(from)) {}
 
   node_ptr run() {
+    if (any_expression(select_, is_proctime) && !script_.functions().scalars.contains("proctime"))
+      proctime_ = script_.add_proctime(from_, select_.where);
+    subqueries_ = bind_subqueries(script_, select_, from_);
     if (select_.condition) {
       const expression condition =
           values({.name = "WHERE", .aliases = true}).bind_condition(*select_.condition);
@@ -77,6 +82,9 @@ class select_binder {
   std::optional<expression> resolve(const sql::expression& part, clause_rules rules) {
     if (part.kind == sql::expression_kind::name) return resolve_name(part, rules);
     if (part.kind != sql::expression_kind::call) return std::nullopt;
+    if (const auto test = subqueries_.find(part.subquery.get()); test != subqueries_.end())
+      return test->second;
+    if (is_proctime(part)) return proctime_;
     if (part.semantics != sql::match_semantics::unstated) return std::nullopt;
     if (part.over) return rules.over ? std::optional(add_over(part)) : std::nullopt;
     if (rules.aggregates && script_.functions().is_aggregate(part.function)) {
@@ -183,6 +191,9 @@ class select_binder {
   void bind_group_window() {
     for (const sql::expression& key : select_.group_by) {
       auto window = as_group_window(key);
+      if (window && proctime_ && is_proctime(window->time.value()))
+        throw user_error("a window takes PROCTIME() by a name", key.where,
+                         "select it in a view, or declare it in the table");
       if (!window) continue;
       if (group_window_ != nullptr) throw user_error("GROUP BY takes one window", key.where);
       group_window_ = &key;
@@ -238,6 +249,8 @@ class select_binder {
 
   std::string default_name(const sql::expression& written, const expression& bound) const {
     if (written.kind == sql::expression_kind::name) return from_.names.resolve(written.path).name;
+    if (written.subquery) return written.function;
+    if (is_proctime(written)) return "proctime()";
     return bound.as_column() ? bound.name() : to_string(bound);
   }
 
@@ -407,10 +420,12 @@ class select_binder {
     return ordering_ == nullptr ? node_ : make_limit(node_, ordering_->limit, ordering_->offset);
   }
 
-  const binder& script_;
+  binder& script_;
   const sql::select& select_;
   const sql::query* ordering_;
   relation from_;
+  std::optional<expression> proctime_;
+  subquery_values subqueries_;
   const sql::expression* group_window_ = nullptr;
 
   std::vector<expression> items_;
@@ -435,7 +450,7 @@ class select_binder {
 
 }  // namespace
 
-node_ptr bind_select(const binder& script, const sql::select& select, relation from,
+node_ptr bind_select(binder& script, const sql::select& select, relation from,
                      const sql::query* ordering) {
   return select_binder(script, select, std::move(from), ordering).run();
 }

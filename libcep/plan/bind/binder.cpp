@@ -14,6 +14,7 @@
 #include "libcep/plan/bind/create_table.hpp"
 #include "libcep/plan/bind/event_time.hpp"
 #include "libcep/plan/bind/order_by.hpp"
+#include "libcep/plan/bind/proctime.hpp"
 #include "libcep/plan/bind/projection.hpp"
 #include "libcep/plan/bind/sql_functions.hpp"
 #include "libcep/sql/token_cursor.hpp"
@@ -66,6 +67,7 @@ void unify_columns(std::vector<std::vector<expression>>& rows, const std::vector
 binder::binder(logical_plan& plan, const query_setup& setup, const sql::script& script)
     : plan_(plan),
       setup_(setup),
+      script_(script),
       own_functions_(
           script.functions.empty()
               ? nullptr
@@ -100,11 +102,6 @@ void binder::declare(const sql::create_table& table) {
 
 node_ptr binder::declare_result(const sql::identifier& name, const node_ptr& result) {
   node_ptr shared = reads_.of(name.text) > 0 ? make_shared_view(result, name.text) : result;
-  for (const definition& each : definitions_) {
-    if (each.table == nullptr || !same_name(each.name, name.text)) continue;
-    throw user_error("a table can only be read, so it cannot take a result", name.where,
-                     "leave out its CREATE TABLE; a sink of the topology can read the name");
-  }
   define(name, {name.text, shared}, 0);
   return shared;
 }
@@ -114,20 +111,54 @@ node_ptr binder::find_stream(const sql::identifier& name) {
     definition& known = definitions_[i];
     const bool is_part = known.table != nullptr && same_name(known.name, owner_name(name.text));
     if (is_part && !known.node) {
-      known.node = add_table(plan_, *known.table, setup_, functions_);
+      if (std::ranges::count(written_tables(script_), known.table) > 0) {
+        throw user_error(in_quotes(known.name) + " is written by this script, so it cannot be read",
+                         name.where, "read the query that fills it, or declare a second table");
+      }
+      known.node = add_table(plan_, *known.table, setup_, functions_, proctime_use_in(script_));
       if (reads_.of(known.name) > 1 && !known.node->inputs.empty()) {
         known.node = make_shared_view(known.node, known.name);
       }
     }
     if (same_name(known.name, name.text)) return known.node;
   }
-  if (const plan_stream* stream = plan_.find_stream(name.text))
-    return make_scan(*stream, name.text);
+  if (const plan_stream* stream = plan_.find_stream(name.text)) return read_stream(*stream, name);
   std::vector<std::string> names = plan_.stream_names();
   for (const definition& known : definitions_) names.push_back(known.name);
   throw user_error("unknown table " + in_quotes(name.text), name.where,
                    names.empty() ? "name a file with --from NAME=PATH, or with CREATE TABLE"
                                  : suggest(name.text, names));
+}
+
+/// A script that names `op` reads another query's changes as the rows that they are.
+node_ptr binder::read_stream(const plan_stream& stream, const sql::identifier& name) const {
+  const auto is_op = [](const sql::expression& part) {
+    return part.kind == sql::expression_kind::name &&
+           same_name(part.path.back().text, op_field().name);
+  };
+  const auto emits = [](const sql::statement& each) {
+    const auto* query = std::get_if<sql::query_statement>(&each);
+    return query != nullptr && query->emit;
+  };
+  const auto is_summary = [&](const sql::expression& part) {
+    return functions_.is_aggregate(part.function);
+  };
+  if (stream.changed && !any_expression(script_, is_op)) {
+    if (setup_.emits_changes || std::ranges::any_of(script_.statements, emits))
+      return stream.changed;
+    if (any_expression(script_, is_summary)) {
+      warn({in_quotes(stream.name) +
+                " is changes, so a row that it takes back counts here once more",
+            name.where, "add EMIT CHANGES to follow its result, or tell its rows apart by 'op'"});
+    }
+  }
+  return without_proctime(make_scan(stream, name.text), name.where);
+}
+
+expression binder::add_proctime(relation& rows, const location& where) const {
+  const auto [node, indexes] = with_proctime(plan_, rows.node, setup_.warn, where);
+  rows.node = node;
+  return indexes.empty() ? make_null(data_type::timestamp) : make_column(node->columns, indexes[0]);
 }
 
 node_ptr binder::bind_rows(const sql::literal_rows& written, const location& where) const {
@@ -200,6 +231,7 @@ relation binder::bind_from(const sql::select& select, const sql::query* ordering
     throw user_error("hints are for joins, and this SELECT has none", select.hints[0].name.where);
   }
   if (!select.from) return {make_literal_rows({}, {{}})};
+  if (select.from->as_of) refuse_lone_as_of(*select.from);
   if (select.from->wait) {
     throw user_error("this WINDOW is for one side of a JOIN", select.from->where,
                      "to group rows by time, use FROM TUMBLE(table, time, size)");

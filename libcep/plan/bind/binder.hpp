@@ -45,6 +45,12 @@ class binder {
   const engine_options& options() const { return setup_.options; }
   void warn(const diagnostic& problem) const { setup_.warn(problem); }
   const catalog& functions() const { return functions_; }
+  const sql::script& written() const { return script_; }
+  std::optional<duration> state_ttl() const {
+    return setup_.state_ttl ? setup_.state_ttl : script_.state_ttl;
+  }
+  /// See with_proctime. It is a NULL if the rows have no time.
+  expression add_proctime(relation& rows, const location& where) const;
   expression_binder expressions(const scope& names, std::string_view clause) const {
     return {functions_, names, clause};
   }
@@ -75,6 +81,7 @@ class binder {
   void define(const sql::identifier& name, definition defined, std::size_t first_rival);
   void define(const sql::view& view, std::size_t first_rival);
   node_ptr find_stream(const sql::identifier& name);
+  node_ptr read_stream(const plan_stream& stream, const sql::identifier& name) const;
   relation bind_form(const sql::table& table, const from_context& context);
   relation bind_from(const sql::select& select, const sql::query* ordering);
   node_ptr bind_union(const sql::query& query);
@@ -82,6 +89,7 @@ class binder {
 
   logical_plan& plan_;
   const query_setup& setup_;
+  const sql::script& script_;
   /// Null unless the script defines functions.
   std::unique_ptr<const catalog> own_functions_;
   const catalog& functions_;

@@ -5,12 +5,12 @@
 #include <set>
 #include <utility>
 
-#include <absl/strings/str_replace.h>
-
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/plan/bind/bind_expression.hpp"
 #include "libcep/plan/bind/event_time.hpp"
+#include "libcep/plan/bind/proctime.hpp"
 #include "libcep/plan/bind/projection.hpp"
+#include "libcep/plan/bind/table_options.hpp"
 #include "libcep/sql/token_cursor.hpp"
 
 namespace cep {
@@ -18,34 +18,7 @@ namespace {
 
 // Options
 
-/// Flink's options that say, with this value, what a source does anyway.
-constexpr auto standing_options = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"csv.ignore-parse-errors", "true"},
-    {"json.ignore-parse-errors", "true"},
-    {"json.fail-on-missing-field", "false"},
-    {"json.timestamp-format.standard", "sql"},
-    {"json.timestamp-format.standard", "iso-8601"},
-    {"csv.disable-quote-character", "false"},
-    {"csv.null-literal", ""},
-});
-
-constexpr auto option_synonyms = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"csv.field-delimiter", "separator"},
-    {"delimiter", "separator"},
-    {"csv.ignore-first-line", "header"},
-    {"csv.quote-character", "quote"},
-    {"csv.escape-character", "escape"},
-});
-
-bool names_the_type(const sql::table_option& option) {
-  return same_name(option.key.text, "connector") || same_name(option.key.text, "type");
-}
-
-const source_type& type_of_source(const sql::create_table& table, const query_setup& setup) {
-  const auto chosen = std::ranges::find_if(table.options, names_the_type);
-  sql::identifier name =
-      chosen == table.options.end() ? sql::identifier{"file", table.name.where} : chosen->value;
-  if (name.text == "filesystem") name.text = "file";
+const source_type& type_of_source(const sql::identifier& name, const query_setup& setup) {
   std::vector<std::string> known;
   if (setup.types != nullptr) {
     for (const auto& [each, type] : setup.types->sources()) {
@@ -57,48 +30,30 @@ const source_type& type_of_source(const sql::create_table& table, const query_se
                    suggest(name.text, known));
 }
 
-/// The setting that the option stands for; nothing if it asks for what is done anyway.
-std::optional<std::string> setting_for(const sql::table_option& option) {
-  const std::string key = sql::to_lower(option.key.text);
-  std::optional<std::string_view> standing;
-  for (const auto& [name, held] : standing_options) {
-    if (name == key && same_name(held, option.value.text)) return std::nullopt;
-    if (name == key) standing = held;
-  }
-  if (standing) {
-    throw user_error(
-        in_quotes(key) + " can only be " + in_quotes(*standing), option.value.where,
-        key.ends_with("errors") ? "to fail at a bad row, use --strict or engine.strict" : "");
-  }
-  for (const auto& [name, setting] : option_synonyms) {
-    if (name == key) return std::string(setting);
-  }
-  return absl::StrReplaceAll(key, {{"-", "_"}});
-}
-
-std::string path_in(const sql::identifier& written, const query_setup& setup) {
-  constexpr std::string_view scheme = "file://";
-  std::string path = written.text.substr(written.text.starts_with(scheme) ? scheme.size() : 0);
-  if (!setup.resolve_path) return path;
-  return setup.resolve_path(std::move(path), written.where);
-}
-
-void apply_options(const sql::create_table& table, const source_type& type,
+void apply_options(const table_connector& connector, const source_type& type,
                    const query_setup& setup, settings& values) {
-  std::set<std::string> given;
-  for (const sql::table_option& option : table.options) {
-    const auto name = names_the_type(option) ? "type" : setting_for(option);
-    if (!name) continue;
-    if (!given.insert(*name).second) {
-      throw user_error(in_quotes(option.key.text) + " is given twice", option.key.where);
-    }
-    if (names_the_type(option)) continue;
-    const auto spec = std::ranges::find(type.accepts, *name, &setting_spec::name);
+  for (const table_setting& each : connector.settings) {
+    const auto spec = std::ranges::find(type.accepts, each.key, &setting_spec::name);
     const bool known = spec != type.accepts.end();
-    const bool is_path = known && spec->type == setting_type::path;
-    values.set(*name, is_path ? path_in(option.value, setup) : option.value.text,
-               known ? option.value.where : option.key.where);
+    const bool is_resolved = known && spec->type == setting_type::path && setup.resolve_path;
+    values.set(each.key,
+               is_resolved ? setup.resolve_path(std::get<std::string>(each.value), each.value_place)
+                           : each.value,
+               known ? each.value_place : each.key_place);
   }
+}
+
+/// Has a live source record when its rows arrive, and perhaps go by that.
+void provide_proctime(const source_type& type, proctime_use use, settings& values) {
+  const bool is_live =
+      type.name == "file"
+          ? values.has("path") && is_pipe(values.get<std::string>("path"))
+          : std::ranges::count(type.accepts, "arrival_time", &setting_spec::name) > 0;
+  if (use == proctime_use::none || !is_live) return;
+  if (!values.has("arrival_time")) values.set("arrival_time", std::string(proctime_column));
+  if (use != proctime_use::as_time) return;
+  values.set("time", values.get<std::string>("arrival_time"));
+  values.set("delay", duration::zero());
 }
 
 // Columns
@@ -260,10 +215,10 @@ duration watermark_delay(const sql::watermark& mark, const time_setting& time,
                    "write WATERMARK FOR " + column + " AS " + column + " - INTERVAL '5' SECOND");
 }
 
-settings settings_for(const sql::create_table& table, const source_type& type,
-                      const query_setup& setup, const catalog& functions) {
+settings settings_for(const sql::create_table& table, const table_connector& connector,
+                      const source_type& type, const query_setup& setup, const catalog& functions) {
   settings values(type.accepts, table.name.where);
-  apply_options(table, type, setup, values);
+  apply_options(connector, type, setup, values);
   declare_columns(table, values);
   if (table.time) {
     const time_setting time = watermark_column(table, values);
@@ -276,10 +231,14 @@ settings settings_for(const sql::create_table& table, const source_type& type,
   return values;
 }
 
+bool goes_by_watermark(const settings& values) {
+  return !values.has("arrival_time") || *values.find("arrival_time") != *values.find("time");
+}
+
 /// The columns in the order of their declarations. If none of those is read from the records, they
 /// follow those that are inferred.
 node_ptr add_computed_columns(node_ptr rows, const sql::create_table& table, const settings& values,
-                              const catalog& functions) {
+                              const catalog& functions, const logical_plan& plan) {
   const auto is_added = [](const sql::column_definition& each) {
     return each.computed || each.metadata;
   };
@@ -302,7 +261,13 @@ node_ptr add_computed_columns(node_ptr rows, const sql::create_table& table, con
       shown.push_back(each.metadata ? make_cast(read, each.type, each.name.where) : read);
       continue;
     }
-    if (table.time && &each == computed_time(table, values)) {
+    if (is_proctime(*each.computed)) {
+      const auto [node, indexes] = with_proctime(
+          plan, rows, [](const diagnostic&) {}, each.name.where);
+      rows = node;
+      shown.push_back(indexes.empty() ? make_null(data_type::timestamp)
+                                      : make_column(rows->columns, indexes[0]));
+    } else if (table.time && &each == computed_time(table, values) && goes_by_watermark(values)) {
       rows = make_rowtime(rows);
       shown.push_back(all_columns(*rows).back());
     } else {
@@ -318,7 +283,7 @@ node_ptr add_computed_columns(node_ptr rows, const sql::create_table& table, con
 }  // namespace
 
 node_ptr add_table(logical_plan& plan, const sql::create_table& table, const query_setup& setup,
-                   const catalog& functions) {
+                   const catalog& functions, proctime_use proctime) {
   const std::string& name = table.name.text;
   if (plan.find_stream(name) != nullptr || same_name(name, setup.name)) {
     throw user_error("there already is a source or query " + in_quotes(name), table.name.where,
@@ -327,8 +292,10 @@ node_ptr add_table(logical_plan& plan, const sql::create_table& table, const que
   if (name.find('.') != std::string::npos) {
     throw user_error("a table's name cannot hold a dot", table.name.where);
   }
-  const source_type& type = type_of_source(table, setup);
-  const settings values = settings_for(table, type, setup, functions);
+  const table_connector connector = connector_of(table, table_role::source, setup.warn);
+  const source_type& type = type_of_source(connector.type, setup);
+  settings values = settings_for(table, connector, type, setup, functions);
+  provide_proctime(type, proctime, values);
   graph stages;
   type.add({.name = name,
             .values = values,
@@ -337,10 +304,11 @@ node_ptr add_table(logical_plan& plan, const sql::create_table& table, const que
             .warn = setup.warn,
             .bind_expression = expression_reader(&functions, setup.options)},
            stages);
-  plan.add_source(name, std::move(stages));
+  plan.add_source(name, std::move(stages), values);
   const plan_stream* stream = plan.find_stream(name);
   CEP_ASSERT(stream != nullptr);
-  return add_computed_columns(make_scan(*stream, name), table, values, functions);
+  return add_computed_columns(without_proctime(make_scan(*stream, name), table.name.where), table,
+                              values, functions, plan);
 }
 
 }  // namespace cep

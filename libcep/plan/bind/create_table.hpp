@@ -9,6 +9,6 @@ namespace cep {
 
 /// Adds the table's source to the plan, and gives its rows with their computed columns.
 node_ptr add_table(logical_plan& plan, const sql::create_table& table, const query_setup& setup,
-                   const catalog& functions);
+                   const catalog& functions, proctime_use proctime);
 
 }  // namespace cep

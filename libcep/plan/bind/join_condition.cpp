@@ -194,4 +194,27 @@ std::optional<time_bound> as_time_bound(const expression& condition, const joine
   return bound;
 }
 
+std::optional<found_deadline> as_deadline(const expression& condition, const joined_schema& both) {
+  const bool greater = condition.is_call(">") || condition.is_call(">=");
+  if (!greater && !condition.is_call("<") && !condition.is_call("<=")) return std::nullopt;
+  const expression& smaller = condition.arguments()[greater ? 1 : 0];
+  const expression& larger = condition.arguments()[greater ? 0 : 1];
+  const auto is_number = [](data_type type) {
+    return type == data_type::bigint || type == data_type::real || type == number_type ||
+           is_decimal(type);
+  };
+  const bool is_widened = smaller.kind() == expression_kind::cast &&
+                          smaller.type() != data_type::bigint && is_number(smaller.type()) &&
+                          smaller.arguments()[0].type() == data_type::bigint;
+  const auto time = (is_widened ? smaller.arguments()[0] : smaller).as_column();
+  const auto side = both.side_of(larger);
+  if (!time || !both.columns[*time].time || !side || *side == both.side_of(*time))
+    return std::nullopt;
+  const bool is_whole = larger.type() == data_type::timestamp || larger.type() == data_type::bigint;
+  if (!is_whole && !is_number(larger.type())) return std::nullopt;
+  return found_deadline{*side,
+                        both.within(*side, is_whole ? larger : make_cast(larger, data_type::real)),
+                        *both.columns[*time].time, is_whole && smaller.type() != data_type::real};
+}
+
 }  // namespace cep

@@ -63,4 +63,17 @@ struct time_bound {
 std::optional<time_bound> as_time_bound(const expression& condition, const joined_schema& both,
                                         const location& where);
 
+/// A value of one side that the other side's time is not above in a match: b.t <= a.expires.
+struct found_deadline {
+  join_side side = left_side;
+  /// Over that side's columns alone.
+  expression value;
+  /// That of the other side's column.
+  time_attribute time;
+  /// Whether neither is a DOUBLE.
+  bool is_whole = true;
+};
+
+std::optional<found_deadline> as_deadline(const expression& condition, const joined_schema& both);
+
 }  // namespace cep

@@ -23,8 +23,14 @@ class join_planner {
     spec_.kind = request_.kind;
     spec_.where = request_.where;
     const per_side<bool> timed = {facts(left_side).timed, facts(right_side).timed};
-    if (!timed[right_side] &&
-        (timed[left_side] || facts(right_side).finite || !facts(left_side).finite)) {
+    const auto is_bound = [&](const expression& each) {
+      return as_time_bound(each, both_, request_.where).has_value();
+    };
+    if (request_.prefers_table && facts(right_side).finite &&
+        std::ranges::none_of(request_.conditions, is_bound)) {
+      table_ = right_side;
+    } else if (!timed[right_side] &&
+               (timed[left_side] || facts(right_side).finite || !facts(left_side).finite)) {
       table_ = right_side;
     } else if (!timed[left_side]) {
       table_ = left_side;
@@ -48,12 +54,21 @@ class join_planner {
         return index < both_.left_width ? index : index - both_.left_width + right_offset;
       });
     }
+    const auto* interval = std::get_if<time_interval>(&spec_.timing);
+    if (interval != nullptr && !interval->is_constant())
+      spec_ = without_alternatives(std::move(spec_));
     const join_side first = first_input(spec_);
     const bool shows_stream = table_ != left_side || shows_right_side(spec_.kind);
-    const row_facts joined{.timed = !table_ || (shows_stream && facts(opposite(*table_)).timed),
-                           .finite = facts(left_side).finite && facts(right_side).finite};
+    // With no bound, no row is too late to be joined.
+    const bool by_time = !table_ && !spec_.unbounded;
+    const row_facts joined{
+        .timed = by_time || (table_ && shows_stream && facts(opposite(*table_)).timed),
+        .finite = facts(left_side).finite && facts(right_side).finite};
     return {make_node(std::move(spec_), {request_.sides[first], request_.sides[opposite(first)]},
-                      table_ ? time_use::as_its_reader : time_use::needed, joined),
+                      table_    ? time_use::as_its_reader
+                      : by_time ? time_use::needed
+                                : time_use::unneeded,
+                      joined),
             right_offset};
   }
 
@@ -93,6 +108,7 @@ class join_planner {
   /// This and take_keys answer whether the join now ensures the condition.
   bool take_time_bound(const expression& condition) {
     const auto bound = table_ ? std::nullopt : as_time_bound(condition, both_, request_.where);
+    if (!bound && !table_ && !request_.asof) take_deadline(condition);
     if (!bound) return false;
     if (request_.asof) return take_asof_bound(*bound);
     const per_side<duration> lags = {column_of(*bound, left_side).time->lag,
@@ -108,7 +124,13 @@ class join_planner {
     };
     if (bound->lowest) bound_below(widened(*bound->lowest - slack, -lags[left_side]));
     if (bound->highest) bound_above(widened(*bound->highest + slack, lags[right_side]));
+    if (exact) exact_bounds_.push_back(condition);
     return exact;
+  }
+
+  void take_deadline(const expression& condition) {
+    const auto found = as_deadline(condition, both_);
+    if (found && !deadlines_[found->side]) deadlines_[found->side] = found;
   }
 
   void bound_below(duration limit) { lowest_ = std::max(lowest_.value_or(limit), limit); }
@@ -167,19 +189,31 @@ class join_planner {
       bound_above(waits[left_side].value_or(duration::zero()));
       bound_below(-waits[right_side].value_or(duration::zero()));
     }
-    if (!lowest_ || !highest_) {
-      throw user_error(
-          fmt::format("this join has no {}time bound, so it would have to keep every row for ever",
-                      lowest_    ? "upper "
-                      : highest_ ? "lower "
-                                 : ""),
-          request_.where,
-          fmt::format(
-              "add AND {1} BETWEEN {0} AND {0} + INTERVAL '1' MINUTE, or use ASOF JOIN; if one "
-              "side is a look-up table, read it with --time NAME=none or time = \"none\"",
-              time_name(left_side), time_name(right_side)));
+    if (highest_) deadlines_[left_side].reset();
+    if (lowest_) deadlines_[right_side].reset();
+    if (request_.state_ttl && !highest_ && !deadlines_[left_side]) highest_ = request_.state_ttl;
+    if (request_.state_ttl && !lowest_ && !deadlines_[right_side]) lowest_ = -*request_.state_ttl;
+    const bool has_upper = highest_ || deadlines_[left_side];
+    const bool has_lower = lowest_ || deadlines_[right_side];
+    if (has_upper && has_lower) {
+      spec_.timing =
+          time_interval{lowest_.value_or(-no_time_bound), highest_.value_or(no_time_bound)};
+      return;
     }
-    spec_.timing = time_interval{*lowest_, *highest_};
+    deadlines_ = {};
+    rest_.insert(rest_.end(), exact_bounds_.begin(), exact_bounds_.end());
+    spec_.timing = time_interval{};
+    spec_.unbounded = diagnostic{
+        fmt::format("this join has no {}time bound, so it would have to keep every row for ever",
+                    has_lower   ? "upper "
+                    : has_upper ? "lower "
+                                : ""),
+        request_.where,
+        fmt::format(
+            "add AND {1} BETWEEN {0} AND {0} + INTERVAL '1' MINUTE, or use ASOF JOIN; if one "
+            "side is a look-up table, read it with --time NAME=none or time = \"none\"\n  "
+            "with EMIT CHANGES, or with a state_ttl, a join needs no bound",
+            time_name(left_side), time_name(right_side))};
   }
 
   void choose_asof_timing() {
@@ -235,8 +269,16 @@ class join_planner {
     std::vector<expression> values;
     values.reserve(keys_.size());
     for (const key_pair& key : keys_) values.push_back(key[side]);
+    if (deadlines_[side]) values.push_back(deadlines_[side]->value);
     located_columns keyed = append(node, values, request_.where);
     node = keyed.node;
+    if (const auto& found = deadlines_[side]) {
+      std::get<time_interval>(spec_.timing).deadlines[side] = {
+          keyed.indexes.back(), found->time.unit,
+          std::min(found->time.lag, duration::max() / 2) +
+              (found->is_whole ? duration(0) : rounding_slack)};
+      keyed.indexes.pop_back();
+    }
     spec_.keys[side] = std::move(keyed.indexes);
     if (asof_) {
       node = order_by_time(node, make_column(node->columns, asof_->columns[side]), "ASOF JOIN",
@@ -259,6 +301,9 @@ class join_planner {
   std::vector<std::vector<key_pair>> alternatives_;
   std::optional<duration> lowest_;
   std::optional<duration> highest_;
+  /// The conditions that those two ensure.
+  std::vector<expression> exact_bounds_;
+  per_side<std::optional<found_deadline>> deadlines_;
   std::optional<time_bound> asof_;
   /// A bound with an offset picks the row only if no plain one is there to do so.
   bool takes_offset_ = false;

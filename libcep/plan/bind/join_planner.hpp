@@ -25,6 +25,11 @@ struct join_request {
   std::optional<join_index> index;
   location where;
   std::function<void(const diagnostic&)> warn;
+  /// Stands in for a time bound that is missing.
+  std::optional<duration> state_ttl;
+  /// Whether a right side that ends is a look-up table even if it has a time, unless a condition
+  /// bounds that.
+  bool prefers_table = false;
 };
 
 struct planned_join {
@@ -35,7 +40,7 @@ struct planned_join {
 
 joined_schema join_schemas(const per_side<node_ptr>& sides);
 
-/// Throws user_error, with the mend, for a join whose state would grow without end.
+/// A join whose state would grow without end is marked `unbounded`, for bind_emit to judge.
 planned_join plan_join_steps(join_request request);
 
 }  // namespace cep

@@ -30,7 +30,8 @@ class read_finder {
  public:
   using visitor = std::function<void(const sql::identifier& name, bool defined)>;
 
-  explicit read_finder(visitor visit) : visit_(std::move(visit)) {}
+  explicit read_finder(visitor visit, std::function<void(const sql::select&)> visit_select = {})
+      : visit_(std::move(visit)), visit_select_(std::move(visit_select)) {}
 
   void search(const sql::script& script) {
     for (const sql::statement& each : script.statements) {
@@ -56,6 +57,11 @@ class read_finder {
     for (const sql::view& each : query.with) search(each);
     for (const sql::select& branch : query.branches) {
       for_each_table(branch.from.get(), [this](const sql::table& table) { search(table); });
+      any_expression(branch, [this](const sql::expression& part) {
+        if (part.subquery) search(*part.subquery);
+        return false;
+      });
+      if (visit_select_) visit_select_(branch);
     }
     for (const sql::view& each : query.with) {
       views_.erase(views_.find(sql::to_lower(each.name.text)));
@@ -72,17 +78,19 @@ class read_finder {
   }
 
   visitor visit_;
+  std::function<void(const sql::select&)> visit_select_;
   std::multiset<std::string> views_;
   std::set<std::string> tables_;
 };
 
-class rowtime_finder {
+class expression_finder {
  public:
+  explicit expression_finder(std::function<bool(const sql::expression&)> test)
+      : test_(std::move(test)) {}
+
   bool found() const { return found_; }
 
-  void search(const sql::expression& written) {
-    found_ = found_ || sql::any_part(written, is_rowtime);
-  }
+  void search(const sql::expression& written) { found_ = found_ || sql::any_part(written, test_); }
   void search(const sql::named_expression& item) { search(item.value); }
   void search(const sql::sort_key& sorted) { search(sorted.key); }
   void search(const sql::named_window& window) {
@@ -108,6 +116,7 @@ class rowtime_finder {
   }
 
  private:
+  std::function<bool(const sql::expression&)> test_;
   bool found_ = false;
 };
 
@@ -124,17 +133,39 @@ std::size_t read_counts::of(std::string_view name) const {
   return found == counts_.end() ? 0 : found->second;
 }
 
+std::vector<const sql::create_table*> written_tables(const sql::script& script) {
+  std::set<std::string> targets;
+  for (const sql::statement& each : script.statements) {
+    const auto* result = std::get_if<sql::query_statement>(&each);
+    if (result != nullptr && result->into) targets.insert(sql::to_lower(result->into->text));
+  }
+  std::vector<const sql::create_table*> tables;
+  for (const sql::statement& each : script.statements) {
+    const auto* table = std::get_if<sql::create_table>(&each);
+    if (table != nullptr && targets.erase(sql::to_lower(table->name.text)) > 0)
+      tables.push_back(table);
+  }
+  return tables;
+}
+
 script_names names_in(const sql::script& script) {
+  const std::vector<const sql::create_table*> written = written_tables(script);
+  const auto is_written = [&](const sql::identifier& name) {
+    return std::ranges::any_of(written, [&](const sql::create_table* table) {
+      return same_name(table->name.text, name.text);
+    });
+  };
   script_names names;
   std::set<std::string> listed;
   read_finder([&](const sql::identifier& name, bool defined) {
     if (!defined && listed.insert(sql::to_lower(name.text)).second) names.reads.push_back(name);
   }).search(script);
   for (const sql::statement& each : script.statements) {
-    if (const auto* table = std::get_if<sql::create_table>(&each))
-      names.tables.push_back(table->name);
+    const auto* table = std::get_if<sql::create_table>(&each);
+    if (table != nullptr && !is_written(table->name)) names.tables.push_back(table->name);
     const auto* result = std::get_if<sql::query_statement>(&each);
-    if (result != nullptr && result->into) names.results.push_back(*result->into);
+    if (result != nullptr && result->into && !is_written(*result->into))
+      names.results.push_back(*result->into);
   }
   return names;
 }
@@ -145,25 +176,56 @@ bool is_rowtime(const sql::expression& written) {
   return name == "rowtime" || name.ends_with(".rowtime");
 }
 
-bool uses_rowtime(const sql::select& select, const sql::query* ordering) {
-  rowtime_finder finder;
+bool any_expression(const sql::select& select,
+                    const std::function<bool(const sql::expression&)>& test) {
+  expression_finder finder(test);
   finder.search(select.items);
   finder.search(select.condition);
   finder.search(select.group_by);
   finder.search(select.having);
   finder.search(select.windows);
   finder.search(select.qualify);
-  if (ordering != nullptr) finder.search(ordering->order_by);
   for_each_table(select.from.get(), [&](const sql::table& table) { finder.search(table); });
   return finder.found();
 }
 
-bool has_join(const sql::table* table) {
+bool uses_rowtime(const sql::select& select, const sql::query* ordering) {
+  expression_finder finder(is_rowtime);
+  if (ordering != nullptr) finder.search(ordering->order_by);
+  return finder.found() || any_expression(select, is_rowtime);
+}
+
+bool any_table(const sql::table* table, const std::function<bool(const sql::table&)>& test) {
   bool found = false;
-  for_each_table(table, [&](const sql::table& each) {
-    found = found || std::holds_alternative<sql::join_table>(each.form);
-  });
+  for_each_table(table, [&](const sql::table& each) { found = found || test(each); });
   return found;
+}
+
+bool has_join(const sql::table* table) {
+  return any_table(table, [](const sql::table& each) {
+    return std::holds_alternative<sql::join_table>(each.form);
+  });
+}
+
+bool any_select(const sql::script& script, const std::function<bool(const sql::select&)>& test) {
+  bool found = false;
+  read_finder([](const sql::identifier& /*name*/, bool /*defined*/) {},
+              [&](const sql::select& select) { found = found || test(select); })
+      .search(script);
+  return found;
+}
+
+bool any_expression(const sql::script& script,
+                    const std::function<bool(const sql::expression&)>& test) {
+  expression_finder finder(test);
+  for (const sql::statement& each : script.statements) {
+    const auto* table = std::get_if<sql::create_table>(&each);
+    if (table == nullptr) continue;
+    for (const sql::column_definition& defined : table->columns) finder.search(defined.computed);
+  }
+  return finder.found() || any_select(script, [&](const sql::select& select) {
+           return any_expression(select, test);
+         });
 }
 
 }  // namespace cep

@@ -115,6 +115,20 @@ class logic_hasher {
                        spec.show_timeouts, shows_names ? stable_hash(spec.variables) : 0);
   }
 
+  std::uint64_t operator()(const emit_op& op) const {
+    return stable_hash("emit", op.rules.every, op.rules.state_ttl, op.rules.shows_op,
+                       op.opens_windows);
+  }
+
+  std::uint64_t operator()(const changes_op& op) const {
+    std::uint64_t hash = (*this)(emit_op{op.program.rules});
+    for (const change_step& each : op.program.steps) {
+      const auto* input = std::get_if<input_step>(&each.op);
+      hash = stable_hash(hash, each.logic, each.inputs, input != nullptr ? input->input : 0);
+    }
+    return hash;
+  }
+
  private:
   column_ids places() const { return place_ids(step_.inputs[0]->columns); }
 

@@ -11,8 +11,10 @@
 
 namespace cep {
 
-void logical_plan::add_source(const std::string& name, graph stages) {
+void logical_plan::add_source(const std::string& name, graph stages, const settings& values) {
   name_streams_of(stages);
+  const auto* arrival = std::get_if<std::string>(values.find("arrival_time"));
+  if (arrival != nullptr && streams_.contains(name)) streams_.at(name).arrival_time = *arrival;
   const source_op source{std::make_shared<const graph>(std::move(stages))};
   parts.push_back({name, {{name, make_node({source})}}});
 }
@@ -43,7 +45,9 @@ void logical_plan::add_query(plan_part query) {
     name_stream({each.name,
                  each.node->columns,
                  {facts.timed, facts.finite, facts.timed && facts.has_arrival_order},
-                 true});
+                 true,
+                 "",
+                 each.changed});
   }
   parts.push_back(std::move(query));
 }

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "libcep/flow/settings.hpp"
 #include "libcep/plan/logical/plan_node.hpp"
 
 namespace cep {
@@ -19,6 +20,10 @@ struct plan_stream {
   schema columns;
   row_facts facts;
   bool is_query_result = false;
+  /// For a source: its column with the time of arrival, if it has one.
+  std::string arrival_time;
+  /// For changes: the rows that they are the changes of.
+  node_ptr changed;
 };
 
 /// What a part gives out.
@@ -28,6 +33,8 @@ struct plan_result {
   /// are one node if that makes no difference.
   node_ptr node;
   node_ptr by_time;
+  /// See plan_stream.
+  node_ptr changed;
 };
 
 /// A source, stage, query or sink.
@@ -45,7 +52,7 @@ class logical_plan {
   /// Each of these adds a part and names its streams. They throw user_error if a name is taken.
   ///
   /// `stages` holds what source_type::add has added to an empty graph.
-  void add_source(const std::string& name, graph stages);
+  void add_source(const std::string& name, graph stages, const settings& values);
   /// A stage or sink. Its outputs are NAME.OUTPUT, and the first also NAME.
   void add_registered(const std::string& name, registered_op added, std::vector<node_ptr> scans);
   /// Its streams are its results and NAME.rejected.

@@ -20,6 +20,11 @@ class stage_chooser {
   operator_stage operator()(const registered_op& /*op*/) const { CEP_UNREACHABLE(); }
   operator_stage operator()(const scan_op& /*op*/) const { CEP_UNREACHABLE(); }
   operator_stage operator()(const view_op& /*op*/) const { CEP_UNREACHABLE(); }
+  operator_stage operator()(const emit_op& /*op*/) const { CEP_UNREACHABLE(); }
+
+  operator_stage operator()(const changes_op& op) const {
+    return {"changes", plan_changes(op.program)};
+  }
 
   operator_stage operator()(const values_op& op) const {
     return {"values", plan_literal_rows(step_.columns, op.rows)};

@@ -15,8 +15,8 @@ struct operator_stage {
   stage_plan plan;
 };
 
-/// For any step but a source, a registered stage, a scan or a view. `ids` has those of each input's
-/// columns, which only a plan that is to run needs.
+/// For any step but a source, a registered stage, a scan, a view or an emit_op. `ids` has those of
+/// each input's columns, which only a plan that is to run needs.
 operator_stage stage_for(const plan_node& step, std::vector<column_ids> ids = {});
 
 }  // namespace cep

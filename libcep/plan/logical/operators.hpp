@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "libcep/flow/graph.hpp"
+#include "libcep/operators/changes/change_program.hpp"
 #include "libcep/operators/join/join.hpp"
 #include "libcep/operators/lead.hpp"
 #include "libcep/operators/over.hpp"
@@ -28,6 +29,8 @@ enum class reading_order : std::uint8_t { by_time, as_arrived };
 /// A source, as its type has planned it in a graph of its own.
 struct source_op {
   std::shared_ptr<const graph> stages;
+  /// Whether it reads its time even if no row is ordered by it.
+  bool keeps_time = false;
 };
 
 /// A stage or sink, as its type has planned it.
@@ -108,11 +111,23 @@ struct match_op {
   engine_options limits;
 };
 
+/// The changes of its input's rows. gather_changes puts a changes_op in place of it and of all the
+/// steps below it that would wait.
+struct emit_op {
+  change_rules rules;
+  /// If not, whatever time completes waits for that, as in the plain plan.
+  bool opens_windows = true;
+};
+
+struct changes_op {
+  change_program program;
+};
+
 /// A join's inputs are in the order of first_input.
 using operator_spec =
     std::variant<source_op, registered_op, scan_op, view_op, values_op, rowtime_op, project_op,
                  union_op, limit_op, distinct_op, sort_op, resort_op, top_n_spec, window_op,
                  group_spec, over_spec, table_op, join_spec, match_op, unnest_spec, throttle_spec,
-                 lead_spec>;
+                 lead_spec, emit_op, changes_op>;
 
 }  // namespace cep

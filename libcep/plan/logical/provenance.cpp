@@ -96,6 +96,8 @@ class provenance::tracer {
   column_origins operator()(const source_op& /*op*/) const { return as_source(); }
   column_origins operator()(const registered_op& /*op*/) const { return as_source(); }
   column_origins operator()(const values_op& /*op*/) const { return as_source(); }
+  column_origins operator()(const emit_op& /*op*/) const { return as_source(); }
+  column_origins operator()(const changes_op& /*op*/) const { return as_source(); }
 
   column_origins operator()(const scan_op& op) const {
     const auto found = known_.streams_.find(op.stream);

@@ -7,6 +7,7 @@
 
 #include "libcep/operators/project.hpp"
 #include "libcep/operators/rejected_rows.hpp"
+#include "libcep/operators/source/watermarker.hpp"
 #include "libcep/plan/logical/operator_stage.hpp"
 #include "libcep/state/stable_hash.hpp"
 
@@ -114,18 +115,20 @@ lowering::lowering(graph& stages, std::function<void(const diagnostic&)> warn)
 void lowering::add(const plan_part& part) {
   const plan_node& last = *part.results.back().node;
   CEP_ASSERT(part.results.back().by_time != nullptr);
-  if (const auto* source = last.as<source_op>()) return add_source(*source->stages);
+  if (const auto* source = last.as<source_op>()) return add_source(*source);
   if (last.as<registered_op>() != nullptr) return add_registered(part.name, last);
   add_query(part);
 }
 
-void lowering::add_source(const graph& source) {
+void lowering::add_source(const source_op& op) {
+  const graph& source = *op.stages;
   const std::size_t first = stages_.stages().size();
   const auto renumber = [&](stream_id& id) {
     id.stage = static_cast<stage_id>(first + static_cast<std::size_t>(id.stage));
   };
   for (graph_stage each : source.stages()) {
     std::ranges::for_each(each.inputs, renumber);
+    if (op.keeps_time && each.plan.identity.role == stage_role::watermarker) keep_time(each.plan);
     stages_.add(std::move(each));
   }
   for (const std::string& name : source.stream_names()) {

@@ -22,7 +22,7 @@ class lowering {
  private:
   class query_stages;
 
-  void add_source(const graph& source);
+  void add_source(const source_op& op);
   void add_registered(const std::string& name, const plan_node& node);
   void add_query(const plan_part& query);
   stream_id scanned(const scan_op& scan) const;

@@ -22,12 +22,16 @@ void rewrite(logical_plan& plan) {
   limit_ranks(plan);
   merge_union_picks(plan);
   choose_reading_orders(plan);
+  gather_changes(plan);
 }
 
 void replace_nodes(logical_plan& plan, const std::function<node_ptr(const node_ptr&)>& replace) {
   std::map<node_ptr, node_ptr> done;
   for (plan_part& part : plan.parts) {
-    for (plan_result& each : part.results) each.node = replace_below(each.node, replace, done);
+    for (plan_result& each : part.results) {
+      each.node = replace_below(each.node, replace, done);
+      if (each.by_time) each.by_time = replace_below(each.by_time, replace, done);
+    }
   }
 }
 

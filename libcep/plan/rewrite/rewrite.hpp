@@ -18,9 +18,13 @@ void limit_ranks(logical_plan& plan);
 void merge_union_picks(logical_plan& plan);
 
 /// Has each scan read by time only if a step above it needs that, since doing so leaves late rows
-/// out. A node that is read in both orders becomes two. It sets plan_result::by_time, and so is
-/// last.
+/// out. A node that is read in both orders becomes two. It sets plan_result::by_time.
 void choose_reading_orders(logical_plan& plan);
+
+/// Makes one step of each emit_op and the steps below it that would wait for later rows. It comes
+/// after choose_reading_orders, so that changes are made of the very rows that the plain query
+/// reads.
+void gather_changes(logical_plan& plan);
 
 /// Offers each node once, after its inputs have been replaced, and puts the answer in its place.
 /// That must have the same columns. Nodes that were shared stay so.

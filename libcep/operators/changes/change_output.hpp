@@ -1,0 +1,53 @@
+// Turns the changes of a program's last step into the rows that users see.
+#pragma once
+
+#include "libcep/flow/stage.hpp"
+#include "libcep/operators/changes/change_program.hpp"
+#include "libcep/operators/changes/change_rows.hpp"
+
+namespace cep {
+
+class change_output {
+ public:
+  change_output(change_rules rules, schema columns)
+      : rules_(std::move(rules)), columns_(std::move(columns)) {}
+
+  /// The changes of the input rows from `first` on, whose positions are `places`, by cause.
+  void add(const batch& changes, cause first, std::span<const position> places, emitter& out);
+  /// Emits the changes of a tick that time has passed.
+  void advance(timestamp now, emitter& out);
+  /// Emits what these changes and those that wait for a tick come to, at once.
+  void flush(const batch& changes, position place, emitter& out);
+
+  void save(encoder& out) const;
+  void load(decoder& in);
+  /// Reads changes that were saved before the next load, with this result's columns in place of
+  /// those that it had then. They are paired by name, and a new one is NULL.
+  batch load_rows(decoder& in) const;
+  std::size_t memory_bytes() const { return waiting_bytes_; }
+
+ private:
+  void wait(const batch& changes);
+  void begin_tick(timestamp now);
+  void list(const batch& changes, std::span<const row_index> together, position place);
+  void emit_listed(const batch& changes, emitter& out, bool orders_signs = false);
+
+  change_rules rules_;
+  schema columns_;
+  schema saved_columns_;
+  change_netter netter_;
+
+  /// The changes since the last tick, which are netted each time that their number has doubled.
+  std::vector<batch> waiting_;
+  std::size_t waiting_rows_ = 0;
+  std::size_t waiting_bytes_ = 0;
+  std::size_t netted_rows_ = 0;
+  std::optional<timestamp> next_tick_;
+
+  buffer<row_index> listed_;
+  buffer<char> ops_;
+  buffer<timestamp> times_;
+  buffer<std::uint64_t> ties_;
+};
+
+}  // namespace cep

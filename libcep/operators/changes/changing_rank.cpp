@@ -1,0 +1,376 @@
+// Top N, the last row of each key, and LIMIT. A partition holds the rows that are within the bound
+// in order. If rows can be retracted it holds the others too, since they may move up.
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/container/btree_map.h>
+#include <absl/container/inlined_vector.h>
+
+#include "libcep/data/raw_value.hpp"
+#include "libcep/operators/changes/live_keys.hpp"
+#include "libcep/operators/changes/row_packer.hpp"
+#include "libcep/operators/changes/row_pool.hpp"
+
+namespace cep {
+namespace {
+
+struct ranked_row {
+  /// The keys of ORDER BY, the row's place, and its packed values.
+  std::string bytes;
+  std::uint32_t order_size = 0;
+  std::uint32_t key_size = 0;
+  /// The rank under which it is in the result; 0 if it is not.
+  std::int64_t shown_as = 0;
+  /// The clock when it came.
+  timestamp arrived;
+
+  std::string_view order() const { return {bytes.data(), order_size}; }
+  std::string_view key() const { return {bytes.data(), key_size}; }
+  timestamp time() const {
+    return from_nanos(from_ordered_bytes(from_raw<std::uint64_t>(key().substr(order_size))));
+  }
+  std::string_view id() const { return key().substr(order_size + sizeof(timestamp)); }
+  std::string_view values() const { return std::string_view(bytes).substr(key_size); }
+};
+
+key_rules key_rules_of(const operator_setup& setup, const top_n_spec& ranks) {
+  key_rules keys{ranks.partition, ranks.partition.size(), ranks.closing};
+  keys.idle = ttl_of(setup, keys);
+  return keys;
+}
+
+class changing_rank final : public change_operator {
+ public:
+  changing_rank(const operator_setup& setup, const rank_step& step)
+      : spec_(step.ranks),
+        offset_(step.offset),
+        max_rank_(spec_.max_rank.value_or(UINT64_MAX)),
+        takes_back_(setup.input().retracts),
+        reserve_ttl_(takes_back_ ? setup.program.rules.state_ttl : std::nullopt),
+        wanted_(setup.use().columns),
+        gives_rank_(!spec_.name.empty() && wanted_.back()),
+        tells_ranks_apart_(gives_rank_ || setup.use().order),
+        has_one_place_(max_rank_ == 1 && spec_.kind == rank_kind::row_number),
+        warn_(setup.warn),
+        packer_(spec_.input, setup.input().ids, wanted_),
+        keys_(spec_.input, key_rules_of(setup, spec_)) {}
+
+  batch apply(std::span<const batch> inputs, change_round& round) override {
+    const batch& rows = inputs[0];
+    if (rows.empty()) return {};
+    const std::span<const key_id> ids = keys_.insert(rows);
+    partitions_.resize(keys_.id_limit());
+    const column orders = encode_keys(rows.columns(), rows.rows(), spec_.order);
+    cause current = round.first;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const row_index row = rows.rows()[i];
+      if (const cause by = cause_of(rows, row); by != current) {
+        settle(current, round.clock[current]);
+        current = by;
+      }
+      const timestamp now = round.clock[current];
+      if (keys_.has_expired(ids[i], now)) drop(partitions_[ids[i]]);
+      keys_.renew(ids[i], rows, row, now);
+      key_ = orders.text(i);
+      append_place(key_, rows, row);
+      is_retraction(rows, row) ? erase(ids[i], current)
+                               : insert(ids[i], rows, row, orders.text(i).size(), now);
+    }
+    settle(current, round.clock[current]);
+    batch changes = finish();
+    for (const key_id key : emptied_) {
+      if (partitions_[key].top.empty()) keys_.erase(key);
+    }
+    emptied_.clear();
+    return changes;
+  }
+
+  timestamp advance(std::span<const timestamp> frontiers, timestamp clock) override {
+    keys_.expire(keys_.ends_by_idling() ? clock : frontiers[0],
+                 [this](key_id key) { drop(partitions_[key]); });
+    if (reserve_ttl_ && rows_.size() > sweep_at_) drop_expired_reserves(clock);
+    rows_.sweep();
+    return spec_.closing ? keys_.closing().earliest_result(frontiers[0]) : start_of_time;
+  }
+
+  batch contents(std::span<const batch> /*inputs*/, change_round& round) override {
+    for (const key_id key : keys_.ids()) {
+      for (const pool_index index : partitions_[key].top) {
+        if (rows_[index].shown_as > 0) note(key, index, round.first, change_sign::insertion);
+      }
+    }
+    return finish();
+  }
+
+  void save(step_writer& out) override {
+    packer_.save_layout(out.layout(0));
+    keys_.save(out, [&](key_id key, encoder& entry) {
+      const partition& held = partitions_[key];
+      for (const pool_index index : held.top) save_row(index, true, entry);
+      if (!held.reserve) return;
+      for (const auto& each : *held.reserve) save_row(each.second, false, entry);
+    });
+  }
+
+  void load_layout(std::size_t /*input*/, decoder& in) override { packer_.load_layout(in, warn_); }
+
+  void load(std::size_t /*input*/, decoder& in) override {
+    const key_id key = keys_.load(in);
+    partitions_.resize(keys_.id_limit());
+    while (!in.at_end()) {
+      const bool is_on_top = in.read<bool>();
+      ranked_row row{std::string(in.read_text()), in.read<std::uint32_t>(), 0,
+                     in.read<std::int64_t>(), in.read<timestamp>()};
+      row.key_size = static_cast<std::uint32_t>(row.bytes.size());
+      decoder::expect(row.order_size + sizeof(timestamp) <= row.key_size);
+      packer_.load(in, row.bytes);
+      const pool_index index = rows_.add(std::move(row));
+      is_on_top ? partitions_[key].top.push_back(index) : reserve(partitions_[key], index);
+    }
+  }
+
+  std::size_t state_bytes() const override {
+    constexpr std::size_t index_bytes = 32;
+    return keys_.memory_bytes() + keys_.size() * sizeof(partition) + rows_.memory_bytes() +
+           (takes_back_ ? rows_.size() * index_bytes : 0);
+  }
+
+ private:
+  using sorted_rows = absl::btree_map<std::string_view, pool_index, std::less<>>;
+
+  struct partition {
+    absl::InlinedVector<pool_index, 4> top;
+    /// All of these follow those on top. There are some only while the top is full.
+    std::unique_ptr<sorted_rows> reserve;
+    bool is_touched = false;
+  };
+
+  struct result {
+    std::uint64_t mark;
+    key_life life;
+    pool_index row;
+    std::int64_t rank;
+  };
+
+  auto place_on_top(partition& held) {
+    return std::ranges::partition_point(held.top,
+                                        [&](pool_index each) { return rows_[each].key() < key_; });
+  }
+
+  void insert(key_id key, const batch& rows, row_index row, std::size_t order_size, timestamp now) {
+    partition& held = partitions_[key];
+    const bool is_beyond =
+        takes_back_ ? held.reserve && !held.reserve->empty() && held.reserve->begin()->first < key_
+                    : spec_.kind == rank_kind::row_number && held.top.size() >= max_rank_ &&
+                          (held.top.empty() || rows_[held.top.back()].key() < key_);
+    if (held.top.empty()) emptied_.push_back(key);
+    if (is_beyond && !takes_back_) return;
+    const auto place = is_beyond ? held.top.end() : place_on_top(held);
+    const std::size_t key_size = key_.size();
+    packer_.pack(rows, row, key_);
+    const pool_index index = rows_.add({key_, static_cast<std::uint32_t>(order_size),
+                                        static_cast<std::uint32_t>(key_size), 0, now});
+    if (is_beyond) return reserve(held, index);
+    held.top.insert(place, index);
+    touch(key);
+  }
+
+  /// The row may have expired.
+  void erase(key_id key, cause by) {
+    partition& held = partitions_[key];
+    emptied_.push_back(key);
+    if (auto* const place = place_on_top(held);
+        place != held.top.end() && rows_[*place].key() == key_) {
+      hide(key, *place, by);
+      rows_.remove(*place);
+      held.top.erase(place);
+      touch(key);
+    } else if (held.reserve) {
+      if (const auto found = held.reserve->extract(key_)) rows_.remove(found.mapped());
+    }
+  }
+
+  void reserve(partition& held, pool_index index) {
+    if (!held.reserve) held.reserve = std::make_unique<sorted_rows>();
+    held.reserve->emplace(rows_[index].key(), index);
+  }
+
+  void touch(key_id key) {
+    if (!std::exchange(partitions_[key].is_touched, true)) touched_.push_back(key);
+  }
+
+  void settle(cause by, timestamp now) {
+    for (const key_id key : touched_) {
+      partitions_[key].is_touched = false;
+      rank_again(key, by, now);
+    }
+    touched_.clear();
+  }
+
+  /// The rank of a row that follows those in ranks_.
+  std::uint64_t next_rank(const partition& held, pool_index index) const {
+    const std::size_t before = ranks_.size();
+    if (before == 0 || spec_.kind == rank_kind::row_number) return before + 1;
+    if (rows_[held.top[before - 1]].order() == rows_[index].order()) return ranks_.back();
+    return (spec_.kind == rank_kind::rank ? before : ranks_.back()) + 1;
+  }
+
+  bool has_expired(pool_index index, timestamp now) const {
+    return reserve_ttl_ && saturating_add(rows_[index].arrived, *reserve_ttl_) <= now;
+  }
+
+  /// Moves rows between the top and the reserve until the top is just full, and fills ranks_.
+  void fit_top(key_id key, cause by, timestamp now) {
+    partition& held = partitions_[key];
+    ranks_.clear();
+    while (ranks_.size() < held.top.size()) {
+      const std::uint64_t rank = next_rank(held, held.top[ranks_.size()]);
+      if (rank > max_rank_) break;
+      ranks_.push_back(rank);
+    }
+    for (; held.top.size() > ranks_.size(); held.top.pop_back()) {
+      hide(key, held.top.back(), by);
+      takes_back_ ? reserve(held, held.top.back()) : rows_.remove(held.top.back());
+    }
+    while (held.reserve && !held.reserve->empty()) {
+      const pool_index next = held.reserve->begin()->second;
+      const std::uint64_t rank = next_rank(held, next);
+      if (rank > max_rank_) break;
+      held.reserve->erase(held.reserve->begin());
+      if (has_expired(next, now)) {
+        rows_.remove(next);
+      } else {
+        held.top.push_back(next);
+        ranks_.push_back(rank);
+      }
+    }
+  }
+
+  void rank_again(key_id key, cause by, timestamp now) {
+    fit_top(key, by, now);
+    const auto& top = partitions_[key].top;
+    const auto shown_at = [&](std::size_t place) {
+      return static_cast<std::int64_t>(ranks_[place] > offset_ ? ranks_[place] : 0);
+    };
+    for (std::size_t i = 0; i < top.size(); ++i) {
+      const bool has_moved = tells_ranks_apart_ && rows_[top[i]].shown_as != shown_at(i);
+      if (has_moved || shown_at(i) == 0) hide(key, top[i], by);
+    }
+    for (std::size_t i = 0; i < top.size(); ++i) {
+      const bool is_new = std::exchange(rows_[top[i]].shown_as, shown_at(i)) == 0;
+      if (is_new && shown_at(i) > 0) note(key, top[i], by, change_sign::insertion);
+    }
+  }
+
+  void hide(key_id key, pool_index index, cause by) {
+    if (rows_[index].shown_as > 0) note(key, index, by, change_sign::retraction);
+    rows_[index].shown_as = 0;
+  }
+
+  void note(key_id key, pool_index index, cause by, change_sign sign) {
+    result_keys_.push_back(key);
+    results_.push_back({change_mark(by, sign), keys_.life(key), index, rows_[index].shown_as});
+  }
+
+  void drop(partition& held) {
+    for (const pool_index index : held.top) rows_.remove(index);
+    if (held.reserve) {
+      for (const auto& each : *held.reserve) rows_.remove(each.second);
+    }
+    held = {};
+  }
+
+  void drop_expired_reserves(timestamp clock) {
+    for (partition& held : partitions_) {
+      if (!held.reserve) continue;
+      absl::erase_if(*held.reserve, [&](const auto& each) {
+        if (has_expired(each.second, clock)) rows_.remove(each.second);
+        return has_expired(each.second, clock);
+      });
+    }
+    rows_.sweep();
+    sweep_at_ = 2 * rows_.size();
+  }
+
+  batch finish() {
+    if (results_.empty()) return {};
+    const column partitions = keys_.encoded(result_keys_);
+    std::vector<std::string_view> values;
+    values.reserve(results_.size());
+    buffer<std::int64_t> ranks;
+    change_order order;
+    for (const result& each : results_) {
+      const ranked_row& row = rows_[each.row];
+      order.add_to_id(partitions.text(values.size()));
+      if (keys_.ends_by_idling()) order.add_to_id(to_nanos(each.life.born));
+      if (tells_ranks_apart_) order.add_to_id(each.rank);
+      if (!has_one_place_) order.add_to_id(row.id());
+      order.end_row(each.mark, time_of(each));
+      values.push_back(row.values());
+      ranks.push_back(each.rank);
+    }
+    std::vector<column> columns = packer_.unpack(values, wanted_);
+    if (!spec_.name.empty())
+      columns.push_back(gives_rank_ ? column(data_type::bigint, ranks.share()) : column());
+    result_keys_.clear();
+    results_.clear();
+    return {std::move(columns), order.finish()};
+  }
+
+  /// LIMIT alone leaves rows their times.
+  timestamp time_of(const result& each) const {
+    if (spec_.closing) return keys_.closing().result_time(each.life.due);
+    return spec_.order.empty() && spec_.name.empty() ? rows_[each.row].time() : end_of_input;
+  }
+
+  void save_row(pool_index index, bool is_on_top, encoder& out) const {
+    const ranked_row& row = rows_[index];
+    out.write(is_on_top);
+    out.write_text(row.key());
+    out.write(row.order_size);
+    out.write(row.shown_as);
+    out.write(row.arrived);
+    out.write_text(row.values());
+  }
+
+  const top_n_spec& spec_;
+  std::uint64_t offset_;
+  std::uint64_t max_rank_;
+  bool takes_back_;
+  /// A row that is not on top is forgotten so long after it came.
+  std::optional<duration> reserve_ttl_;
+  const column_mask& wanted_;
+  bool gives_rank_;
+  /// Whether a row that moves to another rank counts as another row.
+  bool tells_ranks_apart_;
+  /// If so, a row that takes another's place counts as an update of it.
+  bool has_one_place_;
+  std::function<void(const std::string&)> warn_;
+
+  row_packer packer_;
+  live_keys keys_;
+  std::vector<partition> partitions_;
+  row_pool<ranked_row> rows_;
+  std::size_t sweep_at_ = 0;
+
+  /// That of the row in hand.
+  std::string key_;
+  std::vector<std::uint64_t> ranks_;
+  std::vector<key_id> touched_;
+  std::vector<key_id> emptied_;
+  buffer<key_id> result_keys_;
+  buffer<result> results_;
+};
+
+}  // namespace
+
+bool holds_rows(const rank_step& step, const column_mask& used) {
+  return step.ranks.max_rank || step.offset > 0 || (!step.ranks.name.empty() && used.back());
+}
+
+std::unique_ptr<change_operator> make_changing_rank(const operator_setup& setup) {
+  return std::make_unique<changing_rank>(setup, std::get<rank_step>(setup.step().op));
+}
+
+}  // namespace cep
