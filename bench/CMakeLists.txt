@@ -7,7 +7,7 @@ set_source_files_properties(
 target_link_libraries(cep_microbench PRIVATE cep_actors cep_soccer benchmark::benchmark_main fmt::fmt)
 
 # These write the input that compare.py reads.
-foreach(name market_data web_data)
+foreach(name market_data nexmark_data web_data)
   add_executable(cep_${name} generate/${name}.cpp)
   cep_strict(cep_${name})
   target_link_libraries(cep_${name} PRIVATE cep_core fmt::fmt)

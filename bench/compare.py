@@ -5,12 +5,14 @@ agree, and prints the median ratio of their speeds. docs/performance.md describe
 import argparse
 import os
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
 from flink import Flink, find_flink
 from inputs import Inputs
+from nexmark import NAMES as NEXMARK_NAMES, Nexmark
 from options import make_parser, parse, scale
 from programs import DUCKDB_VERSION, Failure, Measurement, find_built, find_duckdb, output_of
 from workloads import FLINK_SHARES, STANDARD, WORKLOADS, Arena, Contest
@@ -33,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = make_parser(
         __doc__,
         "bench/compare.py tumble join --peer duckdb --scale 0.2",
-        f"default: {', '.join(STANDARD)}; also: {variants}",
+        f"default: {', '.join(STANDARD)}; also: {variants}, nexmark, or its q0 to q22",
     )
     add = parser.add_argument
     add("--peer", choices=["duckdb", "flink"], help="only this one (default: both)")
@@ -41,12 +43,15 @@ def parse_arguments() -> argparse.Namespace:
     add("--flink", default=os.environ.get("FLINK_HOME"), help="its folder (default: $FLINK_HOME)")
     add("--flink-scale", type=scale, help="--scale for Flink's shorter inputs (default: the same)")
     add("--against", type=Path, help="the folder of another build of cep, to use as the peer")
-    options = parse(parser, WORKLOADS)
+    options = parse(parser, [*WORKLOADS, "nexmark", *NEXMARK_NAMES])
+    named = options.workloads
+    options.nexmark = [name for name in NEXMARK_NAMES if name in named or "nexmark" in named]
+    options.workloads = [name for name in named if name in WORKLOADS]
     if options.peer == "flink":
         for name in options.workloads:
             if name not in FLINK_SHARES:
                 parser.error(f"Flink runs only {', '.join(FLINK_SHARES)}, and not '{name}'")
-    options.workloads = options.workloads or list(STANDARD)
+    options.workloads = options.workloads if named else list(STANDARD)
     return options
 
 
@@ -62,7 +67,8 @@ def set_up(options: argparse.Namespace) -> Arena:
 
 def flink_to_run(options: argparse.Namespace) -> Path | None:
     """Flink's absence is an error only if it was asked for."""
-    if options.against or options.peer == "duckdb" or FLINK_SHARES.keys().isdisjoint(options.workloads):
+    is_needed = options.nexmark or not FLINK_SHARES.keys().isdisjoint(options.workloads)
+    if options.against or options.peer == "duckdb" or not is_needed:
         return None
     try:
         return find_flink(options.flink)
@@ -139,8 +145,12 @@ def main() -> int:
         passed = []
         if options.peer != "flink":
             passed += [compare(name, [arena], options.pairs) for name in options.workloads]
-        if flink:
+        if flink and options.workloads:
             passed += compare_with_flink(flink, arena, options)
+        if options.nexmark:
+            nexmark = Nexmark(arena.cep, arena.duckdb, arena.inputs, arena.answers / "nexmark")
+            with Flink(flink) if flink else nullcontext() as peer:
+                passed.append(nexmark.run(options.nexmark, peer, options.pairs))
     except (Failure, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

@@ -71,6 +71,13 @@ class Inputs:
         path = self._generate(f"requests-{count}.{form}", ["cep_web_data", form, count])
         return [Table("requests", path, WEB_COLUMNS[form], "ts", has_header=form == "csv")]
 
+    def auctions(self, events: int, labels: int) -> tuple[Path, Path]:
+        program = "cep_nexmark_data"
+        return (
+            self._generate(f"nexmark-{events}.jsonl", [program, "events", str(events)]),
+            self._generate(f"nexmark-labels-{labels}.csv", [program, "side", str(labels)]),
+        )
+
     def gzipped(self, table: Table) -> Table:
         path = self._write(table.path.name + ".gz", ["gzip", "--stdout", table.path])
         return replace(table, path=path)
