@@ -62,7 +62,7 @@ void expect_same(const std::vector<std::pair<query, std::string>>& cases) {
 }
 
 TEST(fluent, emits_changes_as_sql_does) {
-  const query totals = from("t").group_by("code").select("code", sum(col("n")).as("total"));
+  const query totals = from("t").group_by("code").select("code", sum("n").as("total"));
   const std::string text = "SELECT code, sum(n) AS total FROM t GROUP BY code EMIT CHANGES";
   expect_same({{totals.emit_changes(), text},
                {totals.emit_changes(1min), text + " EVERY INTERVAL '1' MINUTE"}});

@@ -278,7 +278,8 @@ class changing_rank final : public change_operator {
     if (held.reserve) {
       for (const auto& each : *held.reserve) rows_.remove(each.second);
     }
-    held = {};
+    held.top.clear();
+    held.reserve.reset();
   }
 
   void drop_expired_reserves(timestamp clock) {
