@@ -79,6 +79,8 @@ cluster_compile cluster::compile(const topology& written, const registry& types,
   const document_copier copier(plan.documents);
   cluster_compile whole{cep::compile(
       written, sources.remembering(for_host(types, written, {}), ask_its_node), options)};
+  plan.documents.texts.insert(documents_.begin(), documents_.end());
+  documents_ = plan.documents.texts;
   if (need == node_need::none) return whole;
   gather(whole.compiled.cluster);
   if (const std::lock_guard lock(admitting_); !tls_proxy_) return whole;

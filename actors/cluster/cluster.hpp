@@ -77,6 +77,8 @@ class cluster final : public node_pool, public std::enable_shared_from_this<clus
   std::unique_ptr<tls_proxy> tls_proxy_;
   /// As it was when the TLS proxy was made.
   cluster_plan first_plan_;
+  /// Those of earlier compiles. A source that runs is not planned again, except on a new node.
+  std::map<std::string, std::string> documents_;
   std::uint64_t run_number_ = 0;
   std::uint32_t hosts_admitted_ = 0;
 

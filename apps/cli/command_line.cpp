@@ -77,6 +77,8 @@ void add_query_flags(CLI::App& app, query_flags& flags) {
                  "The event time; a number's unit is s, ms, us, ns or ps", flags.time);
   add_repeatable(app, "--delay", "[NAME=]DURATION",
                  "How far out of order rows may be: 500ms, 2s, 10m, 1h, 7d or all", flags.delay);
+  add_repeatable(app, "--late", "[NAME=]drop|keep",
+                 "Whether a late row still counts in its windows that are open", flags.late);
   add_text(app, "--emit", "changes", "Give the result's changes as rows come", into(flags.emit));
   add_text(app, "--state-ttl", "DURATION", "How long joins, and changing groups, keep what is idle",
            into(flags.state_ttl));

@@ -45,6 +45,7 @@ struct query_flags {
   std::vector<std::string> from;
   std::vector<std::string> time;
   std::vector<std::string> delay;
+  std::vector<std::string> late;
   std::optional<std::string> emit;
   std::optional<std::string> state_ttl;
 };

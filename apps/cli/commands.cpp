@@ -35,7 +35,7 @@ void check(const command& given) {
 bool explains_sql(const command& given) {
   const query_flags& flags = given.query;
   const bool has_sql_flags = flags.file || flags.emit || flags.state_ttl || !flags.from.empty() ||
-                             !flags.time.empty() || !flags.delay.empty();
+                             !flags.time.empty() || !flags.delay.empty() || !flags.late.empty();
   if (!given.subject) return has_sql_flags;
   if (given.subject->ends_with(".sql")) return true;
   std::error_code not_a_path;

@@ -103,6 +103,7 @@ class query_builder {
     check_reads();
     apply_to_sources("--time", "time", given_.query.time);
     apply_to_sources("--delay", "delay", given_.query.delay);
+    apply_to_sources("--late", "late", given_.query.late);
     if (!problems_.empty()) throw user_error(problems_);
     for (topology_table& source : made_.sources) provide_proctime(source);
     std::erase_if(made_.sources, [](const topology_table& each) { return each.entries.empty(); });

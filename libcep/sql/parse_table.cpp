@@ -102,6 +102,8 @@ class window_parser {
       const identifier name = in_.take();
       in_.take();
       parse_named(to_lower(name.text), name.where);
+    } else if ((size_ || window_.step) && in_.accept("FILL")) {
+      parse_named("fill", in_.here());
     } else if (in_.accept("TIME ZONE") || in_.at(token_kind::string)) {
       parse_named("zone", in_.here());
     } else if (!window_.time && lengths_ == 0 && (in_.at("DESCRIPTOR (") || at_column(0))) {
@@ -120,6 +122,10 @@ class window_parser {
     given_.push_back(name);
     if (name == "zone") {
       window_.zone = in_.expect(token_kind::string, "a time zone such as 'Europe/Berlin'");
+    } else if (name == "fill") {
+      window_.fill = in_.at("NULL") || in_.at(token_kind::string)
+                         ? in_.take()
+                         : in_.expect_name("NULL, PREVIOUS or LINEAR");
     } else if (name == "timecol") {
       const bool described = in_.accept("DESCRIPTOR (");
       window_.time = parse_operand(in_);

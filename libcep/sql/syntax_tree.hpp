@@ -161,6 +161,8 @@ struct window_table {
   std::optional<identifier> zone;
   /// Whether the size and the step are written `100 ROWS`.
   bool counts_rows = false;
+  /// What follows FILL.
+  std::optional<identifier> fill;
 };
 
 /// A comma between tables is `cross`.

@@ -79,6 +79,7 @@ struct match_view {
   const std::vector<event>& rows;
   std::size_t start;
   labelling labels;
+  std::int64_t match_number = 0;
 
   number at(std::size_t row) const { return row < rows.size() ? rows[row].v : std::nullopt; }
   number current(std::int64_t shift = 0) const {
@@ -100,6 +101,13 @@ struct match_view {
   }
   number last(std::string_view variables, std::size_t skipped = 0) const {
     return first(variables, rows_of(variables).size() - 1 - skipped);
+  }
+  /// That of the row which lies `shift` after the `index`th of these variables; 0 if there is none.
+  char label_near(std::string_view variables, std::size_t index, std::int64_t shift) const {
+    const auto found = rows_of(variables);
+    if (index >= found.size()) return 0;
+    const std::size_t place = found[index] - start + static_cast<std::size_t>(shift);
+    return place < labels.size() ? static_cast<char>(labels[place] & ~0x20) : char{0};
   }
   std::int64_t count(std::string_view variables) const { return std::ssize(rows_of(variables)); }
   std::multiset<std::int64_t> values(std::string_view variables) const {
@@ -161,6 +169,15 @@ const condition conditions[] = {
      [](view m) {
        return m.labels.size() < 2 || ((m.labels.back() ^ m.labels.end()[-2]) & ~0x20) != 0;
      }},
+    {"NEXT(FIRST(CLASSIFIER(S), 1), 2) IS DISTINCT FROM 'C'",
+     [](view m) { return m.label_near("AB", 1, 2) != 'C'; }},
+    {"NEXT(CLASSIFIER(A)) IS DISTINCT FROM 'A'",
+     [](view m) { return m.label_near("A", m.rows_of("A").size() - 1, 1) != 'A'; }},
+    {"PREV(LAST(CLASSIFIER(S), 1), 2) IS DISTINCT FROM 'B'",
+     [](view m) { return m.label_near("AB", m.rows_of("AB").size() - 2, -2) != 'B'; }},
+    {"v <> MATCH_NUMBER()", [](view m) { return m.current() && m.current() != m.match_number; }},
+    {"count(*) <= 1 + MATCH_NUMBER() % 3",
+     [](view m) { return std::ssize(m.labels) <= 1 + m.match_number % 3; }},
     {"v = A.v", [](view m) { return m.current() && m.current() == m.last("A"); }},
     {"v >= 1 AND A.w = w",
      [](view m) { return at_most(1, m.current()) && m.current() == m.last("A"); }},
@@ -287,17 +304,20 @@ class random_query {
   }
 
   /// Tries one start, and moves `time_` to when that is decided.
-  test::backtracking_result try_start(const std::vector<event>& rows, std::size_t start) {
+  test::backtracking_result try_start(const std::vector<event>& rows, std::size_t start,
+                                      std::int64_t match_number) {
     std::size_t end = start;
     while (end < rows.size() && (!within_ || rows[end].t < rows[start].t + *within_)) ++end;
-    auto result = test::backtracking(end - start, start == 0, [&](const labelling& labels) {
-                    const auto variable = static_cast<std::size_t>((labels.back() & ~0x20) - 'A');
-                    return conditions[defined_[variable]].holds({rows, start, labels});
-                  }).run(pattern_);
+    auto result =
+        test::backtracking(end - start, start == 0, [&](const labelling& labels) {
+          const auto variable = static_cast<std::size_t>((labels.back() & ~0x20) - 'A');
+          return conditions[defined_[variable]].holds({rows, start, labels, match_number});
+        }).run(pattern_);
     const std::int64_t decided = !result.unfinished ? rows[start + result.rows_seen - 1].t
                                  : within_          ? rows[start].t + *within_
                                                     : events.back().t;
-    const bool waits_for_earlier = skip_ != 2 || numbered_ || output_ == 4;
+    const bool waits_for_earlier =
+        skip_ != 2 || text().find("MATCH_NUMBER") != std::string::npos || output_ == 4;
     time_ = waits_for_earlier && start > 0 ? std::max(time_, decided) : decided;
     return result;
   }
@@ -306,7 +326,7 @@ class random_query {
     std::int64_t matches = 0;
     std::size_t covered = 0;
     for (std::size_t start = 0; start < rows.size();) {
-      const test::backtracking_result result = try_start(rows, start);
+      const test::backtracking_result result = try_start(rows, start, matches + 1);
       const match_view found{rows, start++, result.match.value_or(result.unfinished.value_or(""))};
       if (!result.match) {
         if (output_ == 1 && within_ && result.unfinished) add_line(found, found, {});

@@ -170,6 +170,10 @@ class Reading(AvroCase):
             {"id": 1.5, "label": None, "more": 5},
         ]
         self.assertEqual(self.copy(path="d")[0], expected)
+        self.write("r.avsc", json.dumps(record("R", id="double")))
+        self.assert_ends(self.copy(path="d", schema_file="r.avsc")[1], 2, "set its 'format'")
+        rows, _ = self.copy(path="d", schema_file="r.avsc", format="avro")
+        self.assertEqual(rows, [{"id": 0}, {"id": 1.5}])
 
     def test_a_schema_file_gives_defaults_and_aliases(self):
         inner = record("In", a="int")

@@ -82,6 +82,7 @@ class avro_reader final : public message_reader {
 
   void infer(std::string_view sample, std::size_t line, const read_options& options,
              inferred_schema& inferred) const override {
+    require_binding(options);
     const std::string file = in_quotes(options.file);
     if (!sample.starts_with(avro_magic)) {
       if (avro_magic.starts_with(sample) || source().from_file || source().registry)

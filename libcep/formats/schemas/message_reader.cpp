@@ -68,6 +68,7 @@ std::shared_ptr<const format_reader> message_reader::bound_to(const stage_setup&
 
 void message_reader::bind(const stage_setup& setup) {
   source_ = source_.bound_to(setup);
+  is_bound_ = true;
   const waiting_rules planning = waiting_while_planning(setup);
   waiting_ = {nullptr, planning.give_up};
   if (!setup.will_run || !source_.registry || source_.from_file || setup.values.has("columns"))
@@ -75,8 +76,18 @@ void message_reader::bind(const stage_setup& setup) {
   at_place(setup.values.where("schema_registry"), [&] { source_.registry->reach(planning); });
 }
 
+void message_reader::require_binding(const read_options& options) const {
+  const settings& values = options.values;
+  if (is_bound_ ||
+      (source_.language && !values.has("schema_file") && !values.has("schema_registry")))
+    return;
+  throw user_error("the source's path does not show the format of " + in_quotes(options.file),
+                   values.where("path"), "set its 'format'");
+}
+
 void message_reader::infer(std::string_view sample, std::size_t /*line*/,
                            const read_options& options, inferred_schema& inferred) const {
+  require_binding(options);
   version_list versions;
   if (source_.from_file) {
     versions = {source_.from_file};

@@ -28,6 +28,8 @@ class message_reader : public format_reader {
   const schema_source& source() const { return source_; }
   /// Makes this the reader of one source. A topology that will run waits here for its registry.
   void bind(const stage_setup& setup);
+  /// Throws user_error if it is not bound, as for the files of a folder, and has to be.
+  void require_binding(const read_options& options) const;
   /// The columns are the declared ones, or else those that any of the versions has.
   static void set_columns(const version_list& versions, const std::string& header,
                           const read_options& options, inferred_schema& inferred);
@@ -39,6 +41,7 @@ class message_reader : public format_reader {
   schema_source source_;
   /// It has no `warn`, since that of planning does not last.
   waiting_rules waiting_;
+  bool is_bound_ = false;
 };
 
 }  // namespace cep

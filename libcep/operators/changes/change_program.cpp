@@ -30,6 +30,8 @@ std::optional<stage_plan> plain_plan_of(const change_program& program, const cha
   if (const auto* spec = std::get_if<over_spec>(&step.op)) return plan_over(*spec, input.ids);
   if (const auto* spec = std::get_if<lead_spec>(&step.op))
     return plan_lead(input.columns, *spec, input.ids);
+  if (const auto* spec = std::get_if<following_spec>(&step.op))
+    return plan_following(input.columns, *spec, input.ids);
   return std::nullopt;
 }
 
@@ -37,7 +39,8 @@ bool holds_state(const change_step& step, const step_use& use) {
   if (const auto* rank = std::get_if<rank_step>(&step.op)) return holds_rows(*rank, use.columns);
   return std::holds_alternative<group_step>(step.op) ||
          std::holds_alternative<join_step>(step.op) || std::holds_alternative<over_spec>(step.op) ||
-         std::holds_alternative<lead_spec>(step.op);
+         std::holds_alternative<lead_spec>(step.op) ||
+         std::holds_alternative<following_spec>(step.op);
 }
 
 bool reads_order(const change_step& step, const step_use& use) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "libcep/flow/stage_plan.hpp"
+#include "libcep/operators/following.hpp"
 #include "libcep/operators/join/join.hpp"
 #include "libcep/operators/lead.hpp"
 #include "libcep/operators/over.hpp"
@@ -62,7 +63,7 @@ struct join_step {
 
 struct change_step {
   std::variant<input_step, project_spec, union_step, grid_step, rowtime_step, retime_step,
-               unnest_spec, group_step, rank_step, join_step, over_spec, lead_spec>
+               unnest_spec, group_step, rank_step, join_step, over_spec, lead_spec, following_spec>
       op;
   /// Earlier steps.
   std::vector<std::size_t> inputs;

@@ -49,6 +49,15 @@ plain_over plain_over_of(const operator_setup& setup) {
             lead->partition,
             {0, reach_of(lead->function.offset)}};
   }
+  if (const auto* frame = std::get_if<following_spec>(&setup.step().op)) {
+    // A RANGE frame goes by time, and so takes only rows that are final.
+    CEP_ASSERT(frame->counts_rows);
+    const std::size_t before =
+        frame->start ? reach_of(std::max<std::int64_t>(-*frame->start, 0)) : whole_partition;
+    return {plan_following(input, {stretch, frame->call, true, frame->start, frame->end}),
+            frame->partition,
+            {before, reach_of(frame->end)}};
+  }
   const auto& over = std::get<over_spec>(setup.step().op);
   frame_reach reach;
   for (const over_function& each : over.functions) {

@@ -86,6 +86,7 @@ conditions::key_use conditions::find_key_use(std::uint32_t variable,
     if (!own_index || !other_index) break;
     const match_term& own = spec_.terms[*own_index];
     const match_term& other = spec_.terms[*other_index];
+    if (other.kind == term_form::match_number || is_shifted_classifier(other)) continue;
     // Doubles can be equal in value and not in bytes.
     if (own.kind != term_form::column || !own.way.is_current() || own.way.shift != 0 ||
         other.way.variables[variable] || own.type != other.type || own.type == data_type::real ||

@@ -49,6 +49,9 @@ class conditions {
   /// Whether the flags are all that there is to know.
   bool are_all_tests() const;
 
+  /// What MATCH_NUMBER() is from now on.
+  void set_match_number(std::int64_t number) { memory_.set_match_number(number); }
+
   /// Sets the flags of rows whose neighbours have arrived.
   void test_rows(std::span<const row_place> rows);
 

@@ -35,6 +35,26 @@ std::string_view take_part(std::string_view& memory) {
   return memory.empty() ? memory : take_sized(memory);
 }
 
+std::uint32_t label_at(std::string_view labels, std::int64_t place) {
+  labels.remove_prefix(static_cast<std::size_t>(place) * sizeof(std::uint32_t));
+  return take_bits<std::uint32_t>(labels);
+}
+
+std::int64_t count_labels(std::string_view labels) {
+  return static_cast<std::int64_t>(labels.size() / sizeof(std::uint32_t));
+}
+
+/// The row that a navigation finds before it shifts, among rows that have these variables.
+std::optional<std::int64_t> find_label(std::string_view labels, const navigation& way) {
+  const std::int64_t count = count_labels(labels);
+  std::uint32_t passed = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t place = way.from_first ? i : count - 1 - i;
+    if (way.variables[label_at(labels, place)] && passed++ == way.skipped) return place;
+  }
+  return std::nullopt;
+}
+
 /// The least count from which on all counts compare alike, if the term is only compared with
 /// constants.
 std::int64_t cap_for(const expression& reader, std::size_t term_index) {
@@ -63,12 +83,14 @@ match_memory::match_memory(const pattern_spec& spec, const program& steps, const
   for (const expression& condition : spec.conditions) mark_columns(condition, asked);
   for (std::size_t i = 0; i < asked.size(); ++i) {
     const match_term& term = spec.terms[i];
-    if (asked[i] && (term.kind == term_form::aggregate || !term.way.is_current()))
+    if (asked[i] && (term.kind == term_form::aggregate || !term.way.is_current() ||
+                     is_shifted_classifier(term)))
       add_tracker(i, steps);
   }
 }
 
 match_memory::method match_memory::method_for(const match_term& term) {
+  if (is_shifted_classifier(term)) return method::labels;
   if (term.kind != term_form::aggregate) return method::navigate;
   const std::string& name = term.call.function.description;
   if (name == "count") return method::count;
@@ -82,19 +104,21 @@ match_memory::method match_memory::method_for(const match_term& term) {
 
 void match_memory::add_tracker(std::size_t term_index, const program& steps) {
   const match_term& term = spec_.terms[term_index];
-  tracker added{.term = &term, .kind = method_for(term), .count_cap = 0};
+  tracker added{
+      .term = &term, .kind = method_for(term), .variables = term.way.variables, .count_cap = 0};
+  if (added.kind == method::labels) added.variables.assign(spec_.variables.size(), true);
   variable_set readers(spec_.variables.size());
   for (std::size_t i = 0; i < readers.size(); ++i) {
     readers[i] = std::ranges::binary_search(columns_used(spec_.conditions[i]), term_index);
     added.count_cap = std::max(added.count_cap, cap_for(spec_.conditions[i], term_index));
-    if (term.way.variables[i]) is_remembered_[i] = 1;
+    if (added.variables[i]) is_remembered_[i] = 1;
   }
   added.last_use = last_use(steps, readers);
   first_forgetting_ = std::min(first_forgetting_, added.last_use);
   for (const expression& operand : term.operands) added.operands.emplace_back(operand);
   if (added.kind == method::navigate) {
     append_bits(added.initial, std::uint32_t{0});
-  } else {
+  } else if (added.kind != method::labels) {
     aggregate_set& states = added.general.emplace(std::vector{term.call});
     const slot_id slot = states.allocate();
     states.note(aggregate_op::result, slot);
@@ -115,11 +139,14 @@ void match_memory::take_row(std::string_view before, std::uint32_t variable, row
   taken_.clear();
   for (tracker& tracked : trackers_) {
     std::string_view part = take_part(before);
-    if (tracked.term->way.variables[variable]) {
+    if (tracked.variables[variable]) {
       part_.clear();
       if (part.empty()) part = tracked.initial;
-      tracked.kind == method::navigate ? navigate(tracked, part)
-                                       : aggregate(tracked, part, failures);
+      switch (tracked.kind) {
+        case method::navigate: navigate(tracked, part); break;
+        case method::labels: add_label(tracked, part); break;
+        default: aggregate(tracked, part, failures); break;
+      }
       part = part_;
     }
     append_sized(taken_, part);
@@ -148,6 +175,24 @@ void match_memory::navigate(const tracker& tracked, std::string_view part) {
   if (!way.from_first && count > way.skipped) take_cell(part);
   part_ += part;
   if (!way.from_first || count == way.skipped) append_cell_bytes(part_, of_row(*tracked.term));
+}
+
+/// The part is the variables of the rows, less those at either end that cannot be the answer.
+void match_memory::add_label(const tracker& tracked, std::string_view part) {
+  const navigation& way = tracked.term->way;
+  part_ = part;
+  append_bits(part_, variable_);
+  const std::optional<std::int64_t> found = find_label(part_, way);
+  if (!found) return;
+  const auto bytes_of = [](std::int64_t labels) {
+    return static_cast<std::size_t>(std::max<std::int64_t>(labels, 0)) * sizeof(variable_);
+  };
+  if (way.from_first) {
+    part_.resize(
+        std::min(part_.size(), bytes_of(*found + std::max<std::int64_t>(way.shift, 0) + 1)));
+  } else {
+    part_.erase(0, bytes_of(*found + std::min<std::int64_t>(way.shift, 0)));
+  }
 }
 
 void match_memory::aggregate(tracker& tracked, std::string_view part, row_failures& failures) {
@@ -226,6 +271,7 @@ void match_memory::aggregate_generally(tracker& tracked, std::string_view state)
 
 cell_view match_memory::of_row(const match_term& term) const {
   if (term.kind == term_form::classifier) return cell_view(spec_.variables[variable_]);
+  if (term.kind == term_form::match_number) return cell_of(match_number_);
   const row_ref row = row_.rows->shifted(row_.row, term.way.shift);
   if (term.kind == term_form::column) return format_.cell(row, term.column);
   return row.record == nullptr ? cell_view() : cell_view("\1");
@@ -248,6 +294,13 @@ cell_view match_memory::recall(std::string_view memory, std::size_t term_index) 
   std::string_view part = take_part(memory);
   const tracker& tracked = trackers_[index];
   if (part.empty()) part = tracked.initial;
+  if (tracked.kind == method::labels) {
+    const std::optional<std::int64_t> found = find_label(part, tracked.term->way);
+    const std::int64_t place = found ? *found + tracked.term->way.shift : -1;
+    return place < 0 || place >= count_labels(part)
+               ? cell_view()
+               : cell_view(spec_.variables[label_at(part, place)]);
+  }
   const bool too_few = tracked.kind == method::navigate &&
                        take_bits<std::uint32_t>(part) <= tracked.term->way.skipped;
   return too_few ? cell_view() : take_cell(part);

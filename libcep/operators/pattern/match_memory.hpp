@@ -13,11 +13,18 @@
 
 namespace cep::recognition {
 
+/// Such a term may ask for the variable of any row of the match.
+inline bool is_shifted_classifier(const match_term& term) {
+  return term.kind == term_form::classifier && term.way.shift != 0;
+}
+
 /// A memory is bytes: a part for each term that is remembered, or nothing while all are empty. As a
 /// cell_source, this gives the terms' values for the thread and the row in hand.
 class match_memory final : public cell_source {
  public:
   match_memory(const pattern_spec& spec, const program& steps, const row_format& format);
+
+  void set_match_number(std::int64_t number) { match_number_ = number; }
 
   /// Puts in hand a thread that takes a row as `variable`. An operand of an aggregate may add to
   /// `failures`.
@@ -37,11 +44,13 @@ class match_memory final : public cell_source {
  private:
   /// Aggregates with a state of a few bytes are kept up here. The rest go through their own save
   /// and load, which costs far more.
-  enum class method : std::uint8_t { navigate, count, sum, mean, least, greatest, general };
+  enum class method : std::uint8_t { navigate, labels, count, sum, mean, least, greatest, general };
 
   struct tracker {
     const match_term* term = nullptr;
     method kind = method::navigate;
+    /// Those whose rows change its part.
+    variable_set variables;
     address last_use = 0;
     /// Counts from this one up are all the same to the conditions.
     std::int64_t count_cap = INT64_MAX;
@@ -56,6 +65,7 @@ class match_memory final : public cell_source {
   cell_view of_row(const match_term& term) const;
   cell_view value_of(std::size_t term_index) const;
   void navigate(const tracker& tracked, std::string_view part);
+  void add_label(const tracker& tracked, std::string_view part);
   void aggregate(tracker& tracked, std::string_view part, row_failures& failures);
   void accumulate(const tracker& tracked, std::string_view part);
   void aggregate_generally(tracker& tracked, std::string_view state);
@@ -70,6 +80,7 @@ class match_memory final : public cell_source {
 
   row_place row_{};
   std::uint32_t variable_ = 0;
+  std::int64_t match_number_ = 0;
   std::string_view current_;
   std::string taken_;
   std::string reduced_;

@@ -38,7 +38,8 @@ matcher::matcher(const pattern_spec& spec, automaton& states, const engine_optio
       max_partial_matches_(options.max_partial_matches),
       independent_(spec.skip == skip_rule::to_next_row &&
                    spec.rows != match_output::with_unmatched &&
-                   !spec.uses(term_form::match_number)) {}
+                   !spec.uses(term_form::match_number)),
+      needs_number_(spec.conditions_use(term_form::match_number)) {}
 
 void matcher::expire(partition& part, position through) {
   expired_ = through;
@@ -76,6 +77,7 @@ inline void matcher::run_front_alone(partition& part) {
   if (part.cohorts.empty()) add_cohort(part);
   row_header& front = part.rows.at(part.front).header();
   state_id state = part.cohorts.front().state;
+  states_.defined().set_match_number(part.matches + 1);
   do {
     const transition taken = states_.step(state, {&part.rows, part.cursor++});
     front.length = taken.accepted ? distance(part.front, part.cursor) : front.length;
@@ -181,8 +183,9 @@ void matcher::decide_starts(partition& part) {
 
 inline void matcher::try_next_starts(partition& part) {
   const std::uint64_t behind = part.visible - part.front;
-  part.tried_count =
-      behind <= short_backlog ? 1 : std::min(group_growth * part.tried_count, behind);
+  part.tried_count = behind <= short_backlog || needs_number_
+                         ? 1
+                         : std::min(group_growth * part.tried_count, behind);
   part.tried_end = part.front + part.tried_count;
   part.cursor = part.front;
 }
@@ -219,7 +222,8 @@ inline void matcher::conclude(partition& part, const outcome& result) {
   using enum decision::form;
   const row_number start = part.front++;
   if (result.length == no_match) {
-    if (spec_.show_timeouts && result.open) add(timeout, start, distance(start, part.cursor));
+    if (spec_.show_timeouts && result.open)
+      add(timeout, start, distance(start, part.cursor), part.matches + 1);
     if (spec_.rows == match_output::with_unmatched && start >= part.covered) {
       add(unmatched_row, start, 0);
     }
@@ -236,6 +240,7 @@ inline void matcher::conclude(partition& part, const outcome& result) {
 
 row_number matcher::skip_target(partition& part, const decision& match) {
   labels_.resize(match.length);
+  states_.defined().set_match_number(match.number);
   states_.label({&part.rows, match.start}, labels_, ending_of(match));
   std::optional<std::size_t> target;
   for (std::size_t i = 0; i < labels_.size() && !(target && spec_.skip_target.from_first); ++i) {

@@ -45,6 +45,7 @@ struct decision {
 
   position place;
   row_number start = 0;
+  /// A timeout has the one that it would have got.
   std::int64_t number = 0;
   std::uint32_t length = 0;
   key_id key = 0;
@@ -106,6 +107,8 @@ class matcher {
   std::size_t max_partial_matches_;
   /// Whether no match bears on another, so that each goes out without waiting for earlier starts.
   bool independent_;
+  /// Whether a start cannot be tried before the matches from all earlier ones have been counted.
+  bool needs_number_;
 
   key_id key_ = 0;
   position place_;

@@ -64,6 +64,7 @@ std::size_t measures::size() const {
 
 void measures::label(const decision& found, row_store& rows) {
   labels_.resize(found.length);
+  states_.defined().set_match_number(found.number);
   if (found.length > 0) states_.label({&rows, found.start}, labels_, ending_of(found));
   const instruction* steps = states_.steps().data();
   for (mapped_rows& mapping : mappings_) {

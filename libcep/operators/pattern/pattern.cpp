@@ -158,6 +158,18 @@ std::size_t pattern_spec::look_ahead() const {
   return static_cast<std::size_t>(furthest);
 }
 
+bool pattern_spec::conditions_use(term_form kind) const {
+  column_mask read(terms.size());
+  for (const expression& each : conditions) mark_columns(each, read);
+  // An aggregate's operands read terms that were added before it.
+  for (std::size_t i = terms.size(); i-- > 0;) {
+    if (!read[i]) continue;
+    if (terms[i].kind == kind) return true;
+    for (const expression& each : terms[i].operands) mark_columns(each, read);
+  }
+  return false;
+}
+
 column_ids term_ids(const pattern_spec& spec, const column_ids& ids) {
   column_ids terms;
   terms.reserve(spec.terms.size());

@@ -59,8 +59,10 @@ struct match_term {
     found,
     /// Of the rows that are mapped to `way.variables`.
     aggregate,
-    /// The rest are not for conditions. The first two are NULL unless there is a whole match.
+    /// In a condition, the number that the match would get. In a result, this and the next are NULL
+    /// unless there is a whole match.
     match_number,
+    /// The rest are not for conditions.
     is_match,
     /// The event time of the result.
     match_time,
@@ -94,7 +96,7 @@ struct pattern_spec {
   std::vector<std::string> variables;
   row_pattern pattern;
   std::vector<match_term> terms;
-  /// A BOOLEAN for each variable. A classifier in it has no shift.
+  /// A BOOLEAN for each variable.
   std::vector<expression> conditions;
   /// A match's last row is less than this after its first. Not with a partition_end.
   std::optional<duration> within;
@@ -109,6 +111,7 @@ struct pattern_spec {
   location where;
 
   bool uses(term_form kind) const;
+  bool conditions_use(term_form kind) const;
   /// How many rows ahead NEXT looks.
   std::size_t look_ahead() const;
 };

@@ -139,6 +139,11 @@ std::vector<setting_spec> text_setting_specs(const format_list& formats,
       {"time", type::text,
        "The event time: a column or an expression, with :UNIT if it is a number; or none."},
       {"delay", type::text, "How far out of order rows may be, or \"all\".", std::string("0s")},
+      {.name = "late",
+       .description =
+           "Whether a late row is dropped, or is kept for those of its windows that are open.",
+       .fallback = std::string("drop"),
+       .choices = {"drop", "keep"}},
       {"max_jump", type::duration, "Rejects a row that is further ahead of all before it."},
       {"max_ahead", type::duration, "Rejects a row whose time is further ahead of its arrival."},
       {"idle_timeout", type::duration, "Event time moves on by this after each silence so long."},
@@ -187,7 +192,8 @@ time_rules time_rules_of(const stage_setup& setup, const read_options& options,
       .delay = delay_of(values),
       .max_jump = optional_setting<duration>(values, "max_jump"),
       .idle_step = optional_setting<duration>(values, "idle_timeout").value_or(duration(0)),
-      .max_ahead = optional_setting<duration>(values, "max_ahead")};
+      .max_ahead = optional_setting<duration>(values, "max_ahead"),
+      .keeps_late = optional_setting<std::string>(values, "late") == "keep"};
   if (values.has("idle_timeout") && time.idle_step < std::chrono::milliseconds(1)) {
     throw user_error("'idle_timeout' must be at least 1ms", values.where("idle_timeout"));
   }
@@ -199,7 +205,7 @@ time_rules time_rules_of(const stage_setup& setup, const read_options& options,
   for (const auto& [index, problem] : inferred.ambiguities) {
     if (!time.is_guess && index == time.column) throw user_error({problem});
   }
-  for (const std::string_view name : {"delay", "max_jump", "max_ahead", "idle_timeout"}) {
+  for (const std::string_view name : {"delay", "late", "max_jump", "max_ahead", "idle_timeout"}) {
     // It is no error, since a flag of `cep query` applies to look-up tables too.
     if (time.column || !values.was_set(name) || !setup.warn) continue;
     setup.warn({fmt::format("{} has no event time, so {} has no effect on it",

@@ -53,6 +53,13 @@ duration distance(timestamp earlier, timestamp later) {
                                                                             : duration(nanos);
 }
 
+shared_span<timestamp> at_least(std::span<const timestamp> times,
+                                std::span<const timestamp> floors) {
+  buffer<timestamp> raised(floors.size());
+  for (std::size_t i = 0; i < floors.size(); ++i) raised[i] = std::max(times[i], floors[i]);
+  return raised.share();
+}
+
 class watermarker final : public stage {
  public:
   watermarker(ordering_setup setup, schema columns, stage_context context)
@@ -298,7 +305,8 @@ class watermarker final : public stage {
     const batch rejected = sent.rejected.finish();
     if (setup_.keep_rejected && !rejected.empty()) setup_.keep_rejected(rejected, context_);
     if (is_read(rejected_rows)) out.emit(rejected_rows, rejected);
-    accept(marked.with_order({times, ties}), sent.accepted.share(), out);
+    const auto places = setup_.time.keeps_late ? at_least(times, marked.times()) : times;
+    accept(marked.with_order({places, ties}), sent.accepted.share(), out);
     if (sent.strict_failure.empty()) return;
     resume(out);
     throw run_error(sent.strict_failure);
@@ -424,9 +432,11 @@ class watermarker final : public stage {
   }
 
   void set_late(row_index row, std::uint64_t line, timestamp time, verdicts& sent) {
+    sent.late.push_back(row);
+    // Those that read it say whether it is of any use.
+    if (setup_.time.keeps_late) return sent.accepted.push_back(row);
     const duration lateness = distance(time, state_.count.highest);
     state_.count.worst_lateness = std::max(state_.count.worst_lateness, lateness);
-    sent.late.push_back(row);
     if (++state_.count.late > shown_rows && !context_.options.strict) return;
     show(line,
          fmt::format("late: its time is {} behind an earlier row's, and the delay is {}",

@@ -1,8 +1,10 @@
 #include "libcep/operators/source/watermarking.hpp"
 
+#include <functional>
 #include <utility>
 
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/operators/source/late_filter.hpp"
 #include "libcep/operators/source/row_completer.hpp"
 #include "libcep/operators/source/watermarker.hpp"
 #include "libcep/operators/source/watermarker_state.hpp"
@@ -75,11 +77,21 @@ source_streams add_ordering(graph& stages, const ordering_setup& setup) {
   return {
       {{id, sorted_rows}, timed, setup.finite, stream_id{id, timed ? arrived_rows : sorted_rows}},
       {{id, late_rows}, false, setup.finite},
-      {{id, rejected_rows}, false, setup.finite}};
+      {{id, rejected_rows}, false, setup.finite},
+      setup.time.keeps_late ? setup.time.column : std::nullopt};
 }
 
 void name_source_streams(graph& stages, const std::string& name, const source_streams& streams) {
-  stages.name_stream(name, streams.rows);
+  named_stream rows = streams.rows;
+  if (streams.kept_time_column) {
+    stages.name_stream(with_late_rows(name), {rows.id, false, rows.finite});
+    stage_plan on_time = plan_late_filter(
+        stages.columns(rows.id),
+        {*streams.kept_time_column, std::identity(), "and only a window can keep it"});
+    on_time.description = "drop the late rows for what is no window";
+    rows.id = {stages.add({name + ".on_time", {rows.id}, std::move(on_time), 1, true})};
+  }
+  stages.name_stream(name, rows);
   stages.name_stream(name + ".late", streams.late);
   stages.name_stream(name + ".rejected", streams.rejected);
 }

@@ -29,6 +29,8 @@ struct time_rules {
   duration idle_step{0};
   /// A row further than this beyond its arrival is rejected.
   std::optional<duration> max_ahead;
+  /// See late_filter.hpp.
+  bool keeps_late = false;
 };
 
 struct completion_rules;
@@ -66,11 +68,14 @@ struct source_streams {
   named_stream rows;
   named_stream late;
   named_stream rejected;
+  /// Set if `rows` has the late ones too.
+  std::optional<std::size_t> kept_time_column;
 };
 
 /// Adds the stage NAME.order.
 source_streams add_ordering(graph& stages, const ordering_setup& setup);
 
+/// If late rows are kept, it adds the stage NAME.on_time, which drops them for all but windows.
 void name_source_streams(graph& stages, const std::string& name, const source_streams& streams);
 
 }  // namespace cep

@@ -170,6 +170,59 @@ class session_stage final : public deadline_stage {
   duration gap_;
 };
 
+/// Sessions of rows that may be late, and are then placed at the watermark of their arrival.
+class late_session_stage final : public deadline_stage {
+ public:
+  late_session_stage(const grouping& spec, std::size_t own_time, duration gap,
+                     const stage_context& context)
+      : deadline_stage(spec), own_time_(own_time), gap_(gap) {
+    late_.emplace(context, "when its session had closed");
+  }
+
+ private:
+  std::size_t take(const batch& rows, std::span<const key_id> ids, std::size_t /*room*/) override {
+    buffer<row_index> kept;
+    buffer<slot_id> slots;
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      const row_index row = rows.rows()[i];
+      const timestamp time = from_nanos(rows.column_at(own_time_).integers()[row]);
+      check_window_range(time, gap_);
+      if (join_session(ids[i], time, rows.times()[row])) {
+        kept.push_back(row);
+        slots.push_back(latest_[ids[i]]);
+      }
+    }
+    if (!kept.empty()) states_.add(rows.select(kept.share()), slots);
+    return rows.size();
+  }
+
+  /// Says whether the row has one that is open.
+  bool join_session(key_id key, timestamp time, timestamp watermark) {
+    const slot_id slot = latest_[key];
+    const bool is_open = slot != no_slot && watermark < groups_[slot].due;
+    if (time + gap_ <= (is_open ? groups_[slot].start : watermark)) {
+      if (late_) late_->add(time, watermark);
+      return false;
+    }
+    if (is_open) {
+      groups_[slot].start = std::min(groups_[slot].start, time);
+      groups_[slot].due = std::max(groups_[slot].due, time + gap_);
+    } else {
+      open_group(states_.allocate(), {key, time, time + gap_});
+    }
+    return true;
+  }
+
+  timestamp result_time(timestamp due) const override { return due; }
+
+  position earliest_result(position next_row) const override {
+    return {std::min(next_due().value_or(end_of_time), saturating_add(next_row.time, duration(1)))};
+  }
+
+  std::size_t own_time_;
+  duration gap_;
+};
+
 class group_by_stage final : public deadline_stage {
  public:
   group_by_stage(const grouping& spec, closing_rule rule)
@@ -212,7 +265,10 @@ class group_by_stage final : public deadline_stage {
 
 }  // namespace
 
-std::unique_ptr<stage> make_session_stage(const grouping& spec, session_window shape) {
+std::unique_ptr<stage> make_session_stage(const grouping& spec, session_window shape,
+                                          const stage_context& context) {
+  if (spec.own_time)
+    return std::make_unique<late_session_stage>(spec, *spec.own_time, shape.gap, context);
   return std::make_unique<session_stage>(spec, shape.gap);
 }
 

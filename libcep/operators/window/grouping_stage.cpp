@@ -123,10 +123,12 @@ position grouping_stage::frontier(std::size_t /*output*/, position input) const 
 void grouping_stage::save(state_writer& out) const {
   states_.save_ids(out.shared());
   keys_.save_each(out, [&](key_id key, encoder& entry) { save_key(key, entry); });
+  if (late_) late_->save(out);
 }
 
 void grouping_stage::load(decoder& entry) {
   if (!std::exchange(has_loaded_ids_, true)) return states_.load_ids(input_, entry);
+  if (late_ && late_->load(entry)) return;
   const key_id key = keys_.load(entry);
   decoder::expect(!keys_.added().empty());
   grow(keys_.id_limit());
@@ -137,6 +139,7 @@ void grouping_stage::inherit(grouping_stage& previous) {
   CEP_ASSERT(typeid(previous) == typeid(*this) && previous.pending() == pending_work::none);
   std::swap(keys_, previous.keys_);
   states_.inherit(previous.states_);
+  if (late_ && previous.late_) late_->inherit(*previous.late_);
   inherit_keys(previous);
 }
 

@@ -10,6 +10,7 @@
 
 #include "libcep/operators/aggregate/aggregate_set.hpp"
 #include "libcep/operators/key_table.hpp"
+#include "libcep/operators/source/late_filter.hpp"
 #include "libcep/operators/window/window_grid.hpp"
 
 namespace cep {
@@ -23,6 +24,8 @@ struct grouping {
   std::optional<duration> window_tick;
   /// If not, the window columns are NULL.
   bool timed = true;
+  /// See window_spec.
+  std::optional<std::size_t> own_time;
 };
 
 class grouping_stage : public stage {
@@ -35,6 +38,7 @@ class grouping_stage : public stage {
   position frontier(std::size_t output, position input) const final;
   void save(state_writer& out) const final;
   void load(decoder& entry) final;
+  stage_report report() const final { return late_ ? late_->report() : stage_report(); }
   std::size_t state_bytes() const final;
   /// See stage_plan::inherit.
   void inherit(grouping_stage& previous);
@@ -53,6 +57,8 @@ class grouping_stage : public stage {
 
   key_table keys_;
   aggregate_set states_;
+  /// Set by a stage that may drop rows as late.
+  std::optional<late_tally> late_;
 
  private:
   /// Key ids are now below this.
@@ -102,7 +108,8 @@ class grouping_stage : public stage {
 };
 
 std::unique_ptr<stage> make_grid_stage(const grouping& spec, const window_grid& grid);
-std::unique_ptr<stage> make_session_stage(const grouping& spec, session_window shape);
+std::unique_ptr<stage> make_session_stage(const grouping& spec, session_window shape,
+                                          const stage_context& context);
 std::unique_ptr<stage> make_row_window_stage(const grouping& spec, row_window shape);
 std::unique_ptr<stage> make_group_by_stage(const grouping& spec, closing_rule closing);
 

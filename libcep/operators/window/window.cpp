@@ -30,6 +30,7 @@ stage_plan plan_grouping(const grouping& spec, const schema& window_columns, tie
     output.push_back({spec.input[key].name, spec.input[key].type});
   output.insert(output.end(), window_columns.begin(), window_columns.end());
   column_mask read = mask_of(spec.input, spec.keys);
+  if (spec.own_time) read[*spec.own_time] = true;
   const char* separator = ": ";
   for (const aggregate_call& call : spec.aggregates) {
     output.push_back({call.name, call.function.result});
@@ -96,7 +97,8 @@ stage_plan plan_window_aggregate(const window_spec& window, std::vector<aggregat
   const duration tick(counts_rows ? 0 : 1);
   column_ids parts = aggregate_ids(aggregates, ids);
   const grouping spec{window.input,     window.keys, std::move(aggregates),
-                      std::move(parts), tick,        !counts_rows || counted->timed};
+                      std::move(parts), tick,        !counts_rows || counted->timed,
+                      window.own_time};
 
   schema bounds = window_fields();
   if (grid) bounds[0].time = {.lag = grid->longest()};
@@ -107,11 +109,12 @@ stage_plan plan_window_aggregate(const window_spec& window, std::vector<aggregat
   stage_plan plan = plan_grouping(
       spec, bounds, counts_rows ? tie_source::inherited : tie_source::own, describe(window),
       stable_hash("window", hash_shape(window.shape), pick_ids(ids, window.keys)));
-  plan.make = [spec, grid, shape = window.shape](const stage_context&) {
+  if (window.own_time) plan.identity.state = stable_hash(plan.identity.state, "late");
+  plan.make = [spec, grid, shape = window.shape](const stage_context& context) {
     if (grid) return make_grid_stage(spec, *grid);
     if (const auto* rows = std::get_if<row_window>(&shape))
       return make_row_window_stage(spec, *rows);
-    return make_session_stage(spec, std::get<session_window>(shape));
+    return make_session_stage(spec, std::get<session_window>(shape), context);
   };
   return plan;
 }

@@ -56,6 +56,9 @@ using window_shape =
 
 std::uint64_t hash_shape(const window_shape& shape);
 
+/// What a window with no rows gives: see gap_fill.hpp.
+enum class gap_filling : std::uint8_t { none, null, previous, linear };
+
 struct window_spec {
   schema input;
   window_shape shape;
@@ -63,6 +66,10 @@ struct window_spec {
   std::vector<std::size_t> keys;
   /// Where a shape that makes no sense (a size of zero, an unknown zone) is reported.
   location where;
+  /// For a session over rows that may be late: the TIMESTAMP column of their own times.
+  std::optional<std::size_t> own_time;
+  /// Only plan_gap_fill heeds it.
+  gap_filling fill = gap_filling::none;
 };
 
 /// One row for each window and key that has rows. Its columns are the keys, then window_start,

@@ -184,6 +184,7 @@ class collecting_stage final : public stage {
     inherit_as<grouping_stage>(*windows_, *previous.windows_);
   }
   std::size_t state_bytes() const override { return windows_->state_bytes(); }
+  stage_report report() const override { return windows_->report(); }
 
  private:
   schema columns_;
@@ -222,7 +223,9 @@ stage_plan plan_collected_columns(const window_spec& window, const engine_option
   const schema bounds(output.end() - 4, output.end() - 1);
   output = without_times(window.input);
   output.insert(output.end(), bounds.begin(), bounds.end());
-  pass_columns_on(plan, mask_of(window.input, window.keys));
+  column_mask needed = mask_of(window.input, window.keys);
+  if (window.own_time) needed[*window.own_time] = true;
+  pass_columns_on(plan, needed);
   const auto* rows = std::get_if<row_window>(&window.shape);
   plan.make = [columns = window.input, make_windows = plan.make,
                size = rows != nullptr ? rows->size : 1](const stage_context& context) {

@@ -46,7 +46,8 @@ sql::window_spec complete(sql::window_spec spec, std::span<const sql::named_wind
 frame_edge bind_edge(const expression_binder& values, const sql::frame_bound& bound) {
   if (bound.kind == sql::frame_bound::side::current_row) return {.where = bound.where};
   if (!bound.distance) return {.unbounded = true, .where = bound.where};
-  return {false, values.bind(*bound.distance), bound.where};
+  return {false, values.bind(*bound.distance), bound.where,
+          bound.kind == sql::frame_bound::side::following};
 }
 
 void bind_frame(const expression_binder& values, const sql::window_frame& frame, over_call& bound) {
@@ -55,17 +56,19 @@ void bind_frame(const expression_binder& values, const sql::window_frame& frame,
   bound.start = bind_edge(values, frame.start);
   bound.end = bind_edge(values, frame.end);
   const bool looks_ahead = frame.end.kind == side::following;
-  if (frame.start.kind == side::following ||
-      (looks_ahead && !(bound.start.unbounded && bound.end.unbounded))) {
-    throw user_error("a frame cannot reach rows that follow, unless it is the whole partition",
-                     looks_ahead ? frame.end.where : frame.start.where,
-                     "use LEAD; or on a file, order by the same keys DESC and use PRECEDING");
+  if (looks_ahead && bound.end.unbounded &&
+      !(bound.start.unbounded && frame.start.kind != side::following)) {
+    throw user_error(
+        "a frame cannot reach all the rows that follow, unless it is the whole partition",
+        frame.end.where, "bound it; or on a file, order by the same keys DESC and use PRECEDING");
   }
+  if (frame.start.kind == side::following && (bound.start.unbounded || !looks_ahead))
+    throw user_error("this frame starts after it ends", frame.start.where);
   if (bound.end.unbounded && !looks_ahead) {
     throw user_error("a frame cannot end at UNBOUNDED PRECEDING", frame.end.where);
   }
-  if (bound.end.distance && !frame.counts_rows) {
-    throw user_error("a RANGE frame ends at CURRENT ROW", frame.end.where,
+  if (bound.end.distance && !looks_ahead && !frame.counts_rows) {
+    throw user_error("a RANGE frame ends at CURRENT ROW or after it", frame.end.where,
                      "a ROWS frame can end earlier");
   }
 }
@@ -125,8 +128,13 @@ arrangement arrangement_for(const plan_node& input, const over_call& call) {
   return ordered ? arrangement::by_time : arrangement::as_they_come;
 }
 
-std::int64_t rows_before(const frame_edge& edge) {
+std::int64_t rows_away(const frame_edge& edge) {
   return edge.distance ? count_of(*edge.distance, "a ROWS frame's distance", edge.where) : 0;
+}
+
+/// Each such call has a step of its own.
+bool waits_for_later_rows(const over_call& call) {
+  return call.kind == over_kind::lead || call.end.follows;
 }
 
 /// All rows of the current row's time. After make_whole_partitions, that is its whole partition.
@@ -149,8 +157,8 @@ class over_planner {
       const over_call& leader = calls[*first];
       const arrangement need = needs[*first];
       const auto last = std::stable_partition(first + 1, waiting.end(), [&](std::size_t i) {
-        return need != arrangement::ranked && leader.kind != over_kind::lead &&
-               calls[i].kind != over_kind::lead && needs[i] == need &&
+        return need != arrangement::ranked && !waits_for_later_rows(leader) &&
+               !waits_for_later_rows(calls[i]) && needs[i] == need &&
                calls[i].by.partition == leader.by.partition && calls[i].by.order == leader.by.order;
       });
       std::vector<const over_call*> together;
@@ -181,6 +189,7 @@ class over_planner {
     }
     const std::vector<std::size_t> columns = append_values(operands, by.where);
     auto next = columns.cbegin();
+    if (calls.front()->end.follows) return {add_following(*calls.front(), next)};
     std::vector<over_function> functions;
     functions.reserve(calls.size());
     for (const over_call* call : calls) functions.push_back(function_for(*call, next));
@@ -205,10 +214,35 @@ class over_planner {
     std::iota(results.begin(), results.end(), node_->columns.size());
     operator_spec step = over_spec{node_->columns, keys, functions};
     if (looks_ahead) step = lead_spec{keys, std::get<over_lag>(functions.front())};
+    add_node(std::move(step));
+    return results;
+  }
+
+  void add_node(operator_spec step) {
     node_ = make_node(std::move(step), {node_},
                       need_ == arrangement::by_time ? time_use::needed : time_use::as_its_reader,
                       node_->facts);
-    return results;
+  }
+
+  std::size_t add_following(const over_call& call, std::vector<std::size_t>::const_iterator& next) {
+    if (!call.counts_rows && (need_ != arrangement::by_time || ends_at_peers(call)))
+      refuse_range(call);
+    const auto after_current = [&](const frame_edge& edge) {
+      const std::int64_t distance =
+          call.counts_rows ? rows_away(edge) : time_away(call, edge).count();
+      return edge.follows ? distance : -distance;
+    };
+    following_spec spec{
+        append_values(call.by.partition, call.by.where),
+        call.function.over_columns(next),
+        call.counts_rows,
+        call.start.unbounded ? std::nullopt : std::optional(after_current(call.start)),
+        after_current(call.end),
+        need_ == arrangement::whole_partitions};
+    if (spec.start > spec.end)
+      throw user_error("this frame starts after it ends", call.start.where);
+    add_node(std::move(spec));
+    return node_->columns.size() - 1;
   }
 
   over_function function_for(const over_call& call,
@@ -232,12 +266,16 @@ class over_planner {
     if (call.end.unbounded) return same_time;
     if (call.counts_rows) {
       if (call.start.unbounded) return rows_frame{};
-      const std::int64_t length = rows_before(call.start) - rows_before(call.end);
+      const std::int64_t length = rows_away(call.start) - rows_away(call.end);
       if (length < 0) throw user_error("this frame starts after it ends", call.start.where);
       return rows_frame{length};
     }
     if (need_ == arrangement::by_time && !ends_at_peers(call)) return time_frame(call);
     if (call.start.unbounded) return ends_at_peers(call) ? over_frame(rows_frame{}) : same_time;
+    refuse_range(call);
+  }
+
+  [[noreturn]] void refuse_range(const over_call& call) const {
     if (call.by.order.size() == 1 && !call.by.order[0].descending) {
       // This throws the error that says how to make the key the event time.
       order_by_time(untouched_, call.by.order[0].key, "a RANGE frame", call.by.where);
@@ -248,14 +286,17 @@ class over_planner {
 
   range_frame time_frame(const over_call& call) const {
     if (call.start.unbounded) return {};
-    if (!call.start.distance) return same_time;
+    return {time_away(call, call.start)};
+  }
+
+  duration time_away(const over_call& call, const frame_edge& edge) const {
+    if (!edge.distance) return duration::zero();
     const field& time = node_->columns[*call.by.order[0].key.as_column()];
     const duration length =
-        length_of(*call.start.distance, &time, "a RANGE frame's distance", call.start.where);
-    if (length < duration::zero()) {
-      throw user_error("a frame's distance cannot be negative", call.start.where);
-    }
-    return {length};
+        length_of(*edge.distance, &time, "a RANGE frame's distance", edge.where);
+    if (length < duration::zero())
+      throw user_error("a frame's distance cannot be negative", edge.where);
+    return length;
   }
 
   /// A frame that ends at another row than the current one is that row's frame, carried over.
@@ -271,8 +312,8 @@ class over_planner {
                                                                         .respect_nulls = true});
       return add_step(peers, {over_aggregate{{name, last, {result}}, same_time}}, where).front();
     }
-    if (call.kind != over_kind::aggregate || rows_before(call.end) == 0) return result;
-    over_lag earlier{name, result, rows_before(call.end)};
+    if (call.kind != over_kind::aggregate || rows_away(call.end) == 0) return result;
+    over_lag earlier{name, result, rows_away(call.end)};
     if (call.is_count) {
       earlier.fallback = append_values({make_constant(std::int64_t{0})}, where).front();
     }

@@ -13,12 +13,14 @@ namespace cep {
 
 enum class over_kind : std::uint8_t { aggregate, lag, row_number, rank, dense_rank, lead };
 
-/// One end of a frame: how far it lies before the current row.
+/// One end of a frame: how far it lies from the current row.
 struct frame_edge {
   bool unbounded = false;
   /// Nothing for CURRENT ROW.
   std::optional<expression> distance;
   location where;
+  /// Whether there is a distance, and it counts forwards.
+  bool follows = false;
 };
 
 struct over_call {

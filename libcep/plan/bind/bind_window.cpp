@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "libcep/plan/bind/event_time.hpp"
+#include "libcep/plan/bind/filled_windows.hpp"
+#include "libcep/plan/bind/kept_rows.hpp"
 #include "libcep/plan/bind/order_by.hpp"
 #include "libcep/plan/bind/projection.hpp"
 
@@ -91,6 +93,7 @@ relation bind_window(const binder& script, relation rows, const sql::window_tabl
   refuse_unobeyed_arguments(window);
   const expression_binder values = script.expressions(rows.names, name_of(window));
   const std::optional<field> time = order_rows(values, rows, window, where);
+  const gap_filling fill = bind_fill(window, *rows.node);
   std::vector<expression> partition;
   for (const sql::expression& key : window.partition_by)
     partition.push_back(require_key(values.bind(key), key.where));
@@ -109,10 +112,12 @@ relation bind_window(const binder& script, relation rows, const sql::window_tabl
   if (!window.counts_rows && window.kind != sql::window_kind::session) partition.clear();
 
   const auto [input, keys] = append(rows.node, partition, where);
-  rows.node = make_windows(
-      input, {input->columns, std::move(shape), keys, where},
-      window.counts_rows && !window.time ? time_use::unneeded : time_use::needed, script.options());
-  rows.window = {input->columns.size(), window.kind, std::move(partition)};
+  const window_spec spec{input->columns, std::move(shape), keys, where, std::nullopt, fill};
+  rows.node = window.counts_rows
+                  ? make_windows(input, spec, window.time ? time_use::needed : time_use::unneeded,
+                                 script.options())
+                  : make_time_windows(script.plan(), input, spec, script.options());
+  rows.window = {rows.node->columns.size() - window_bound_count, window.kind, std::move(partition)};
   name_bounds(rows);
   return rows;
 }

@@ -44,6 +44,7 @@ class binder {
 
   const engine_options& options() const { return setup_.options; }
   void warn(const diagnostic& problem) const { setup_.warn(problem); }
+  const logical_plan& plan() const { return plan_; }
   const catalog& functions() const { return functions_; }
   const sql::script& written() const { return script_; }
   std::optional<duration> state_ttl() const {

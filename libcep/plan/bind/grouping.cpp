@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "libcep/plan/bind/event_time.hpp"
+#include "libcep/plan/bind/filled_windows.hpp"
 #include "libcep/plan/bind/order_by.hpp"
 #include "libcep/plan/bind/projection.hpp"
 
@@ -55,6 +56,7 @@ class window_grouping {
       bound_of_key_.push_back(is_bound ? std::optional(*index - first_bound_) : std::nullopt);
       other_keys_ += is_bound ? 0 : 1;
     }
+    if (window_.own_time) rest_.columns.push_back(make_column(window_.input, *window_.own_time));
   }
 
   /// Whether no group has rows of two windows. Cumulating windows share their start.
@@ -79,7 +81,8 @@ class window_grouping {
                             const location& where) const {
     const located_columns rows = compute(rest_, where);
     const window_spec window{rows.node->columns, window_.shape, first_of(rows, other_keys_),
-                             window_.where};
+                             window_.where,
+                             window_.own_time ? std::optional(rows.indexes.back()) : std::nullopt};
     window_op op{window, calls_of(aggregates, rows, other_keys_), source_.as<window_op>()->limits};
     located_columns result{make_node(window_step(rows.node, std::move(op), source_.time))};
     std::size_t next_key = 0;
@@ -131,6 +134,27 @@ located_columns group_rows(const located_columns& rows, std::size_t key_count,
   return result;
 }
 
+/// The step's columns are the keys, and then the aggregates' operands.
+located_columns group_projected(projection step, std::size_t key_count,
+                                const std::vector<planned_aggregate>& aggregates,
+                                const location& where) {
+  if (const auto* source = step.input->as<window_op>();
+      source != nullptr && !source->aggregates && source->window.fill == gap_filling::none) {
+    const window_grouping grouping(*step.input, step, key_count);
+    if (grouping.groups_by_window()) {
+      if (grouping.is_direct()) return grouping.aggregate(aggregates, where);
+      if (counts_rows(source->window)) {
+        throw user_error(
+            "two windows of rows may have the same bounds, so they cannot be grouped this way",
+            where,
+            "GROUP BY window_start and exactly the keys of PARTITION BY; filter in a subquery "
+            "before the window, or with FILTER (WHERE ...) on each aggregate");
+      }
+    }
+  }
+  return group_rows(compute(std::move(step), where), key_count, aggregates);
+}
+
 }  // namespace
 
 aggregate_call planned_aggregate::over_columns(
@@ -164,20 +188,11 @@ located_columns make_groups(const node_ptr& input, const std::vector<expression>
     step.columns.insert(step.columns.end(), each.operands.begin(), each.operands.end());
   }
   step = fuse(std::move(step));
-  if (const auto* source = step.input->as<window_op>(); source != nullptr && !source->aggregates) {
-    const window_grouping grouping(*step.input, step, keys.size());
-    if (grouping.groups_by_window()) {
-      if (grouping.is_direct()) return grouping.aggregate(aggregates, where);
-      if (counts_rows(source->window)) {
-        throw user_error(
-            "two windows of rows may have the same bounds, so they cannot be grouped this way",
-            where,
-            "GROUP BY window_start and exactly the keys of PARTITION BY; filter in a subquery "
-            "before the window, or with FILTER (WHERE ...) on each aggregate");
-      }
-    }
-  }
-  return group_rows(compute(std::move(step), where), keys.size(), aggregates);
+  const auto group = [&](projection rows) {
+    return group_projected(std::move(rows), keys.size(), aggregates, where);
+  };
+  auto filled = make_filled_groups(step, keys.size(), aggregates, group);
+  return filled ? *std::move(filled) : group(std::move(step));
 }
 
 located_columns make_grouping_sets(const node_ptr& input, const std::vector<expression>& keys,

@@ -198,25 +198,19 @@ expression match_terms::bind_classifier(const sql::expression& call) {
   term.kind = term_form::classifier;
   term.type = data_type::varchar;
   navigation& way = term.way;
-  if (defined_ && way.shift != 0) {
-    if (way.shift > 0 || !way.is_current()) {
-      throw user_error(
-          "in DEFINE, CLASSIFIER can be in FIRST, in LAST, or in a PREV that starts "
-          "from the current row",
-          call.where);
-    }
+  // A partial match then has far less to remember.
+  if (defined_ && way.shift < 0 && way.is_current())
     way.skipped = static_cast<std::uint32_t>(-std::exchange(way.shift, 0));
-  }
   return add(std::move(term));
 }
 
 expression match_terms::bind_match_fact(const sql::expression& call) {
   check_call(call, 0, 0);
+  if (call.function == "match_number") return add({"MATCH_NUMBER()", term_form::match_number});
   if (defined_) {
     throw user_error(in_quotes(call.function) + " can be used in MEASURES, but not in DEFINE",
                      call.where, "make it a measure, and filter the matches with WHERE");
   }
-  if (call.function == "match_number") return add({"MATCH_NUMBER()", term_form::match_number});
   return add({"MATCH_ROWTIME()", term_form::match_time, data_type::timestamp});
 }
 

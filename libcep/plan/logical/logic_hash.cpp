@@ -58,6 +58,13 @@ class logic_hasher {
 
   std::uint64_t operator()(const lead_spec& op) const { return lead_id(op, places()); }
 
+  std::uint64_t operator()(const following_spec& op) const { return following_id(op, places()); }
+  std::uint64_t operator()(const gap_fill_spec& op) const { return gap_fill_id(op, places()); }
+
+  std::uint64_t operator()(const open_windows_spec& op) const {
+    return stable_hash("late", hash_shape(op.window.shape), places()[op.time_column]);
+  }
+
   std::uint64_t operator()(const limit_op& op) const {
     return stable_hash("limit", op.count, op.offset);
   }

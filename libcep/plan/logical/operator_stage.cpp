@@ -60,6 +60,18 @@ class stage_chooser {
     return {"lead", plan_lead(input(), op, ids_[0])};
   }
 
+  operator_stage operator()(const following_spec& op) const {
+    return {"following", plan_following(input(), op, ids_[0])};
+  }
+
+  operator_stage operator()(const open_windows_spec& op) const {
+    return {"late", plan_open_windows(op)};
+  }
+
+  operator_stage operator()(const gap_fill_spec& op) const {
+    return {"fill", plan_gap_fill(op, ids_[0])};
+  }
+
   operator_stage operator()(const limit_op& op) const {
     return {"limit", plan_limit(input(), op.count, op.offset)};
   }

@@ -11,6 +11,7 @@
 
 #include "libcep/flow/graph.hpp"
 #include "libcep/operators/changes/change_program.hpp"
+#include "libcep/operators/following.hpp"
 #include "libcep/operators/join/join.hpp"
 #include "libcep/operators/lead.hpp"
 #include "libcep/operators/over.hpp"
@@ -19,6 +20,8 @@
 #include "libcep/operators/sort.hpp"
 #include "libcep/operators/throttle.hpp"
 #include "libcep/operators/unnest.hpp"
+#include "libcep/operators/window/gap_fill.hpp"
+#include "libcep/operators/window/open_windows.hpp"
 #include "libcep/operators/window/window.hpp"
 
 namespace cep {
@@ -128,6 +131,6 @@ using operator_spec =
     std::variant<source_op, registered_op, scan_op, view_op, values_op, rowtime_op, project_op,
                  union_op, limit_op, distinct_op, sort_op, resort_op, top_n_spec, window_op,
                  group_spec, over_spec, table_op, join_spec, match_op, unnest_spec, throttle_spec,
-                 lead_spec, emit_op, changes_op>;
+                 lead_spec, emit_op, changes_op, following_spec, open_windows_spec, gap_fill_spec>;
 
 }  // namespace cep

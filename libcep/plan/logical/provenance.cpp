@@ -117,6 +117,16 @@ class provenance::tracer {
     return with_results(input(), {lead_id(op, ids_from(input()))});
   }
 
+  column_origins operator()(const following_spec& op) const {
+    return with_results(input(), {following_id(op, ids_from(input()))});
+  }
+
+  column_origins operator()(const gap_fill_spec& /*op*/) const { return input(); }
+
+  column_origins operator()(const open_windows_spec& /*op*/) const {
+    return with_results(input(), {stable_hash("own_time")});
+  }
+
   column_origins operator()(const rowtime_op& /*op*/) const {
     return with_results(input(), {stable_hash("rowtime")});
   }

@@ -49,7 +49,8 @@ update_kind update_analysis::decide(const plan_node& node) {
   if (node.as<join_spec>() != nullptr) return of_join(node, given);
   if (node.as<window_op>() != nullptr) return of_window(node, given);
   // What follows rows in time, such as a pattern, takes only those that are final.
-  const bool is_over = node.as<over_spec>() != nullptr || node.as<lead_spec>() != nullptr;
+  const bool is_over = node.as<over_spec>() != nullptr || node.as<lead_spec>() != nullptr ||
+                       node.as<following_spec>() != nullptr;
   return retracts_if(is_over && takes_changes && !node.facts.timed);
 }
 

@@ -113,6 +113,7 @@ class program_builder {
     if (const auto* op = node->as<unnest_spec>()) return add(node, *op, {input});
     if (const auto* op = node->as<over_spec>()) return add(node, *op, {input});
     if (const auto* op = node->as<lead_spec>()) return add(node, *op, {input});
+    if (const auto* op = node->as<following_spec>()) return add(node, *op, {input});
     if (node->as<rowtime_op>() != nullptr) return add(node, rowtime_step{}, {input});
     if (node->as<window_op>() != nullptr) return add_windows(node, input);
     if (node->as<distinct_op>() != nullptr) return add_distinct(node, input);
@@ -168,6 +169,11 @@ class program_builder {
     const std::optional<window_grid> grid = window_grid::of(op.window, op.limits);
     if (!op.aggregates) return add(node, grid_step{grid.value()}, {input});
     group_step step{{op.window.input, op.window.keys, *op.aggregates}, op.window.keys.size()};
+    if (op.window.own_time) {
+      throw user_error(
+          "the changes of a SESSION cannot count late rows", op.window.where,
+          "leave out EMIT CHANGES, or give the source a delay in place of late = \"keep\"");
+    }
     if (!grid) {
       step.gap = std::get<session_window>(op.window.shape).gap;
       return add(node, std::move(step), {input});

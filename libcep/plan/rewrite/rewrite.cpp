@@ -19,6 +19,7 @@ node_ptr replace_below(const node_ptr& node,
 }  // namespace
 
 void rewrite(logical_plan& plan) {
+  refuse_unfilled_windows(plan);
   limit_ranks(plan);
   merge_union_picks(plan);
   choose_reading_orders(plan);

@@ -14,6 +14,9 @@ void rewrite(logical_plan& plan);
 /// Has top N drop the rows whose rank a filter above it would refuse, so that they take no memory.
 void limit_ranks(logical_plan& plan);
 
+/// Throws user_error for a window whose FILL no GROUP BY has taken up.
+void refuse_unfilled_windows(logical_plan& plan);
+
 /// Has a union do the work of branches that only pick and label columns, which saves their stages.
 void merge_union_picks(logical_plan& plan);
 
