@@ -10,7 +10,8 @@ set(kafka_sources connectors/kafka/kafka_client.cpp connectors/kafka/kafka_sink.
 set(mqtt_sources connectors/mqtt/mqtt_client.cpp connectors/mqtt/mqtt_sink.cpp
                  connectors/mqtt/mqtt_source.cpp)
 cep_sources(sources . EXCEPT caf TOGETHER connectors/http server COLD coordinator server
-            ALONE cluster/greeting.cpp ${kafka_sources} ${mqtt_sources})
+            ALONE cluster/greeting.cpp connectors/postgres/connection.cpp ${kafka_sources}
+                  ${mqtt_sources})
 add_library(cep_actors STATIC ${sources} $<TARGET_OBJECTS:cep_caf>)
 add_library(cep::cep ALIAS cep_actors)
 cep_strict(cep_actors)
@@ -29,6 +30,13 @@ if(mosquitto_FOUND)
   set_source_files_properties(${mqtt_sources} PROPERTIES COMPILE_DEFINITIONS CEP_HAS_MOSQUITTO
                                                INCLUDE_DIRECTORIES "${mosquitto_INCLUDE_DIRS}")
   target_link_libraries(cep_actors PRIVATE ${mosquitto_LINK_LIBRARIES})
+endif()
+# Like libcurl, it is loaded when it is first used.
+pkg_check_modules(libpq libpq)
+if(libpq_FOUND)
+  set_source_files_properties(connectors/postgres/connection.cpp
+                              PROPERTIES COMPILE_DEFINITIONS CEP_HAS_LIBPQ
+                                         INCLUDE_DIRECTORIES "${libpq_INCLUDE_DIRS}")
 endif()
 if(rdkafka_FOUND)
   set_source_files_properties(${kafka_sources} PROPERTIES COMPILE_DEFINITIONS CEP_HAS_RDKAFKA

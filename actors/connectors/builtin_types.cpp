@@ -24,6 +24,8 @@ registry builtin_types() {
   add_mqtt_sink(types);
   add_kafka_source(types);
   add_kafka_sink(types);
+  add_postgres_source(types);
+  add_postgres_sink(types);
   return types;
 }
 

@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <utility>
 
+#include "actors/connectors/backfill/backfill_stage.hpp"
+#include "actors/connectors/backfill/history.hpp"
 #include "actors/connectors/credentials.hpp"
 #include "actors/connectors/delivery_check.hpp"
 #include "actors/connectors/feed_stage.hpp"
@@ -110,6 +112,7 @@ class planned_feed {
       values_.reset();
       recorded = std::move(found.inferred);
     }
+    if (setup.values.has("history")) use_history(setup);
     if (options_->declares_all) return;
     learned_.text = setup.learn([&] { return recorded ? *recorded : look(setup); });
     decoder in(learned_.text);
@@ -120,6 +123,9 @@ class planned_feed {
   const feed_plan& plan() const { return plan_; }
   const std::shared_ptr<const read_options>& options() const { return options_; }
   const inferred_schema& inferred() const { return inferred_; }
+  const std::optional<file_set_setup>& history() const { return history_; }
+  /// Null unless it has a log.
+  std::shared_ptr<recovery_gate> gate() const { return logging_ ? gate_ : nullptr; }
 
   std::unique_ptr<stage> make_stage(const reader_timing& timing, const stage_context& context) {
     auto feed = sampled_ ? std::move(sampled_) : std::make_unique<open_feed>(plan_, logging_);
@@ -127,20 +133,34 @@ class planned_feed {
         options_, [warn = context.warn](const diagnostic& problem) { warn(in_one_line(problem)); },
         !plan_.metadata.empty());
     if (!options_->declares_all) assembler->settle(inferred_, preamble_);
-    return make_feed_stage({std::move(feed), std::move(assembler), learned_, timing,
-                            values_ ? credentials_of(*values_) : ""},
-                           context);
+    auto live = make_feed_stage({std::move(feed), std::move(assembler), learned_, timing,
+                                 values_ ? credentials_of(*values_) : "", nullptr, gate_},
+                                context);
+    if (!history_) return live;
+    return make_backfill_stage(make_file_set_stage(*history_, timing, context), std::move(live),
+                               options_);
   }
 
   std::unique_ptr<stage> take_over(const stage_context& context,
                                    std::unique_ptr<stage> running) const {
     if (values_ && has_usable_certificate(*values_, context.warn)) {
-      renew_credentials(*running, plan_, credentials_of(*values_));
+      renew_credentials(live_stage_of(*running), plan_, credentials_of(*values_));
     }
     return running;
   }
 
  private:
+  /// The files show the columns, so the feed need not have begun.
+  void use_history(const stage_setup& setup) {
+    history_ = plan_history(setup, *options_);
+    if (options_->declares_all) return;
+    inferred_ = history_->set->inferred;
+    read_options declaring = *options_;
+    declaring.declared = inferred_.columns;
+    declaring.declares_all = true;
+    options_ = std::make_shared<const read_options>(std::move(declaring));
+  }
+
   /// Where a sample ends is up to the clock, so a log keeps what came of it.
   std::string look(const stage_setup& setup) {
     if (!setup.will_run && plan_.file.empty()) return learned_of(from_schema(), {}, setup);
@@ -195,6 +215,8 @@ class planned_feed {
   inferred_schema inferred_;
   std::string preamble_;
   std::unique_ptr<open_feed> sampled_;
+  std::optional<file_set_setup> history_;
+  std::shared_ptr<recovery_gate> gate_ = std::make_shared<recovery_gate>();
 };
 
 /// Empty if they are not to be stored.
@@ -219,13 +241,19 @@ std::string rejected_path_of(const stage_setup& setup, bool is_replayable) {
 
 stage_plan plan_feed_reader(const std::shared_ptr<planned_feed>& feed,
                             const std::string& rejected_path, const reader_timing& timing) {
-  stage_plan plan{.make = std::bind_front(&planned_feed::make_stage, feed, timing),
-                  .cost = 8,
-                  .definition = "feed " + feed->plan().name,
-                  .may_pause = feed->plan().is_replayable};
+  stage_plan plan{
+      .make = source_hooks{.make = std::bind_front(&planned_feed::make_stage, feed, timing),
+                           .gate = feed->gate()},
+      .cost = 8,
+      .definition = "feed " + feed->plan().name,
+      .may_pause = feed->plan().is_replayable};
   plan.take_over = std::bind_front(&planned_feed::take_over, feed);
   if (feed->plan().commits_offsets) plan.make = awaiting_delivery{std::move(plan.make)};
   if (!feed->plan().file.empty()) plan.files_read = {feed->plan().file};
+  if (const auto& history = feed->history()) {
+    for (const file_set::member& each : history->set->members)
+      plan.files_read.push_back(history->files.path_of(each.listed));
+  }
   if (!rejected_path.empty()) plan.files_written = {rejected_path};
   return plan;
 }
@@ -238,7 +266,8 @@ void add_feed(const stage_setup& setup, const feed_plan& plan, const format_list
                      .inferred = feed->inferred(),
                      .plan_reader = std::bind_front(plan_feed_reader, feed, rejected_path),
                      .has_partitions = plan.has_partitions,
-                     .metadata = plan.metadata};
+                     .metadata = plan.metadata,
+                     .may_merge = feed->history().has_value()};
   if (!rejected_path.empty()) parts.keep_rejected = rejected_file(rejected_path);
   name_source_streams(stages, setup.name, add_source_stages(setup, parts, stages).streams);
 }
@@ -250,7 +279,8 @@ source_connector feed_source_type(std::string name, std::string description,
                                   std::function<feed_plan(const stage_setup&)> plan) {
   accepts.insert(
       accepts.end(),
-      {{"arrival_time", setting_type::text,
+      {history_setting(),
+       {"arrival_time", setting_type::text,
         "Adds a column of this name for when each row arrived; by default it is the event time."},
        {"keep_rejected", setting_type::boolean,
         "Whether rejected rows are stored; by default, if the feed cannot be read again."},

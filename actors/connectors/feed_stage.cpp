@@ -52,7 +52,15 @@ class feed_stage final : public source_reader {
         context_(std::move(context)),
         waiter_(context_.wake),
         feed_(std::move(setup.feed)),
-        assembler_(std::move(setup.assembler)) {}
+        assembler_(std::move(setup.assembler)),
+        gate_(std::move(setup.gate)) {
+    gate_->set_wake(this, context_.wake);
+  }
+  ~feed_stage() override { gate_->clear_wake(this); }
+  feed_stage(const feed_stage&) = delete;
+  feed_stage& operator=(const feed_stage&) = delete;
+
+  void start() { feed_->start(context_.wake); }
 
   const feed_plan& plan() const { return feed_->plan(); }
 
@@ -67,6 +75,7 @@ class feed_stage final : public source_reader {
   pending_work pending() const override {
     if (has_ended_) return pending_work::none;
     if (stops_ == 1 && awaits_delivery()) return pending_work::blocked;
+    if (held_.empty() && waits_at_gate()) return pending_work::blocked;
     const bool is_due = (stops_ > 0 && !feed_->is_stopped()) || feed_->has_events() ||
                         !held_.empty() || (counts_silence() && !waiter_.is_waiting());
     return is_due ? pending_work::ready : pending_work::blocked;
@@ -80,14 +89,14 @@ class feed_stage final : public source_reader {
     for (std::size_t count = 0;
          count < events_per_batch && !has_ended_ && assembler_->waiting_bytes() < bytes_per_batch;
          ++count) {
-      feed_event* const event = feed_->next();
+      feed_event* const event = waits_at_gate() ? nullptr : feed_->next();
       if (event == nullptr) break;
       // Its offset can no longer be committed, so it is the next run's.
       if (stops_ > 0 && awaits_delivery() && !is_notice(*event)) continue;
       has_data = has_data || is_data(*event);
       add(*event);
     }
-    if (counts_silence()) count_silence(has_data);
+    if (counts_silence() && !waits_at_gate()) count_silence(has_data);
     out.emit(0, assembler_->take());
   }
 
@@ -150,6 +159,12 @@ class feed_stage final : public source_reader {
   bool counts_silence() const { return timing_.silence() > duration(0); }
   bool awaits_delivery() const {
     return feed_->plan().commits_offsets && !context_.options.checkpointed;
+  }
+
+  bool waits_at_gate() const {
+    if (!gate_->is_closed() || stops_ > 0 || !feed_->is_recovered()) return false;
+    gate_->note_reached();
+    return true;
   }
 
   /// Nothing unless the log's segment lacks one.
@@ -271,6 +286,7 @@ class feed_stage final : public source_reader {
   waiter waiter_;
   std::unique_ptr<open_feed> feed_;
   std::unique_ptr<chunk_assembler> assembler_;
+  std::shared_ptr<recovery_gate> gate_;
   /// What a stopped feed had received, from a checkpoint of a release that had no feed log.
   std::vector<feed_event> held_;
   feed_offsets offsets_;
@@ -293,6 +309,8 @@ class feed_stage final : public source_reader {
 std::unique_ptr<stage> make_feed_stage(feed_stage_setup setup, const stage_context& context) {
   return std::make_unique<feed_stage>(std::move(setup), context);
 }
+
+void start_feed(stage& made) { dynamic_cast<feed_stage&>(made).start(); }
 
 const feed_plan& feed_plan_of(const stage& running) {
   return dynamic_cast<const feed_stage&>(running).plan();

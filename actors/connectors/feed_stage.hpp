@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "actors/connectors/open_feed.hpp"
+#include "actors/connectors/source_hooks.hpp"
 #include "libcep/formats/chunk_assembler.hpp"
 #include "libcep/operators/source/source_stages.hpp"
 
@@ -23,10 +24,13 @@ struct feed_stage_setup {
   /// Gives the events that are still to be handled, if the entry was saved by another kind of
   /// stage.
   std::optional<std::vector<feed_event>> (*adopt)(decoder& entry) = nullptr;
+  std::shared_ptr<recovery_gate> gate = std::make_shared<recovery_gate>();
 };
 
 std::unique_ptr<stage> make_feed_stage(feed_stage_setup setup, const stage_context& context);
 
+/// Has such a stage receive from now on, though it is not yet resumed.
+void start_feed(stage& made);
 const feed_plan& feed_plan_of(const stage& running);
 /// Has such a stage open its feed anew by this plan, unless it has these credentials already.
 void renew_credentials(stage& running, const feed_plan& plan, const std::string& credentials);

@@ -40,6 +40,10 @@ class open_feed {
   void start(std::function<void()> wake);
 
   bool has_events() const;
+  /// Whether it has given all that its log held when that was opened.
+  bool is_recovered() const {
+    return has_started_ && next_ == taken_.size() && (!log_ || log_->is_recovered());
+  }
   /// Null if none has come. It lasts until the next call.
   feed_event* next();
   /// Just past the last event of next.

@@ -28,6 +28,14 @@ void coordinator::schedule_checkpoint() {
   commands_.emplace_back(commands::set_timer{timer_kind::checkpoint, every});
 }
 
+bool coordinator::completes_a_table(actor_id actor) const {
+  const wiring& actors = generation_->actors();
+  return std::ranges::any_of(actors.at(actor).outgoing, [&](channel_id each) {
+    return actors.at(each).input == 0 &&
+           actors.stage_of(actors.at(each).to).plan.identity.role == stage_role::table_join;
+  });
+}
+
 /// A sink that a reload has removed still holds rows from before the barrier.
 bool coordinator::may_begin_checkpoint() const {
   if (attempt_ || !closing_hosts_.empty()) return false;

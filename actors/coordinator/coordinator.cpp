@@ -246,6 +246,8 @@ void coordinator::on(events::actor_saved event) {
 
 void coordinator::on(events::actor_finished event) {
   if (event.generation != generation_->id()) return;
+  // Until a checkpoint holds the table, a recovery has only its input, which may be edited.
+  if (takes_checkpoints() && completes_a_table(event.actor)) is_checkpoint_due_ = true;
   generation_->note_finished(event.actor, std::move(event.state));
 }
 

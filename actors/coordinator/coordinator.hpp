@@ -37,7 +37,8 @@ class coordinator {
   bool takes_checkpoints() const { return generation_->graph().checkpoint_every.has_value(); }
   run_result result() const;
   /// What a reload would do. Throws what it would be refused with, short of making a stage.
-  reload_report preview(const deployment& next) const;
+  reload_report preview(const deployment& next,
+                        const std::set<std::string>& edited_tables = {}) const;
 
  private:
   /// What the hosts are doing. From `preparing` on, each is named for the step that is under way.
@@ -152,6 +153,7 @@ class coordinator {
   void draft_checkpoint();
   void conclude_checkpoint();
   void schedule_checkpoint();
+  bool completes_a_table(actor_id actor) const;
 
   // recovery.cpp
   void on(const events::link_lost& event);

@@ -138,13 +138,14 @@ void driver::start(deployment graph, starting_point from, const std::shared_ptr<
   ask(events::start{{}, std::move(graph), std::move(from)});
 }
 
-reload_report driver::reload(deployment graph, const std::shared_ptr<node_pool>& nodes) {
+reload_report driver::reload(deployment graph, const std::shared_ptr<node_pool>& nodes,
+                             std::set<std::string> edited_tables) {
   if (nodes) {
     const std::lock_guard lock(mutex_);
     nodes_ = nodes;
   }
   const std::set<std::string> staying = nodes_in(graph.threads);
-  reload_report report = ask(events::reload{{}, std::move(graph)});
+  reload_report report = ask(events::reload{{}, std::move(graph), std::move(edited_tables)});
   if (const auto used = pool()) used->keep_only(staying);
   return report;
 }
@@ -233,7 +234,7 @@ events::nodes_returned driver::perform(commands::await_nodes& command) {
 
 events::went_back driver::perform(commands::go_back& command) {
   const deployment& graph = command.graph;
-  return {store_->go_back(*graph.actors, graph.threads)};
+  return {store_->go_back(*graph.actors, graph.threads, *graph.sources)};
 }
 
 events::store_done driver::perform(commands::draft_checkpoint& command) {

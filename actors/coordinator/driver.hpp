@@ -28,7 +28,8 @@ class driver final : private host_listener {
   driver& operator=(const driver&) = delete;
 
   void start(deployment graph, starting_point from, const std::shared_ptr<node_pool>& nodes);
-  reload_report reload(deployment graph, const std::shared_ptr<node_pool>& nodes);
+  reload_report reload(deployment graph, const std::shared_ptr<node_pool>& nodes,
+                       std::set<std::string> edited_tables);
   void tell(run_event event);
 
   /// What `question` says of the coordinator, between two events.

@@ -48,9 +48,11 @@ live_topology::live_topology(reader read, const registry& types, compile_options
   auto [compiled, on_nodes] = compile_latest();
   sources_.commit();
   written_ = compiled_;
+  tracked_tables tables = track_tables(compiled.actors, compiled.threads, sources_);
+  table_versions versions = tables_.versions_to_start_with(tables, checkpoints_.get());
   starting_point from;
   if (auto found = checkpoints_ ? checkpoints_->resume(compiled.actors, compiled.threads, sources_,
-                                                       compiled.options.strict)
+                                                       versions, compiled.options.strict)
                                 : std::nullopt) {
     from = std::move(found->from);
     // No stage is made, so it does not matter where its actor ends.
@@ -60,18 +62,21 @@ live_topology::live_topology(reader read, const registry& types, compile_options
     }
     resumed_ = std::move(found->report);
   }
-  const checkpoint_setup checkpoints = checkpoints_for(compiled);
+  const checkpoint_setup checkpoints = checkpoints_for(compiled, versions);
   run_ = std::make_unique<run>(std::move(compiled.actors), compiled.threads, compiled.options,
                                warn_, std::move(from), std::move(on_nodes), checkpoints);
+  const std::lock_guard one_at_a_time(reloading_);
+  tables_.adopt(*run_, {std::move(tables), std::move(versions), checkpoints.sources});
 }
 
 bool live_topology::is_saved() const {
   return (resumed_ && resumed_->had_finished) || run_->is_saved();
 }
 
-checkpoint_setup live_topology::checkpoints_for(const compiled_topology& compiled) const {
+checkpoint_setup live_topology::checkpoints_for(const compiled_topology& compiled,
+                                                const table_versions& versions) const {
   if (!checkpoints_ || (resumed_ && resumed_->had_finished)) return {};
-  return {checkpoints_, compiled.checkpoints.value().every, note_sources(sources_)};
+  return {checkpoints_, compiled.checkpoints.value().every, note_sources(sources_, versions)};
 }
 
 void live_topology::open_checkpoints(const topology& written) {
@@ -117,10 +122,16 @@ reload_report live_topology::switch_to_latest(reload_mode mode) {
   cluster_compile latest = compile_latest();
   compiled_topology& compiled = latest.compiled;
   require_same_folder(compiled.checkpoints);
-  if (mode == reload_mode::dry_run) return run_->preview_reload(compiled.actors, compiled.threads);
-  const checkpoint_setup checkpoints = checkpoints_for(compiled);
-  reload_report report = run_->reload(std::move(compiled.actors), compiled.threads,
-                                      compiled.options, std::move(latest.nodes), checkpoints);
+  tracked_tables tables = track_tables(compiled.actors, compiled.threads, sources_);
+  table_versions versions = tables_.look_at(tables);
+  const std::set<std::string> edited = tables_.await_edited(versions);
+  if (mode == reload_mode::dry_run)
+    return run_->preview_reload(compiled.actors, compiled.threads, edited);
+  const checkpoint_setup checkpoints = checkpoints_for(compiled, versions);
+  reload_report report =
+      run_->reload(std::move(compiled.actors), compiled.threads, compiled.options,
+                   std::move(latest.nodes), checkpoints, edited);
+  tables_.adopt(*run_, {std::move(tables), std::move(versions), checkpoints.sources});
   sources_.commit();
   const std::lock_guard lock(files_mutex_);
   files_ = compiled_files_;

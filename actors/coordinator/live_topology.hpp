@@ -11,6 +11,7 @@
 
 #include "actors/cluster/cluster.hpp"
 #include "actors/coordinator/checkpoints/resume_report.hpp"
+#include "actors/coordinator/tables/table_keeper.hpp"
 
 namespace cep {
 
@@ -65,7 +66,8 @@ class live_topology {
  private:
   reload_report switch_to_latest(reload_mode mode);
   cluster_compile compile_latest();
-  checkpoint_setup checkpoints_for(const compiled_topology& compiled) const;
+  checkpoint_setup checkpoints_for(const compiled_topology& compiled,
+                                   const table_versions& versions) const;
   void open_checkpoints(const topology& written);
   void require_same_folder(const std::optional<checkpoint_settings>& next) const;
   void note_files(const std::vector<std::string>& paths);
@@ -90,6 +92,8 @@ class live_topology {
   std::optional<resume_report> resumed_;
   std::shared_ptr<checkpoint_store> checkpoints_;
   std::unique_ptr<run> run_;
+  /// After the run, since it has a thread that uses that.
+  table_keeper tables_{reloading_, warn_};
 };
 
 }  // namespace cep

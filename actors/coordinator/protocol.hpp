@@ -60,6 +60,8 @@ struct start {
 struct reload {
   request_id request{};
   deployment graph;
+  /// The look-up tables that are to be read again.
+  std::set<std::string> edited_tables;
 };
 /// See the members of `run`.
 struct stop {};

@@ -9,6 +9,7 @@
 
 #include "actors/coordinator/coordinator.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/migration/graph_change.hpp"
 
 namespace cep {
 namespace {
@@ -85,11 +86,15 @@ void coordinator::refuse_reload_if_unable() const {
   if (!goes_on()) throw run_error("the run is ending");
 }
 
-reload_report coordinator::preview(const deployment& next) const {
+reload_report coordinator::preview(const deployment& next,
+                                   const std::set<std::string>& edited_tables) const {
   refuse_reload_if_unable();
   const deployment& old = generation_->graph();
   const wiring& actors = *next.actors;
-  reload_plan changes = plan_reload(*old.actors, old.threads, actors, next.threads);
+  const table_edits edits{edited_tables, generation_->finished_stages()};
+  reload_plan changes =
+      graph_change(specs_of(*old.actors, old.threads), specs_of(actors, next.threads), edits)
+          .plan();
   for (stage_change& change : changes) {
     if (!is_handed_over(change) || next.options == old.options) continue;
     // A stage reads its options when it is made.
@@ -100,7 +105,7 @@ reload_report coordinator::preview(const deployment& next) const {
   if (old.options.checkpointed) {
     refuse_appending_on_nodes(changes, actors, next.threads, files_written_, problems);
   }
-  for (auto& why : starved_stages(changes, *old.actors, actors, generation_->finished_stages())) {
+  for (auto& why : starved_stages(changes, *old.actors, actors, edits.finished)) {
     problems.push_back({std::move(why), {}, "give the source a new name to read it again"});
   }
   if (!problems.empty()) throw user_error(std::move(problems));
@@ -120,7 +125,7 @@ void coordinator::begin_reload() {
   queued_reloads_.pop_front();
   reload_report report;
   try {
-    report = preview(asked.graph);
+    report = preview(asked.graph, asked.edited_tables);
   } catch (const std::exception&) {
     commands_.emplace_back(commands::answer{asked.request, std::current_exception()});
     return;

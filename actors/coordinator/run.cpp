@@ -63,22 +63,39 @@ run_result run::wait() {
 bool run::is_saved() const { return driver_->read(std::mem_fn(&coordinator::is_saved)); }
 
 reload_report run::reload(wiring actors, const placement& threads, const engine_options& options,
-                          node_setup nodes, const checkpoint_setup& checkpoints) {
+                          node_setup nodes, const checkpoint_setup& checkpoints,
+                          const std::set<std::string>& edited_tables) {
   return driver_->reload(deploy(std::move(actors), threads, options, nodes, checkpoints),
-                         nodes.nodes);
+                         nodes.nodes, edited_tables);
 }
 
-reload_report run::preview_reload(const wiring& actors, const placement& threads) const {
+reload_report run::read_again(const std::set<std::string>& edited_tables,
+                              std::shared_ptr<const source_notes> sources) {
+  deployment same =
+      driver_->read([](const coordinator& machine) { return machine.generation().graph(); });
+  // Those who watch the run know a new generation by this.
+  same.actors = std::make_shared<const wiring>(*same.actors);
+  same.sources = std::move(sources);
+  return driver_->reload(std::move(same), nullptr, edited_tables);
+}
+
+reload_report run::preview_reload(const wiring& actors, const placement& threads,
+                                  const std::set<std::string>& edited_tables) const {
   deployment next{std::make_shared<const wiring>(actors), threads};
   return driver_->read([&](const coordinator& machine) {
     next.options = machine.generation().graph().options;
-    return machine.preview(next);
+    return machine.preview(next, edited_tables);
   });
 }
 
 std::shared_ptr<const wiring> run::actors() const {
   return driver_->read(
       [](const coordinator& machine) { return machine.generation().graph().actors; });
+}
+
+std::set<std::string> run::finished_stages() const {
+  return driver_->read(
+      [](const coordinator& machine) { return machine.generation().finished_stages(); });
 }
 
 std::optional<double> run::progress() const { return driver_->progress(); }

@@ -89,12 +89,19 @@ class run {
   /// user_error, nothing has changed. It throws run_error if the run has ended or fails meanwhile.
   /// With checkpoints, it then waits up to two seconds for one of the new graph.
   reload_report reload(wiring actors, const placement& threads, const engine_options& options,
-                       node_setup nodes = {}, const checkpoint_setup& checkpoints = {});
+                       node_setup nodes = {}, const checkpoint_setup& checkpoints = {},
+                       const std::set<std::string>& edited_tables = {});
+  /// A reload to the same graph, which only reads these look-up tables again.
+  reload_report read_again(const std::set<std::string>& edited_tables,
+                           std::shared_ptr<const source_notes> sources);
   /// What reload would do, and throw, as far as that is known without making a stage.
-  reload_report preview_reload(const wiring& actors, const placement& threads) const;
+  reload_report preview_reload(const wiring& actors, const placement& threads,
+                               const std::set<std::string>& edited_tables = {}) const;
 
   /// The graph that runs now.
   std::shared_ptr<const wiring> actors() const;
+  /// The names of its stages that have finished.
+  std::set<std::string> finished_stages() const;
   /// The share, from 0 to 1, of the finite inputs that has been read; nothing if there is none.
   std::optional<double> progress() const;
   /// It waits a quarter of a second at most for actors that are busy.

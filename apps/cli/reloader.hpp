@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "actors/coordinator/live_topology.hpp"
-#include "apps/cli/file_watch.hpp"
+#include "actors/coordinator/tables/file_watch.hpp"
 
 namespace cep::cli {
 

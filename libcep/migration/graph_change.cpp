@@ -9,7 +9,6 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/migration/order_switch.hpp"
-#include "libcep/migration/stale_tables.hpp"
 
 namespace cep {
 namespace {
@@ -44,10 +43,10 @@ void compare_kept(stage_change& change, const stage_spec& old, const stage_spec&
 
 }  // namespace
 
-graph_change::graph_change(graph_spec old_specs, graph_spec new_specs)
+graph_change::graph_change(graph_spec old_specs, graph_spec new_specs, const table_edits& edits)
     : before_(std::move(old_specs)), after_(std::move(new_specs)) {
   stage_matches matches = match_stages(before_, after_);
-  for (const stage_id stale : stages_with_stale_tables(before_, after_, matches.kept)) {
+  for (const stage_id stale : stages_with_stale_tables(before_, after_, matches.kept, edits)) {
     matches.replaced.insert(matches.kept.extract(stale));
   }
   list_changes(matches);

@@ -8,13 +8,14 @@
 
 #include "libcep/migration/matching.hpp"
 #include "libcep/migration/reload_plan.hpp"
+#include "libcep/migration/stale_tables.hpp"
 
 namespace cep {
 
 class graph_change {
  public:
   /// Works the plan out. The specs need their threads.
-  graph_change(graph_spec old_specs, graph_spec new_specs);
+  graph_change(graph_spec old_specs, graph_spec new_specs, const table_edits& edits = {});
   /// With a plan that was worked out for these graphs before.
   graph_change(graph_spec old_specs, graph_spec new_specs, reload_plan plan);
 

@@ -18,11 +18,21 @@ namespace {
 
 constexpr const char* start_over = "remove the checkpoints to start over";
 
+std::set<std::string> finished_stages_in(const snapshot& saved) {
+  std::set<std::string> finished;
+  for (const auto& [name, state] : saved) {
+    if (state.finished) finished.insert(name);
+  }
+  return finished;
+}
+
 class resume_planner {
  public:
-  resume_planner(checkpoint from, graph_spec after, location where)
+  resume_planner(checkpoint from, graph_spec after, location where,
+                 const std::set<std::string>& edited)
       : from_(std::move(from)),
-        change_(std::move(from_.stages), std::move(after)),
+        change_(std::move(from_.stages), std::move(after),
+                {edited, finished_stages_in(from_.saved)}),
         where_(std::move(where)),
         plan_{.changes = change_.plan(), .warnings = warnings_of(change_)} {}
 
@@ -79,11 +89,7 @@ class resume_planner {
                       in_quotes(first->name), to_string(first->kind)),
           where_, start_over);
     }
-    std::set<std::string> finished;
-    for (const auto& [name, state] : from_.saved) {
-      if (state.finished) finished.insert(name);
-    }
-    const auto starved = starved_stages(change_, finished);
+    const auto starved = starved_stages(change_, finished_stages_in(from_.saved));
     if (starved.empty()) return;
     throw user_error("cannot resume: " + starved.front(), where_,
                      std::string("give the source a new name to read it again, or ") + start_over);
@@ -131,18 +137,18 @@ void replace_path(std::string& text, const std::string& from, const std::string&
 }  // namespace
 
 resume_plan plan_resume(checkpoint from, const wiring& after, const placement& threads,
-                        const location& where) {
+                        const location& where, const std::set<std::string>& edited) {
   const auto doubts =
       from.descriptions.empty() ? std::vector<std::string>() : adopt_identities(from, after);
   resume_plan plan =
-      plan_resume(std::move(from), specs_of(after, threads), mapper_of(after), where);
+      plan_resume(std::move(from), specs_of(after, threads), mapper_of(after), where, edited);
   plan.warnings.insert(plan.warnings.end(), doubts.begin(), doubts.end());
   return plan;
 }
 
 resume_plan plan_resume(checkpoint from, graph_spec after, const row_mapper& map,
-                        const location& where) {
-  return resume_planner(std::move(from), std::move(after), where).plan(map);
+                        const location& where, const std::set<std::string>& edited) {
+  return resume_planner(std::move(from), std::move(after), where, edited).plan(map);
 }
 
 void rename_file(checkpoint& whole, const std::string& from, const std::string& to) {

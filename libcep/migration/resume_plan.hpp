@@ -2,6 +2,7 @@
 // pure.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,13 +22,14 @@ struct resume_plan {
   std::uint64_t rows_dropped = 0;
 };
 
-/// Throws user_error, at `where`, if the graph cannot go on from the checkpoint.
+/// Throws user_error, at `where`, if the graph cannot go on from the checkpoint. `edited` names
+/// the look-up tables that are to be read again.
 resume_plan plan_resume(checkpoint from, const wiring& after, const placement& threads,
-                        const location& where);
+                        const location& where, const std::set<std::string>& edited = {});
 
 /// The same for a graph that is given by its specs, whose stages `map` runs.
 resume_plan plan_resume(checkpoint from, graph_spec after, const row_mapper& map,
-                        const location& where);
+                        const location& where, const std::set<std::string>& edited = {});
 
 /// Has the checkpoint know a file by another path, as when the run is started in another folder.
 void rename_file(checkpoint& whole, const std::string& from, const std::string& to);

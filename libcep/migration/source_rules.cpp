@@ -6,6 +6,7 @@
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/operators/source/added_columns.hpp"
 #include "libcep/operators/source/text_settings.hpp"
+#include "libcep/topology/stand_ins.hpp"
 
 namespace cep {
 namespace {
@@ -22,6 +23,11 @@ std::string setting_as_text(const setting_spec& spec, const settings& values) {
     case setting_type::path: break;
   }
   return values.get<std::string>(spec.name);
+}
+
+/// A user's type of source may have its own setting of this name, but is no feed.
+bool has_history(const settings& values) {
+  return values.has("history") && is_feed_type({.accepts = values.specs()});
 }
 
 /// A source that sorts its whole input is replayed by other stages.
@@ -49,6 +55,7 @@ std::map<std::string, std::string> lasting_settings(const settings& values) {
   if (const auto speed = lasting.extract("speed"); speed && speed.mapped() != "max") {
     lasting["speed"] = "paced";
   }
+  if (has_history(values)) lasting["history"] = "files";
   return lasting;
 }
 
@@ -63,7 +70,7 @@ void require_same_settings(const std::string& source, const source_record& befor
           only_adds_columns(before.settings.at(key), values))
         continue;
       // Release 0.1 recorded these too.
-      if (may_change(key, text)) continue;
+      if (may_change(key, text) || key == table_version_key) continue;
       throw changed_source(source, in_quotes(key), values.where(key));
     }
   }

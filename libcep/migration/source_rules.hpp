@@ -8,6 +8,9 @@
 
 namespace cep {
 
+/// Among the settings in a look-up table's source_record: the version of it that was read.
+inline constexpr const char* table_version_key = "table.version";
+
 /// Those that decide what a source's rows are. Its address, secrets, parsers and rules on
 /// lateness do not.
 std::map<std::string, std::string> lasting_settings(const settings& values);

@@ -78,7 +78,7 @@ class rehomer {
       const edge was{id, waiting.input};
       const auto is = change_.successor_of(was);
       if (!is) {
-        drop(id, waiting.batches);
+        if (!is_table(was)) drop(id, waiting.batches);
         continue;
       }
       saved_stage& state = into_.saved[after_.at(is->reader).name];
@@ -99,7 +99,7 @@ class rehomer {
     for (const auto& [was, batches] : forwarded.arrivals) {
       if (const auto is = change_.successor_of(was)) {
         add_waiting_rows(after_, *is, reshaped(batches, was, *is), into_.saved);
-      } else {
+      } else if (!is_table(was)) {
         drop(origin, batches);
       }
     }
@@ -123,6 +123,11 @@ class rehomer {
   }
 
  private:
+  /// Its rows are read again, if anything still needs them.
+  bool is_table(edge was) const {
+    return before_.at(was.reader).role() == stage_role::table_join && was.input == 0;
+  }
+
   void drop(stage_id id, const std::vector<batch>& batches) {
     for (const batch& rows : batches) dropped_[id] += rows.size();
   }

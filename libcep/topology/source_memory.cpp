@@ -19,9 +19,10 @@ namespace {
 /// No type has a setting of such a name.
 constexpr const char* other_rows_mark = "topology.may_read_other_rows";
 
-/// After a crash. A pipe has its log, and so has a feed, which is known by this setting.
+/// After a crash. A pipe has its log, and so has a feed, which is known by this setting. A
+/// look-up table is in the checkpoint.
 bool gives_the_same_rows(const source_memory::planned_source& source) {
-  return source.type == "file" ||
+  return source.type == "file" || source.type == "postgres" ||
          std::ranges::count(source.values.specs(), "rejected_path", &setting_spec::name) > 0;
 }
 
@@ -49,6 +50,7 @@ bool sorts_whole_input(const settings& values) {
 /// Whether the setting can change while the source's first stage carries on as it is.
 bool changes_in_place(const std::string& key, const source_memory::planned_source& source,
                       const settings& after) {
+  if (key == "refresh" && (source.type == "file" || source.type == "postgres")) return true;
   // A user's type of source may mean something else by these names.
   const bool is_parsed = std::ranges::any_of(source.stages, [](const graph_stage& each) {
     return each.plan.identity.role == stage_role::parser;

@@ -78,6 +78,14 @@ void refuse_to_overwrite(const topology_table& table, const std::vector<std::str
   }
 }
 
+[[noreturn]] void refuse_real_peer(const stage_setup& source, const std::string& what) {
+  throw user_error(fmt::format("--sinks-to contacts no peer, and {} would read a real {}",
+                               in_quotes(source.name), what),
+                   source.values.where("type"),
+                   fmt::format("save some of its rows in a file, and give --from {}=FILE",
+                               printable(source.name)));
+}
+
 }  // namespace
 
 bool is_feed_type(const source_type& type) {
@@ -95,6 +103,7 @@ bool is_recorded_pipe(const source_type& type, const stage_setup& setup,
 
 void read_file_instead(topology_table& feed, const source_type& file) {
   expect_recorded_columns(feed);
+  if (spelling_of(feed, "type") == "postgres") put_setting(feed, "time", std::string("none"));
   std::erase_if(feed.entries, [&](const topology_entry& entry) {
     return std::none_of(file.accepts.begin(), file.accepts.end(),
                         [&](const setting_spec& spec) { return spec.name == entry.key; });
@@ -179,17 +188,13 @@ registry types_with_sinks_in(const std::string& folder, const registry& types,
         if (replayed && is_recorded_pipe(type, setup, *replayed)) {
           setup.values = with_replayed_folder(setup.values, *replayed);
         }
+        if (type.name == "postgres") refuse_real_peer(setup, "PostgreSQL table");
         if (!is_feed_type(type)) return type.add(setup, stages);
         settings& values = setup.values;
         if (replayed) {
           values = with_replayed_folder(values, *replayed);
         } else if (type.name != "follow" && !values.has("listen")) {
-          throw user_error(
-              fmt::format("--sinks-to contacts no peer, and {} would read a real {} feed",
-                          in_quotes(setup.name), type.name),
-              values.where("type"),
-              fmt::format("save some of its rows in a file, and give --from {}=FILE",
-                          printable(setup.name)));
+          refuse_real_peer(setup, type.name + " feed");
         }
         if (!values.has("keep_rejected") || values.get<bool>("keep_rejected")) {
           values.set("rejected_path", stand_in_path(folder, setup.name + ".rejected"));

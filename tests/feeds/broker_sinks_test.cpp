@@ -181,6 +181,28 @@ TEST_F(kafka_sink, takes_topics_and_keys_from_columns_and_sets_aside_what_will_n
   EXPECT_EQ(messages("b", "%k %s"), message_set{R"({"name":"b","id":null} ,b)"});
 }
 
+TEST_F(kafka_sink, writes_a_tombstone_only_for_a_key_that_goes_whatever_the_batches_and_kills) {
+  const scratch_folder folder;
+  folder.write("changes.csv", "op,code,n\n+I,x,1\n-U,x,1\n");
+  folder.write("feed.toml",
+               "checkpoints = { dir = 'state', every = '10ms' }\n"
+               "sources.in = { type = 'follow', path = 'changes.csv' }\n"
+               "[sinks.out]\ninput = 'in'\ntopic = 'a'\nformat = 'csv'\nkey = ['code']\n" +
+                   settings());
+  const process_setup command{{"run", "feed.toml"}, folder.path()};
+  {
+    const process killed(command);
+    await_checkpoint(folder.file("state"), 2);
+  }
+  std::ofstream(folder.file("changes.csv"), std::ios::app)
+      << "+U,x,2\n-U,x,2\n+U,y,2\n-D,y,2\n+I,z,3\n";
+  const process resumed(command);
+  await_that([&] { return messages("a").size() >= 6; });
+  // A tombstone's value has the size -1.
+  EXPECT_EQ(messages("a", "%k %S %s"),
+            (message_set{"x 3 x,1", "x 3 x,2", "x -1 NULL", "y 3 y,2", "y -1 NULL", "z 3 z,3"}));
+}
+
 TEST_F(kafka_sink, sets_aside_a_row_that_is_too_large) {
   const std::string sink =
       settings() + "topic = 'a'\nformat = 'csv'\nproperties = ['message.max.bytes=1000']";

@@ -105,6 +105,7 @@ class file_set_stage final : public source_reader {
     file.at.offset = file.reader->offset();
     file.at.digest = file.reader->digest();
     file.held = file.reader->next();
+    note_failure(file);
     file.held ? queue_again(index, out) : finish(index, out);
     if (context_.progress) context_.progress(std::min(read_bytes_, total_bytes_), total_bytes_);
   }
@@ -143,7 +144,9 @@ class file_set_stage final : public source_reader {
     }
   }
 
-  stage_report report() const override { return {.failure = has_ended_ ? failure_ : ""}; }
+  /// No checkpoint is taken of a stage that reports a failure. So once the file has been repaired,
+  /// a run resumes from before the damage.
+  stage_report report() const override { return {.failure = failure_}; }
 
  private:
   struct member {
@@ -235,16 +238,27 @@ class file_set_stage final : public source_reader {
     due_.emplace(file.at.next_time, index);
   }
 
+  static std::string failure_of(const member& file) {
+    const std::string& cause = file.reader->failure();
+    return cause.empty() ? "" : "cannot read all of " + in_quotes(file.path) + ": " + cause;
+  }
+
+  /// As soon as it is known, since the chunks that are left may end with part of a row.
+  void note_failure(const member& file) {
+    if (!failure_.empty()) return;
+    failure_ = failure_of(file);
+    if (!failure_.empty() && context_.options.checkpointed && context_.warn) {
+      context_.warn(
+          failure_ +
+          "; no more checkpoints are taken, so that a run can resume once it is repaired");
+    }
+  }
+
   void finish(std::size_t index, emitter& out) {
     member& file = members_[index];
-    if (const std::string& cause = file.reader->failure(); !cause.empty()) {
-      const std::string line = "cannot read all of " + in_quotes(file.path) + ": " + cause;
+    if (const std::string line = failure_of(file); !line.empty()) {
       if (context_.options.strict) throw run_error(line);
-      if (failure_.empty()) {
-        failure_ = line;
-      } else if (context_.warn) {
-        context_.warn(line);
-      }
+      if (line != failure_ && context_.warn) context_.warn(line);
     }
     file.at.is_done = 1;
     file.reader.reset();

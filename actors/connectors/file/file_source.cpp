@@ -1,6 +1,7 @@
 #include "actors/connectors/file/file_source.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <filesystem>
 #include <set>
@@ -13,6 +14,7 @@
 #include "actors/connectors/file/logged_pipe.hpp"
 #include "actors/connectors/file/read_stage.hpp"
 #include "actors/connectors/file/stored_file.hpp"
+#include "actors/connectors/file/table_file.hpp"
 #include "actors/connectors/log/log_folder.hpp"
 #include "actors/connectors/log/log_player.hpp"
 #include "actors/connectors/replay.hpp"
@@ -25,6 +27,7 @@
 #include "libcep/operators/source/text_settings.hpp"
 #include "libcep/state/stable_hash.hpp"
 #include "libcep/topology/checkpoint_settings.hpp"
+#include "libcep/topology/table_refresh.hpp"
 
 namespace cep {
 namespace {
@@ -71,7 +74,8 @@ class planned_file {
         where_(setup.values.where("path")),
         options_(std::make_shared<const read_options>(read_options_of(
             setup, path_ == "-" ? "stdin" : absl::StrReplaceAll(path_, {{"\n", ", "}}), formats))),
-        settings_hash_(stable_hash(lasting_settings(setup.values))) {
+        settings_hash_(stable_hash(lasting_settings(setup.values))),
+        is_table_(refresh_of(setup.values).has_value()) {
     if (const auto replayed = replayed_folder_in(setup.values)) {
       use_recording(feed_log_path(*replayed, setup.name));
       return;
@@ -122,8 +126,19 @@ class planned_file {
                             .assembler = std::make_unique<chunk_assembler>(options_, nullptr),
                             .inferred = learned,
                             .timing = timing,
-                            .adopt = adopt_unlogged_pipe},
+                            .adopt = adopt_unlogged_pipe,
+                            .gate = gate_},
                            context);
+  }
+
+  bool is_one_file() const { return is_finite_ && !set_ && path_ != "-" && path_ != "/dev/stdin"; }
+  /// Null unless it has a log.
+  std::shared_ptr<recovery_gate> gate() const { return logging_ ? gate_ : nullptr; }
+
+  /// It is asked only of a look-up table.
+  std::uint64_t version(const std::stop_token& /*stop*/) {
+    is_table_ = true;
+    return version_.of(path_, options_->limits.checkpointed, where_);
   }
 
   /// A reload that changes its settings plans a pipe anew, and the input stays the one that is
@@ -188,14 +203,12 @@ class planned_file {
     return pipe_ = open_for_run();
   }
 
-  /// A reload may open a look-up table again, and the file may have been edited since.
+  /// A look-up table may have been edited since it was sampled, by this run or an earlier one.
   std::unique_ptr<open_input> open_for_run() {
+    const bool may_be_edited = std::exchange(was_read_, true) || (is_table_ && !has_looked_);
     auto input = open();
-    if (!std::exchange(was_read_, true) || !input->file.size()) return input;
-    input->inferred = input->await_schema();
-    if (input->inferred->columns == inferred().columns) return input;
-    throw user_error(in_quotes(path_) + " has to be read again, and its columns have changed",
-                     where_, "give the source a new name");
+    if (!may_be_edited || !input->file.size()) return input;
+    return open_edited_file(path_, where_, options_, inferred().columns);
   }
 
   std::string look(const stage_setup& setup) {
@@ -248,6 +261,8 @@ class planned_file {
   location where_;
   std::shared_ptr<const read_options> options_;
   std::uint64_t settings_hash_;
+  std::atomic<bool> is_table_;
+  file_version version_;
   bool is_finite_ = true;
   bool was_read_ = false;
   bool has_looked_ = false;
@@ -259,11 +274,15 @@ class planned_file {
   std::optional<feed_log_rules> logging_;
   std::shared_ptr<open_input> pipe_;
   std::optional<feed_plan> given_plan_;
+  std::shared_ptr<recovery_gate> gate_ = std::make_shared<recovery_gate>();
 };
 
 stage_plan plan_file_reader(const std::shared_ptr<planned_file>& file,
                             const reader_timing& timing) {
-  return {.make = std::bind_front(&planned_file::make_stage, file, timing),
+  source_hooks hooks{.make = std::bind_front(&planned_file::make_stage, file, timing),
+                     .gate = file->gate()};
+  if (file->is_one_file()) hooks.version = std::bind_front(&planned_file::version, file);
+  return {.make = std::move(hooks),
           // The name is enough for a guess.
           .cost = compressor_for(file->path()) != nullptr ? 130.0 : 10.0,
           .files_read = file->paths(),
@@ -282,10 +301,20 @@ void add_replay(const std::string& name, double speed, bool sorts_all, named_str
   rows.arrival_order = sorts_all ? rows.id : paced(".replay_arrivals", *rows.arrival_order);
 }
 
+void check_refresh(const stage_setup& setup, const planned_file& file) {
+  const location& where = setup.values.where("refresh");
+  if (!file.is_one_file()) throw user_error("'refresh' needs one regular file", where);
+  if (std::ranges::any_of(file.inferred().columns, &field::untyped)) {
+    throw user_error(in_quotes(file.path()) + " has no rows yet to infer its types from", where,
+                     "declare its 'columns'");
+  }
+}
+
 void add_file_source(const format_list& formats, const stage_setup& setup, graph& stages) {
   const auto speed = speed_of(setup.values);
   metadata_columns(setup.values, {"file", "line"});
   const auto file = std::make_shared<planned_file>(setup, formats);
+  if (setup.values.has("refresh")) check_refresh(setup, *file);
   auto [streams, time] = add_source_stages(setup,
                                            {.options = file->options(),
                                             .inferred = file->inferred(),
@@ -311,6 +340,7 @@ source_type file_source_type(const format_list& formats) {
                          .required = true,
                          .takes_list = true},
                         metadata_setting(),
+                        refresh_setting(),
                         {"speed", setting_type::text,
                          "Replays at a multiple of event time, such as \"1x\" or \"10x\".",
                          std::string("max")}}),

@@ -2,36 +2,17 @@
 // needs add 9 ms and 8 MB to every start of the program.
 #pragma once
 
-#include <string>
-
 #include <curl/curl.h>
-#include <dlfcn.h>
 
 #include "actors/connectors/http/http_message.hpp"
+#include "actors/connectors/loaded_library.hpp"
 
 namespace cep {
 
-class libcurl_functions {
-  /// Converts to the type of the member that it initialises.
-  struct symbol {
-    void* address;
-
-    template <class Function>
-    explicit operator Function*() const {
-      return reinterpret_cast<Function*>(address);
-    }
-  };
-
-  static void* loaded(void* found) {
-    if (found == nullptr) throw http_error(std::string("cannot load libcurl: ") + ::dlerror());
-    return found;
-  }
-
-  symbol find(const char* name) const { return {loaded(::dlsym(library_, name))}; }
-
-  void* library_ = loaded(::dlopen("libcurl.so.4", RTLD_NOW));
-
+class libcurl_functions : loaded_library<http_error> {
  public:
+  libcurl_functions() : loaded_library("libcurl.so.4") {}
+
   decltype(&curl_easy_cleanup) easy_cleanup{find("curl_easy_cleanup")};
   decltype(&curl_easy_getinfo) easy_getinfo{find("curl_easy_getinfo")};
   decltype(&curl_easy_init) easy_init{find("curl_easy_init")};

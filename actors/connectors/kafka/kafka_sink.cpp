@@ -125,7 +125,10 @@ class kafka_producer final : public sink_client {
     const std::string& topic = topic_of(rows);
     const std::optional<std::string> key =
         rules_.common_key.empty() ? address_of(rows).key : rules_.common_key;
-    const std::string_view message = rows.take_message();
+    const bool is_deletion = address_of(rows).is_deletion;
+    std::string_view message = rows.take_message();
+    // A message with no value at all is a tombstone.
+    if (is_deletion) message = {};
     receipt* const answer = receipts_.open(number);
     if (answer == nullptr) return true;
     if (topic != peer_.topic && !is_topic_name(topic)) {

@@ -29,6 +29,7 @@ feed_log::feed_log(feed_log_rules rules, const std::optional<log_cursor>& saved,
   }
   recover(saved);
   rewind();
+  recovered_end_ = folder_->end();
   read_to_ = needed_from_ = opened_at_.group.bytes;
   for (std::uint64_t position = opened_at_.group.bytes; position < folder_->end();) {
     for (feed_event& each : folder_->read(position)) {

@@ -62,6 +62,8 @@ class feed_log {
   std::vector<feed_event> take();
   /// Where the stage stands if it has left so many of the events that it took last.
   log_cursor cursor(std::size_t unhandled) const;
+  /// Whether all that it held when it was opened has been taken.
+  bool is_recovered() const { return next_.group.bytes >= recovered_end_; }
   /// Goes back to where it was opened.
   void rewind() { next_ = opened_at_; }
 
@@ -83,6 +85,7 @@ class feed_log {
   feed_offsets recovered_offsets_;
 
   log_cursor opened_at_;
+  std::uint64_t recovered_end_ = 0;
   /// Where the next take begins, and where the last group ended.
   log_cursor next_;
   log_cursor taken_to_;

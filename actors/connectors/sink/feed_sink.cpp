@@ -9,6 +9,7 @@
 
 #include "actors/connectors/peer_settings.hpp"
 #include "actors/connectors/sink/feed_sink_stage.hpp"
+#include "actors/connectors/sink/keyed_changes.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/operators/sink/sink_format.hpp"
 #include "libcep/topology/source_memory.hpp"
@@ -78,10 +79,12 @@ void add_sending_settings(sink_abilities can, std::vector<setting_spec>& specs) 
     for (setting_spec& spec : specs) spec.required = spec.required && spec.name != "topic";
     specs.push_back({"topic_column", type::text, "The column that holds each row's topic."});
   }
-  if (can.has_keys) specs.push_back({"key", type::text_list, "The columns of each message's key."});
+  if (can.has_keys)
+    specs.push_back({"key", type::text_list,
+                     "The columns of each row's key. Changes become upserts and deletions."});
 }
 
-stage_plan plan_feed_sink(const stage_setup& setup, const sink_client_plan& peer,
+stage_plan plan_feed_sink(stage_setup setup, const sink_client_plan& peer,
                           const format_list& formats, std::size_t digest, sink_abilities can) {
   const settings& values = setup.values;
   if (can.has_topics && !values.has("topic") && !values.has("topic_column")) {
@@ -89,16 +92,23 @@ stage_plan plan_feed_sink(const stage_setup& setup, const sink_client_plan& peer
                      "name one, or name the column that holds each row's with 'topic_column'");
   }
   const bool skips = can.tells_refusals && values.get<std::string>("on_refusal") == "skip";
+  std::vector<bool> are_changes =
+      can.has_keys ? take_op_columns(setup) : std::vector<bool>(setup.inputs.size());
+  const bool has_own_format = can.own_format != nullptr;
   const feed_sink_rules rules{
       {peer, timeout_of(values), max_backlog_bytes_of(values), skips, digest},
-      choose_output_format(formats, setup, text_or_empty(values, "format")),
+      choose_output_format(formats, setup,
+                           has_own_format ? formats[0].name : text_or_empty(values, "format")),
       formats,
       find_address_columns(setup, can),
       can,
-      !may_get_other_rows(values)};
+      !may_get_other_rows(values),
+      std::move(are_changes)};
   stage_plan plan = plan_feed_sink_stage(rules);
   // Checkpoints of format 1 hold these words.
   plan.definition = "rows for a courier of " + setup.name;
+  // No other type of sink could deliver the rows that it holds.
+  if (has_own_format) plan.definition += " as " + formats[0].title;
   plan.description = "sends " + rules.format.format.name + " to " + peer.name;
   return plan;
 }
@@ -111,9 +121,13 @@ sink_connector feed_sink_type(std::string name, std::string description,
                               sink_abilities can) {
   add_sending_settings(can, accepts);
   return [name = std::move(name), description = std::move(description),
-          accepts = std::move(accepts), plan = std::move(plan), can](const format_list& formats) {
+          accepts = std::move(accepts), plan = std::move(plan), can](format_list formats) {
     std::vector<setting_spec> all = accepts;
-    add_writing_settings(formats, all);
+    if (can.own_format != nullptr) {
+      formats = {can.own_format()};
+    } else {
+      add_writing_settings(formats, all);
+    }
     return stage_type{name, description, all,
                       [all, formats, plan, can](const stage_setup& setup) {
                         return plan_feed_sink(setup, plan(setup), formats,

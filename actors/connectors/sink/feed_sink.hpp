@@ -29,6 +29,8 @@ struct sink_abilities {
   bool names_rows = false;
   /// After a crash it leaves out the rows that the peer has.
   bool is_exactly_once = false;
+  /// If its peer takes only one format: that one, and then the sink has no `format`.
+  format_type (*own_format)() = nullptr;
 };
 
 sink_connector feed_sink_type(std::string name, std::string description,

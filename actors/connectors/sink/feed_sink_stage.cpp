@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/connectors/sink/keyed_changes.hpp"
 #include "libcep/data/batch_builder.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/operators/rejected_rows.hpp"
@@ -40,6 +41,7 @@ class feed_sink_stage final : public interleaved_stage {
     keeps_series_ = keeps_series_ && rules.repeats_rows;
     const auto earlier = std::move(writer_);
     use(rules, context);
+    changes_.forget_rows();
     if (phase_ != phase::open) return;
     // Until a checkpoint has the reload, a crash would give these numbers to other rows.
     if (keeps_series_) queue_->hold();
@@ -66,11 +68,7 @@ class feed_sink_stage final : public interleaved_stage {
       writer_->write(inputs, runs, text_);
       frame_text();
     } else {
-      write_row_by_row(*writer_, inputs, runs,
-                       [this](std::size_t input, const batch& row, std::string_view text) {
-                         fresh_.add_row(text);
-                         fresh_.addresses.push_back(addresses_[input].read(row));
-                       });
+      write_addressed(inputs, runs);
     }
     queue_fresh_rows();
   }
@@ -133,7 +131,10 @@ class feed_sink_stage final : public interleaved_stage {
     entry.write(fresh_.first_number);
     entry.write(rows_rejected_);
     entry.write(time_);
+    // The queue only gets shorter meanwhile.
+    first_unsettled_ = fresh_.first_number - queue_->rows_left();
     backlog_ = queue_->save(entry, out) ? backlog::saved : backlog::unsaved;
+    if (!changes_.is_empty()) changes_.save(entry);
   }
 
   void load(decoder& entry) override {
@@ -146,6 +147,7 @@ class feed_sink_stage final : public interleaved_stage {
     rows_rejected_ = entry.read<std::uint64_t>();
     time_ = entry.read<timestamp>();
     queue_->load(entry, formats_);
+    if (!entry.at_end()) changes_.load(entry, formats_);
     // A new row must not pass for an earlier one that only looks the same.
     is_resumed_ = keeps_series_ && series != 0;
     if (is_resumed_) series_ = series;
@@ -153,6 +155,7 @@ class feed_sink_stage final : public interleaved_stage {
 
   void on_committed() override {
     if (backlog_ == backlog::saved) backlog_ = backlog::committed;
+    fresh_.settled = first_unsettled_;
     queue_->release();
   }
 
@@ -192,6 +195,7 @@ class feed_sink_stage final : public interleaved_stage {
     framer_ = format_.writer->make_framer(rules.format.request);
     addresses_.clear();
     for (const address_columns& each : rules.addresses) addresses_.emplace_back(each);
+    are_changes_ = rules.are_changes;
     is_strict_ = context.options.strict;
     has_rejected_output_ = rules.sending.skips_refused;
   }
@@ -215,6 +219,38 @@ class feed_sink_stage final : public interleaved_stage {
         row_form{format_, std::move(header), series_, is_resumed_});
   }
 
+  void write_addressed(std::span<const batch> inputs, std::span<const row_run> runs) {
+    std::vector<batch> shown(inputs.begin(), inputs.end());
+    for (std::size_t i = 0; i < shown.size(); ++i) {
+      if (!are_changes_[i] || shown[i].empty()) continue;
+      shown[i] =
+          shown[i].with_columns({inputs[i].columns().begin() + 1, inputs[i].columns().end()});
+    }
+    write_row_by_row(*writer_, shown, runs,
+                     [&](std::size_t input, const batch& row, std::string_view text) {
+                       row_address address = addresses_[input].read(row);
+                       if (!are_changes_[input]) {
+                         changes_.flush();
+                         return add_addressed(text, address);
+                       }
+                       const row_index index = row.rows().front();
+                       const column& ops = inputs[input].column_at(0);
+                       changes_.add(ops.is_null(index) ? "NULL" : ops.text(index),
+                                    row.times()[index], text, std::move(address), fresh_.form);
+                     });
+  }
+
+  void add_addressed(std::string_view text, const row_address& address) {
+    fresh_.add_row(text);
+    fresh_.addresses.push_back(address);
+  }
+
+  void queue_deletion(queued_rows& deletion) {
+    queue_fresh_rows();
+    deletion.first_number = fresh_.first_number++;
+    queue_->add(deletion);
+  }
+
   void frame_text() {
     for (std::string_view rest(text_.data(), text_.size()); !rest.empty();) {
       const std::size_t found = framer_->first_record(rest);
@@ -236,6 +272,8 @@ class feed_sink_stage final : public interleaved_stage {
   }
 
   void end_text() {
+    // After a halt, the +U may be the next run's.
+    if (!is_halted_) changes_.flush();
     writer_->end(text_);
     frame_text();
     if (!addresses_.empty()) fresh_.addresses.resize(fresh_.ends.size());
@@ -273,11 +311,16 @@ class feed_sink_stage final : public interleaved_stage {
   std::unique_ptr<row_writer> writer_;
   std::unique_ptr<framer> framer_;
   std::vector<address_reader> addresses_;
+  std::vector<bool> are_changes_;
+  keyed_changes changes_{std::bind_front(&feed_sink_stage::add_addressed, this),
+                         std::bind_front(&feed_sink_stage::queue_deletion, this)};
   bool is_strict_ = false;
   bool has_rejected_output_ = false;
 
   phase phase_ = phase::made;
   mutable backlog backlog_ = backlog::unsaved;
+  /// When it was last saved.
+  mutable std::uint64_t first_unsettled_ = 0;
   bool is_stopping_ = false;
   bool is_halted_ = false;
   std::uint64_t series_ = new_series();

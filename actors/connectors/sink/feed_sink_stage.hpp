@@ -19,6 +19,8 @@ struct feed_sink_rules {
   sink_abilities can;
   /// Whether the rows that follow a checkpoint are the same in a run that resumes it.
   bool repeats_rows = true;
+  /// See take_op_columns. The format and the addresses know the inputs without those.
+  std::vector<bool> are_changes;
 };
 
 stage_plan plan_feed_sink_stage(const feed_sink_rules& rules);

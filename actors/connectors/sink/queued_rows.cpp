@@ -6,6 +6,13 @@
 #include "libcep/formats/format_choice.hpp"
 
 namespace cep {
+namespace {
+
+/// Of the byte that is stored with an address.
+constexpr unsigned has_key_flag = 1;
+constexpr unsigned deletion_flag = 2;
+
+}  // namespace
 
 payload queued_rows::rest() const {
   return {form->header, std::string_view(text).substr(start_of(done)), this, done};
@@ -41,7 +48,8 @@ void write_queued_rows(encoder& out, const queued_rows& rows) {
     out.write_text(rest.take_row());
     if (rows.addresses.empty()) continue;
     out.write_text(address.topic);
-    out.write(address.key.has_value());
+    out.write(static_cast<std::uint8_t>((address.key ? has_key_flag : 0) |
+                                        (address.is_deletion ? deletion_flag : 0)));
     if (address.key) out.write_text(*address.key);
   }
 }
@@ -58,7 +66,9 @@ queued_rows read_queued_rows(decoder& in, const format_list& formats) {
     if (!has_addresses) continue;
     row_address& address = rows.addresses.emplace_back();
     address.topic = in.read_text();
-    if (in.read<bool>()) address.key = in.read_text();
+    const unsigned flags = in.read<std::uint8_t>();
+    address.is_deletion = (flags & deletion_flag) != 0;
+    if ((flags & has_key_flag) != 0) address.key = in.read_text();
   }
   decoder::expect(!rows.ends.empty());
   return rows;

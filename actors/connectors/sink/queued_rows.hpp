@@ -19,6 +19,8 @@ struct row_address {
   /// Empty for the sink's own topic.
   std::string topic;
   std::optional<std::string> key;
+  /// Whether the key is to go. The row is then the last that it had.
+  bool is_deletion = false;
 };
 
 /// What rows have in common until a reload changes it.
@@ -42,6 +44,8 @@ struct queued_rows {
   std::vector<row_address> addresses;
   /// So many of the first rows have been delivered or set aside.
   std::size_t done = 0;
+  /// The rows before this number were done with by the last checkpoint, so no run repeats them.
+  std::uint64_t settled = 0;
 
   std::size_t start_of(std::size_t row) const { return row == 0 ? 0 : ends[row - 1]; }
   std::size_t rows_left() const { return ends.size() - done; }

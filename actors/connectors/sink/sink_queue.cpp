@@ -123,7 +123,8 @@ void sink_queue::enqueue(const queued_rows& rows) {
   for (payload rest = rows.rest(); !rest.text.empty();) {
     if (queue_.size() <= fixed || queue_.back().form != rows.form ||
         queue_.back().text.size() >= payload_bytes) {
-      queue_.push_back({rows.form, number_of(rest)});
+      queue_.push_back(
+          {.form = rows.form, .first_number = number_of(rest), .settled = rows.settled});
     }
     if (!rows.addresses.empty()) queue_.back().addresses.push_back(address_of(rest));
     queue_.back().add_row(rest.take_row());

@@ -71,6 +71,7 @@ class sink_queue {
   output_state state() const { return state_; }
   const std::string& failure() const { return failure_; }
   const std::string& peer_name() const { return rules_.peer.name; }
+  std::uint64_t rows_left() const;
   /// The rows that are left, if a checkpoint would hold them.
   std::uint64_t backlog_rows() const;
   /// The rows that are left, if it has failed and no checkpoint brings them back.
@@ -97,7 +98,6 @@ class sink_queue {
   bool saves_backlog() const;
   void enqueue(const queued_rows& rows);
   bool update_state();
-  std::uint64_t rows_left() const;
 
   output_state outcome_of_sending(const std::stop_token& stop);
   queued_rows* next_rows(const std::stop_token& stop);

@@ -16,13 +16,25 @@ std::string lasting_type(const std::string& type) {
   return type.starts_with("pushed.") ? "pushed" : type;
 }
 
+table_versions versions_in(const source_records& records) {
+  table_versions versions;
+  for (const auto& [name, record] : records) {
+    const auto found = record.settings.find(table_version_key);
+    if (found != record.settings.end()) versions[name] = found->second;
+  }
+  return versions;
+}
+
 }  // namespace
 
-std::shared_ptr<const source_notes> note_sources(const source_memory& sources) {
+std::shared_ptr<const source_notes> note_sources(const source_memory& sources,
+                                                 const table_versions& versions) {
   source_notes notes;
   for (const auto& [name, source] : sources.latest()) {
     notes.records[name] = {lasting_type(source->type), lasting_settings(source->values),
                            source->inferred};
+    if (versions.contains(name))
+      notes.records[name].settings[table_version_key] = versions.at(name);
     if (source->type != "file" || source->is_finite) continue;
     // A pipe brings other bytes next time, which may or may not begin with a header.
     notes.records[name].inferred.reset();
@@ -48,8 +60,13 @@ std::optional<std::string> checkpoint_store::recall(const stage_setup& source) c
   return may_differ || is_file != (before.type == "file") ? std::nullopt : before.inferred;
 }
 
+table_versions checkpoint_store::recall_versions() const {
+  return newest_ ? versions_in(newest_->sources) : table_versions();
+}
+
 std::optional<resumption> checkpoint_store::resume(const wiring& actors, const placement& threads,
-                                                   const source_memory& sources, bool is_strict) {
+                                                   const source_memory& sources,
+                                                   const table_versions& versions, bool is_strict) {
   std::set<std::filesystem::path> unread = feed_logs_in(folder());
   for (const auto& each : sources.latest()) unread.erase(feed_log_path(folder(), each.first));
   for (const std::filesystem::path& log : unread) {
@@ -65,29 +82,40 @@ std::optional<resumption> checkpoint_store::resume(const wiring& actors, const p
       throw changed_source(name, "type", source->values.where());
     require_same_settings(name, before, source->values);
   }
-  return carry_over_to(*std::move(from), actors, threads, is_strict);
+  return carry_over_to(*std::move(from), actors, threads, versions, is_strict);
 }
 
-starting_point checkpoint_store::go_back(const wiring& actors, const placement& threads) {
+starting_point checkpoint_store::go_back(const wiring& actors, const placement& threads,
+                                         const source_notes& sources) {
   std::optional<checkpoint> from = folder_.newest(warn_);
   last_checksum_.reset();
-  resumption found = from ? carry_over_to(*std::move(from), actors, threads, false) : resumption();
+  resumption found =
+      from ? carry_over_to(*std::move(from), actors, threads, versions_in(sources.records), false)
+           : resumption();
   warn_(describe(found.report));
   return std::move(found.from);
 }
 
 resumption checkpoint_store::carry_over_to(checkpoint from, const wiring& actors,
-                                           const placement& threads, bool is_strict) {
+                                           const placement& threads, const table_versions& versions,
+                                           bool is_strict) {
   files_.adopt(from, actors);
   const bool had_finished = from.has_finished();
-  resume_plan plan = plan_resume(std::move(from), actors, threads, settings_.where);
+  const table_versions before = had_finished ? table_versions() : versions_in(from.sources);
+  std::set<std::string> tables;
+  for (const auto& each : versions) {
+    if (before.contains(each.first)) tables.insert(each.first);
+  }
+  resume_plan plan = plan_resume(std::move(from), actors, threads, settings_.where,
+                                 edited_tables(before, versions));
   if (is_strict && plan.rows_dropped > 0) {
     throw user_error("cannot resume: the changed topology would drop " +
                          counted(plan.rows_dropped, "row") + " that the checkpoint holds",
                      settings_.where,
                      "resume once with the topology as it was, or without --strict");
   }
-  std::set<std::string> continued = files_.prepare(actors, threads, plan.saved, settings_.where);
+  std::set<std::string> continued =
+      files_.prepare(actors, threads, plan.saved, tables, settings_.where);
   for (const std::string& line : plan.warnings) warn_(line);
   resume_report report = report_resume(actors, plan.saved, std::move(plan.changes));
   report.had_finished = had_finished;

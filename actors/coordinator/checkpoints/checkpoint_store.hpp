@@ -12,6 +12,7 @@
 #include "actors/coordinator/checkpoints/file_ledger.hpp"
 #include "actors/coordinator/checkpoints/resume_report.hpp"
 #include "actors/coordinator/run.hpp"
+#include "actors/coordinator/tables/tracked_tables.hpp"
 #include "libcep/topology/compile.hpp"
 #include "libcep/topology/source_memory.hpp"
 
@@ -27,8 +28,9 @@ struct source_notes {
   source_records records;
 };
 
-/// Of the latest compile.
-std::shared_ptr<const source_notes> note_sources(const source_memory& sources);
+/// Of the sources of the latest compile.
+std::shared_ptr<const source_notes> note_sources(const source_memory& sources,
+                                                 const table_versions& versions);
 
 /// A checkpoint is taken in three steps: draft, settle and commit. One thread may be in settle or
 /// commit while another is in note_files; no other calls may overlap.
@@ -45,15 +47,23 @@ class checkpoint_store {
   /// Until resume: whether the run to be resumed had finished.
   bool recalls_the_end() const { return newest_ && newest_->has_finished(); }
 
+  /// Until resume: the versions of its look-up tables, and whether one of its stages had finished.
+  table_versions recall_versions() const;
+  bool recalls_finished(const std::string& stage_name) const {
+    return newest_ && saved_of(newest_->saved, stage_name).finished;
+  }
+
   /// See checkpoint::has_inexact_decimals.
   bool has_inexact_decimals() const { return has_inexact_decimals_; }
 
   /// The newest whole checkpoint, carried over to this graph; nothing if there is none. Throws
   /// user_error if the graph cannot go on from it.
   std::optional<resumption> resume(const wiring& actors, const placement& threads,
-                                   const source_memory& sources, bool is_strict);
+                                   const source_memory& sources, const table_versions& versions,
+                                   bool is_strict);
   /// As resume, for a run that has lost a node. With no checkpoint, it gives the very start.
-  starting_point go_back(const wiring& actors, const placement& threads);
+  starting_point go_back(const wiring& actors, const placement& threads,
+                         const source_notes& sources);
 
   /// For each graph that starts.
   void note_files(const wiring& actors) { files_.add(actors); }
@@ -67,7 +77,7 @@ class checkpoint_store {
 
  private:
   resumption carry_over_to(checkpoint from, const wiring& actors, const placement& threads,
-                           bool is_strict);
+                           const table_versions& versions, bool is_strict);
 
   checkpoint_settings settings_;
   run::warning_handler warn_;

@@ -104,11 +104,13 @@ void file_ledger::adopt(checkpoint& from, const wiring& actors) {
 }
 
 std::set<std::string> file_ledger::prepare(const wiring& actors, const placement& threads,
-                                           const snapshot& saved, const location& where) const {
+                                           const snapshot& saved,
+                                           const std::set<std::string>& excused,
+                                           const location& where) const {
   std::set<std::string> continued;
   std::map<std::string, std::uint64_t> cuts;
   for (const used_file& file : files_used_by(actors, threads)) {
-    if (!records_.contains(file.path)) continue;
+    if (!records_.contains(file.path) || excused.contains(file.stage_name)) continue;
     const file_record& record = records_.at(file.path);
     if (file.is_written && record.was_written && !saved.contains(file.stage_name)) {
       continued.insert(file.path);

@@ -20,9 +20,11 @@ class file_ledger {
 
   /// Throws user_error, at `where`, if a file that the graph reads or writes is not as it was left.
   /// `saved` is what the graph loads. Gives the files that sinks with no state there are to add to,
-  /// each cut back to its recorded length.
+  /// each cut back to its recorded length. The stages that `excused` names may read what has
+  /// changed.
   std::set<std::string> prepare(const wiring& actors, const placement& threads,
-                                const snapshot& saved, const location& where) const;
+                                const snapshot& saved, const std::set<std::string>& excused,
+                                const location& where) const;
 
   /// Notes the files of a graph that has started.
   void add(const wiring& actors);

@@ -116,6 +116,12 @@ stage_identity identify_join(const join_spec& spec, const per_side<column_ids>& 
   const bool looks_up = std::holds_alternative<table_lookup>(spec.timing);
   stage_identity identity{.role = looks_up ? stage_role::table_join : stage_role::join,
                           .state = hash_join_rule(spec, ids)};
+  // Such a join cannot be given its table anew, since it gives the table's rows by their matches.
+  if (const join_side table = first_input(spec);
+      looks_up &&
+      (keeps_unmatched(spec.kind, table) || (table == left_side && !shows_right_side(spec.kind)))) {
+    identity.parts.push_back({state_part::kind::aggregate, stable_hash("matches"), "matches"});
+  }
   const column_mask all(joined_columns(spec).size(), true);
   for (const join_side side : both_sides) {
     if (!is_held(spec, side)) continue;

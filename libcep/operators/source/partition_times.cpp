@@ -18,6 +18,13 @@ void partition_times::expect(std::size_t partition, timestamp time) {
   update(partition, {std::max(highest_of(partition), time), 1});
 }
 
+void partition_times::forget(std::size_t partition) {
+  update(partition, {start_of_time, 0});
+  const auto is_blank = [](const progress& each) { return each.highest == start_of_time; };
+  // Rows that come after the last partition, as a feed's do after its history, belong to none.
+  if (awaited_.empty() && std::ranges::all_of(partitions_, is_blank)) *this = {};
+}
+
 void partition_times::advance_to(timestamp time) {
   if (empty() || time <= partitions_[current_].highest) return;
   update(current_, {time, partitions_[current_].is_awaited});

@@ -22,7 +22,7 @@ class partition_times {
   /// It is waited for, and its next row has this time.
   void expect(std::size_t partition, timestamp time);
   /// Its number may be given to another.
-  void forget(std::size_t partition) { update(partition, {start_of_time, 0}); }
+  void forget(std::size_t partition);
   /// Takes the time of a row of the current partition.
   void advance_to(timestamp time);
 

@@ -1,4 +1,4 @@
-#include "apps/cli/file_watch.hpp"
+#include "actors/coordinator/tables/file_watch.hpp"
 
 #include <cerrno>
 #include <cstring>
@@ -11,7 +11,7 @@
 
 #include "libcep/diagnostics/error.hpp"
 
-namespace cep::cli {
+namespace cep {
 namespace {
 
 constexpr std::chrono::milliseconds quiet_time{100};
@@ -104,4 +104,4 @@ bool file_watch::was_saved() {
   return true;
 }
 
-}  // namespace cep::cli
+}  // namespace cep

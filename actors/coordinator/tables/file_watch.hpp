@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-namespace cep::cli {
+namespace cep {
 
 /// A change is found by looking at what each path leads to now, which holds for renames, links and
 /// network folders alike. inotify, on the folders, tells whether a writer is still at work.
@@ -29,6 +29,8 @@ class file_watch {
   /// True once for each save, when all the files are whole and have been left alone for a moment.
   /// It does not wait; call it often.
   bool was_saved();
+  /// Whether the last call of was_saved found no save under way.
+  bool is_quiet() const { return !changed_; }
 
  private:
   /// Inode, size and the time of the last write; all zero for a missing file.
@@ -50,4 +52,4 @@ class file_watch {
   std::chrono::steady_clock::time_point changed_at_;
 };
 
-}  // namespace cep::cli
+}  // namespace cep
