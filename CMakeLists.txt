@@ -3,6 +3,7 @@ project(cep VERSION 0.1.0 DESCRIPTION "Actor-model event-processing engine" LANG
 
 option(CEP_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(CEP_INSTALL "Add the rules for installing" ${PROJECT_IS_TOP_LEVEL})
+option(CEP_BUILD_PYTHON "Build the Python package; needs pybind11" OFF)
 option(CEP_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(CEP_UNITY "Compile the files of a folder a few at a time" ON)
 option(CEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

@@ -11,6 +11,8 @@
 
 #include "actors/connectors/builtin_types.hpp"
 #include "actors/coordinator/live_topology.hpp"
+#include "actors/engine/arrow_source.hpp"
+#include "actors/engine/arrow_subscription.hpp"
 #include "actors/engine/pushed_source.hpp"
 #include "actors/engine/subscriber.hpp"
 #include "libcep/diagnostics/error.hpp"
@@ -22,6 +24,11 @@ namespace cep {
 namespace {
 
 constexpr const char* pushed_type = "pushed.";
+
+struct subscription {
+  listener told;
+  bool takes_any_type = false;
+};
 
 topology_entry text_entry(const std::string& key, const std::string& text) {
   return {.key = key, .value = text, .spelling = text};
@@ -90,12 +97,18 @@ class engine::state {
     queues_.push_back(std::move(source.queue));
   }
 
-  std::string add_subscriber(const std::string& stream, batch_callback callback) {
+  void add_arrow_source(const std::string& name, arrow_source source) {
+    source.type.name = "arrow." + std::to_string(arrow_sources_added_++);
+    add_typed_table(written().sources, name, source.type.name, {{stream_shape_key, source.shape}});
+    types_.add_source(std::move(source.type));
+  }
+
+  std::string add_subscriber(const std::string& stream, subscription added) {
     const std::string number = std::to_string(++subscribers_added_);
     std::string name = subscribers_added_ == 1 ? "subscriber" : "subscriber_" + number;
     topology_table& table = add_table(written().sinks, name, {{"type", name}});
     table.put({.key = "input", .value = std::vector{stream}, .item_places = {location()}});
-    callbacks_[name] = std::move(callback);
+    callbacks_[name] = std::move(added);
     return name;
   }
 
@@ -148,6 +161,11 @@ class engine::state {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
     if (live_) stop_running();
+  }
+
+  bool takes_checkpoints() {
+    const std::lock_guard lock(mutex_);
+    return live_ && live_->takes_checkpoints();
   }
 
   std::uint64_t checkpointed_rows(const std::string& name) {
@@ -216,10 +234,11 @@ class engine::state {
   const topology& prepare_compile() {
     compiled_types_ = types_;
     for (const auto& each : callbacks_) {
-      const auto plan = [callback = each.second](const stage_setup& setup) {
-        return plan_subscriber(setup.inputs.front(), callback);
+      const auto plan = [told = each.second.told](const stage_setup& setup) {
+        return plan_subscriber(setup.inputs.front(), told);
       };
-      compiled_types_.add_sink({.name = each.first, .plan = plan});
+      compiled_types_.add_sink(
+          {.name = each.first, .plan = plan, .takes_any_type = each.second.takes_any_type});
     }
     return written_;
   }
@@ -241,8 +260,9 @@ class engine::state {
   registry compiled_types_;
   catalog functions_;
   run::warning_handler warn_ = log_warning;
-  std::map<std::string, batch_callback> callbacks_;
+  std::map<std::string, subscription> callbacks_;
   std::size_t subscribers_added_ = 0;
+  std::size_t arrow_sources_added_ = 0;
   /// What a reload that fails goes back to; nothing before the start.
   std::optional<topology> settled_;
   std::size_t settled_streams_ = 0;
@@ -268,6 +288,11 @@ input_stream engine::add_stream(const std::string& name, schema columns,
   input_stream stream(source.queue);
   state_->add_stream(name, std::move(source));
   return stream;
+}
+
+void engine::add_arrow_source(const std::string& name, ArrowArrayStream* stream,
+                              const stream_options& options) {
+  state_->add_arrow_source(name, make_arrow_source(name, stream, options));
 }
 
 void engine::add_query(const std::string& name, const std::string& sql) {
@@ -312,7 +337,18 @@ std::string engine::subscribe(const std::string& stream,
 
 std::string engine::subscribe_batches(const std::string& stream,
                                       std::function<void(const schema&, const batch&)> callback) {
-  return state_->add_subscriber(stream, std::move(callback));
+  return state_->add_subscriber(stream, {{.on_batch = std::move(callback)}, false});
+}
+
+std::string engine::listen(const std::string& stream, listener told) {
+  return state_->add_subscriber(stream, {std::move(told), true});
+}
+
+std::string engine::subscribe_arrow(const std::string& stream, ArrowArrayStream* out) {
+  arrow_subscription made = make_arrow_subscription();
+  std::string name = listen(stream, std::move(made.writer));
+  made.reader.move_to(out);
+  return name;
 }
 
 void engine::remove(const std::string& name) {
@@ -351,8 +387,12 @@ reload_report engine::reload() { return state_->reload(); }
 std::uint64_t engine::checkpointed_rows(const std::string& stream) const {
   return state_->checkpointed_rows(stream);
 }
+bool engine::takes_checkpoints() const { return state_->takes_checkpoints(); }
 void engine::stop() { state_->stop(); }
 run_result engine::wait() { return state_->wait(); }
+bool engine::wait_for(std::chrono::milliseconds timeout) {
+  return state_->live().running().wait_for(timeout);
+}
 run_result engine::finish() { return state_->finish(); }
 
 }  // namespace cep

@@ -4,7 +4,9 @@
 #include <cstring>
 #include <utility>
 
+#include "libcep/arrow/arrow_import.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/flow/engine_options.hpp"
 
 namespace cep {
 namespace {
@@ -180,6 +182,14 @@ batch push_queue::take(std::size_t most) {
 }
 
 const schema& input_stream::columns() const { return queue_->columns(); }
+
+bool input_stream::push_arrow(ArrowArrayStream* stream) const {
+  arrow_stream_reader reader(stream);
+  for (arrow_rows rows; (rows = reader.next(engine_options().batch_rows)).count > 0;) {
+    if (!push_batch(reader.importer().read_as(rows, columns()))) return false;
+  }
+  return true;
+}
 
 void input_stream::close() const { queue_->close(); }
 

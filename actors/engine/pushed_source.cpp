@@ -89,34 +89,6 @@ class pushed_stage final : public stage {
   shared_span<timestamp> no_times_;
 };
 
-void check_shape(const std::string& name, const schema& columns, std::size_t capacity) {
-  const std::string subject = "the stream " + in_quotes(name);
-  if (columns.empty()) throw user_error(subject + " has no columns");
-  std::set<std::string_view> seen;
-  for (const field& each : columns) {
-    if (seen.insert(each.name).second) continue;
-    throw user_error(subject + " has the column " + in_quotes(each.name) + " twice");
-  }
-  if (capacity == 0 || capacity > max_capacity) {
-    throw user_error(subject + " needs a capacity from 1 to " + std::to_string(max_capacity));
-  }
-}
-
-/// The options mean what a file source's settings of the same names do.
-time_rules time_rules_for(const std::string& name, const schema& columns,
-                          const stream_options& options) {
-  stage_setup setup{.name = name,
-                    .values = settings(text_setting_specs()),
-                    .warn = [](const diagnostic& no_effect) { throw user_error({no_effect}); }};
-  if (!options.time.empty()) setup.values.set("time", options.time);
-  if (options.delay != duration::zero()) {
-    setup.values.set("delay", options.delay == delay_all ? "all" : to_string(options.delay));
-  }
-  inferred_schema form;
-  form.columns = columns;
-  return time_rules_of(setup, read_options_of(setup, name), form);
-}
-
 stage_plan plan_pushed(const std::shared_ptr<push_queue>& queue) {
   stage_plan plan{.outputs = {{"rows", queue->columns()}},
                   .make =
@@ -134,10 +106,48 @@ stage_plan plan_pushed(const std::shared_ptr<push_queue>& queue) {
 
 }  // namespace
 
+void check_stream_shape(const std::string& name, const schema& columns,
+                        const stream_options& options) {
+  const std::string subject = "the stream " + in_quotes(name);
+  if (columns.empty()) throw user_error(subject + " has no columns");
+  std::set<std::string_view> seen;
+  for (const field& each : columns) {
+    if (seen.insert(each.name).second) continue;
+    throw user_error(subject + " has the column " + in_quotes(each.name) + " twice");
+  }
+  if (options.capacity == 0 || options.capacity > max_capacity) {
+    throw user_error(subject + " needs a capacity from 1 to " + std::to_string(max_capacity));
+  }
+}
+
+time_rules stream_time_rules(const std::string& name, const schema& columns,
+                             const stream_options& options,
+                             std::function<void(const diagnostic&)> warn) {
+  stage_setup setup{
+      .name = name, .values = settings(text_setting_specs()), .warn = std::move(warn)};
+  if (!options.time.empty()) setup.values.set("time", options.time);
+  if (options.delay != duration::zero()) {
+    setup.values.set("delay", options.delay == delay_all ? "all" : to_string(options.delay));
+  }
+  inferred_schema form;
+  form.columns = columns;
+  return time_rules_of(setup, read_options_of(setup, name), form);
+}
+
+std::string stream_shape(const schema& columns, const stream_options& options) {
+  std::string shape;
+  for (const field& each : columns) {
+    shape += each.name + " " + std::string(to_string(each.type)) + ", ";
+  }
+  shape += "time '" + options.time + "', delay " + std::to_string(options.delay.count()) + " ns";
+  return shape;
+}
+
 pushed_source make_pushed_source(const std::string& name, schema columns,
                                  const stream_options& options) {
-  check_shape(name, columns, options.capacity);
-  const time_rules time = time_rules_for(name, columns, options);
+  check_stream_shape(name, columns, options);
+  const time_rules time = stream_time_rules(
+      name, columns, options, [](const diagnostic& no_effect) { throw user_error({no_effect}); });
   auto queue = std::make_shared<push_queue>(name, std::move(columns), options.capacity);
   const auto add = [queue, time](const stage_setup& setup, graph& stages) {
     const ordering_setup ordering{.name = setup.name,
@@ -147,12 +157,9 @@ pushed_source make_pushed_source(const std::string& name, schema columns,
                                   .finite = false};
     name_source_streams(stages, setup.name, add_ordering(stages, ordering));
   };
-  std::string shape;
-  for (const field& each : queue->columns()) {
-    shape += each.name + " " + std::string(to_string(each.type)) + ", ";
-  }
-  shape += "time '" + options.time + "', delay " + std::to_string(options.delay.count()) + " ns";
-  return {queue, {.accepts = {{.name = stream_shape_key}}, .add = add}, shape};
+  return {queue,
+          {.accepts = {{.name = stream_shape_key}}, .add = add},
+          stream_shape(queue->columns(), options)};
 }
 
 }  // namespace cep

@@ -7,6 +7,7 @@
 
 #include "actors/engine/push_queue.hpp"
 #include "libcep/flow/registry.hpp"
+#include "libcep/operators/source/watermarking.hpp"
 
 namespace cep {
 
@@ -23,5 +24,15 @@ struct pushed_source {
 /// Throws user_error if the columns or the options make no sense.
 pushed_source make_pushed_source(const std::string& name, schema columns,
                                  const stream_options& options);
+
+/// These serve any source that is described by columns and stream_options. The first two throw
+/// user_error.
+void check_stream_shape(const std::string& name, const schema& columns,
+                        const stream_options& options);
+/// The options mean what a file source's settings of the same names do.
+time_rules stream_time_rules(const std::string& name, const schema& columns,
+                             const stream_options& options,
+                             std::function<void(const diagnostic&)> warn);
+std::string stream_shape(const schema& columns, const stream_options& options);
 
 }  // namespace cep

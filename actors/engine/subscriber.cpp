@@ -24,8 +24,8 @@ struct typed_batch {
 
 class subscriber final : public stage {
  public:
-  subscriber(const stage_input& input, batch_callback callback, std::function<void()> wake)
-      : stream_(input.name), callback_(std::move(callback)) {
+  subscriber(const stage_input& input, listener told, std::function<void()> wake)
+      : stream_(input.name), told_(std::move(told)) {
     expect(input.columns);
     progressed_.connect(std::move(wake));
     thread_ = std::jthread([this] { serve(); });
@@ -33,7 +33,10 @@ class subscriber final : public stage {
 
   ~subscriber() override { close(); }
 
-  void expect(const schema& columns) { columns_ = std::make_shared<const schema>(columns); }
+  void expect(const schema& columns) {
+    columns_ = std::make_shared<const schema>(columns);
+    if (told_.on_columns) told_.on_columns(columns);
+  }
 
   void on_batch(std::size_t /*input*/, const batch& rows, emitter& /*out*/) override {
     rows_taken_ += rows.size();
@@ -41,7 +44,10 @@ class subscriber final : public stage {
     send();
   }
 
-  void on_end(timestamp /*last*/, emitter& /*out*/) override { close(); }
+  void on_end(timestamp /*last*/, emitter& /*out*/) override {
+    is_whole_ = true;
+    close();
+  }
   void on_halt() override { close(); }
 
   /// A checkpoint counts only once the callback has returned for the rows before it.
@@ -97,6 +103,7 @@ class subscriber final : public stage {
     } catch (...) {
       failure_ = " something that is not a std::exception";
     }
+    if (told_.on_end) told_.on_end(is_whole_ && failure_.empty() && !is_abandoned_);
     meter_->end();
     ended_ = true;
     progressed_.notify();
@@ -109,7 +116,7 @@ class subscriber final : public stage {
       const typed_batch next = std::exchange(ring_.front(), {});
       ring_.pop();
       progressed_.ring();
-      callback_(*next.columns, next.rows);
+      told_.on_batch(*next.columns, next.rows);
       rows_delivered_ += next.rows.size();
       meter_->add(next.rows.size());
     }
@@ -120,12 +127,13 @@ class subscriber final : public stage {
   std::deque<typed_batch> unsent_;
   std::string stream_;
   std::shared_ptr<const schema> columns_;
-  batch_callback callback_;
+  listener told_;
   doorbell filled_;
   mutable doorbell progressed_;
   std::uint64_t rows_taken_ = 0;
   std::uint64_t rows_delivered_ = 0;
   std::shared_ptr<delivery_meter> meter_ = std::make_shared<delivery_meter>();
+  std::atomic<bool> is_whole_ = false;
   std::atomic<bool> is_abandoned_ = false;
   std::atomic<bool> ended_ = false;
   std::string failure_;
@@ -135,10 +143,10 @@ class subscriber final : public stage {
 
 }  // namespace
 
-stage_plan plan_subscriber(const stage_input& input, batch_callback callback) {
+stage_plan plan_subscriber(const stage_input& input, listener told) {
   stage_plan plan{.description = "hands rows to a callback", .cost = 1};
-  plan.make = [input, callback = std::move(callback)](const stage_context& context) {
-    return std::make_unique<subscriber>(input, callback, context.wake);
+  plan.make = [input, told = std::move(told)](const stage_context& context) {
+    return std::make_unique<subscriber>(input, told, context.wake);
   };
   plan.definition = "callback";
   plan.take_over = [input](const stage_context&, std::unique_ptr<stage> previous) {

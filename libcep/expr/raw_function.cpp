@@ -5,6 +5,7 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/expr/expression_node.hpp"
+#include "libcep/expr/function_failure.hpp"
 
 namespace cep {
 namespace {
@@ -81,6 +82,8 @@ void run_guarded(const kernel& run, kernel_call& call) {
     try {
       return run(call);
     } catch (const std::bad_alloc&) {
+      throw;
+    } catch (const function_failure&) {
       throw;
     } catch (const user_error& error) {
       call.fail(call.current, error.problems().front().message);

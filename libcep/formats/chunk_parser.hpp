@@ -45,7 +45,7 @@ class chunk_parser {
 
   /// The text is not empty, and has buffer_padding bytes after it. If short lines in a wide table
   /// would take too much memory, only its first records are parsed.
-  parsed_chunk parse(const shared_span<char>& text);
+  virtual parsed_chunk parse(const shared_span<char>& text);
   /// The whole text as one row that has this control record and no values.
   parsed_chunk set_aside(const shared_span<char>& text, const control_record& control);
 

@@ -248,10 +248,10 @@ TEST_F(file_sets, that_are_followed_may_be_none_at_first) {
 }
 
 TEST(sink_name, of_a_format_that_cannot_be_written_is_refused) {
-  feed_run run(sink_of_stdin("type = 'file'\npath = 'out.parquet'"));
+  feed_run run(sink_of_stdin("type = 'file'\npath = 'out.orc'"));
   const process_result end = run.program.wait();
   EXPECT_EQ(end.status, 2);
-  EXPECT_TRUE(has(end.errors, "not what .parquet means"));
+  EXPECT_TRUE(has(end.errors, "not what .orc means"));
 }
 
 TEST(live_input, takes_a_fraction_after_whole_numbers_and_a_message_of_many_rows) {

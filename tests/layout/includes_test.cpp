@@ -15,23 +15,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::vector<std::string> layers = {"libcep/diagnostics/",
-                                         "libcep/data/",
-                                         "libcep/state/",
-                                         "libcep/flow/",
-                                         "libcep/formats/",
-                                         "libcep/expr/",
-                                         "libcep/operators/",
-                                         "libcep/sql/",
-                                         "libcep/plan/",
-                                         "libcep/placement/",
-                                         "libcep/topology/",
-                                         "libcep/migration/",
-                                         "actors/",
-                                         "apps/tuning/",
-                                         "apps/cli/",
-                                         "apps/soccer/",
-                                         "apps/bundled_extensions.cpp"};
+const std::vector<std::string> layers = {
+    "libcep/diagnostics/", "libcep/data/",    "libcep/state/",     "libcep/arrow/",
+    "libcep/flow/",        "libcep/formats/", "libcep/expr/",      "libcep/operators/",
+    "libcep/sql/",         "libcep/plan/",    "libcep/placement/", "libcep/topology/",
+    "libcep/migration/",   "actors/",         "apps/arrow/",       "apps/python/",
+    "apps/tuning/",        "apps/cli/",       "apps/soccer/",      "apps/bundled_extensions.cpp"};
 
 std::size_t layer_of(const std::string& path) {
   const auto holds = [&](const std::string& layer) { return path.starts_with(layer); };

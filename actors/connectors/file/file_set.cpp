@@ -8,9 +8,11 @@
 
 #include <fmt/core.h>
 
+#include "actors/connectors/columnar/columnar_input.hpp"
 #include "actors/connectors/file/stored_file.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/chunk_reader.hpp"
+#include "libcep/formats/columnar/columnar_format.hpp"
 #include "libcep/formats/format_choice.hpp"
 #include "libcep/formats/inference.hpp"
 #include "libcep/formats/merged_schema.hpp"
@@ -37,8 +39,14 @@ void require_each_item(const file_list& files, const location& where) {
 }
 
 /// Nothing if it is blank.
-std::optional<inferred_schema> sample_member(const read_options& options, std::uint64_t inode) {
-  chunk_reader reader(stored_bytes(options.file, inode),
+std::optional<inferred_schema> sample_member(read_options options, const file_stamp& stamp,
+                                             const location& where) {
+  if (const std::string format = columnar_format_of_file(options); !format.empty()) {
+    if (stamp.size == 0) return std::nullopt;
+    options.format = format;
+    return describe_columnar_file(options, where);
+  }
+  chunk_reader reader(stored_bytes(options.file, stamp.inode),
                       std::make_shared<const read_options>(options));
   try {
     while (true) {
@@ -47,6 +55,24 @@ std::optional<inferred_schema> sample_member(const read_options& options, std::u
   } catch (const run_error&) {
     if (reader.is_blank()) return std::nullopt;
     throw;
+  }
+}
+
+/// What merging the files' columns does not keep.
+void add_columnar_facts(const inferred_schema& file, const read_options& options,
+                        const location& where, inferred_schema& all) {
+  if (is_columnar(file.layout.format) != is_columnar(all.layout.format)) {
+    throw user_error(
+        fmt::format("the files of {} are in the formats {} and {}, which cannot be mixed",
+                    in_quotes(options.file), all.layout.format, file.layout.format),
+        where, "name one kind with a glob, such as '*.parquet'");
+  }
+  if (!is_columnar(file.layout.format)) return;
+  for (const auto& [own, refusal] : file.ambiguities) {
+    const std::size_t index = find_column(all.columns, file.columns[own].name).value();
+    if (std::ranges::none_of(all.ambiguities,
+                             [&](const auto& each) { return each.first == index; }))
+      all.ambiguities.emplace_back(index, refusal);
   }
 }
 
@@ -74,7 +100,7 @@ file_set sample_file_set(const file_list& files, const read_options& options,
     own.may_lack_columns = !options.declares_all;
     const bool is_unnamed = named_format(own) == nullptr;
     if (is_unnamed) own.format = usual_format;
-    auto& sample = samples[i] = sample_member(own, facts[i].stamp.inode);
+    auto& sample = samples[i] = sample_member(own, facts[i].stamp, where);
     if (is_unnamed && sample) usual_format = sample->layout.format;
   }
 
@@ -87,7 +113,8 @@ file_set sample_file_set(const file_list& files, const read_options& options,
   }
   file_set set{merged.all()};
   if (set.inferred.columns.empty())
-    throw run_error("every file of " + in_quotes(options.file) + " is empty");
+    throw run_error((files.names_several() ? "every file of " : "") + in_quotes(options.file) +
+                    " is empty");
   if (set.inferred.columns.size() > options.limits.max_columns) {
     throw user_error(fmt::format("the files of {} have more than {} columns between them",
                                  in_quotes(options.file), options.limits.max_columns),
@@ -110,6 +137,7 @@ file_set sample_file_set(const file_list& files, const read_options& options,
   for (std::size_t i = 0; i < listed.size(); ++i) {
     const auto& sample = samples[i];
     if (!sample) continue;
+    add_columnar_facts(*sample, options, where, set.inferred);
     const bool is_by_name = format_of(sample->layout, options).reader->traits.finds_columns_by_name;
     const auto [layout, is_new] =
         known.emplace(encode_layout(merged.layout_of(*sample, is_by_name)), known.size());
@@ -117,6 +145,11 @@ file_set sample_file_set(const file_list& files, const read_options& options,
     set.members.push_back({listed[i], layout->second, sample->preamble_bytes, facts[i].written_at});
   }
   return set;
+}
+
+bool file_set::is_lone_file(const file_list& files) const {
+  return is_columnar(inferred.layout.format) && members.size() == 1 && files.items().size() == 1 &&
+         files.path_of(members[0].listed) == files.items()[0];
 }
 
 void write_file_set(encoder& out, const file_set& set) {

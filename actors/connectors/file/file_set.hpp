@@ -1,4 +1,4 @@
-// What planning learns of the files of a source that has several.
+// What planning learns of the files of a source that has several, or a columnar one.
 #pragma once
 
 #include <functional>
@@ -26,6 +26,10 @@ struct file_set {
   std::vector<member> members;
   /// Encoded, and each once.
   std::vector<std::string> layouts;
+
+  /// Whether the path is simply the name of the one member, which is then columnar. It does not
+  /// look at the disk, and so is the same on every host.
+  bool is_lone_file(const file_list& files) const;
 };
 
 /// Leaves out the files that are empty. Throws user_error, at `where`, if an item names no file,

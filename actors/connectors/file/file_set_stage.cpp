@@ -6,9 +6,11 @@
 #include <set>
 #include <utility>
 
+#include "actors/connectors/columnar/columnar_input.hpp"
 #include "actors/connectors/file/read_stage.hpp"
 #include "actors/connectors/file/stored_file.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/formats/columnar/columnar_format.hpp"
 #include "libcep/operators/source/time_probe.hpp"
 
 namespace cep {
@@ -64,6 +66,7 @@ class file_set_stage final : public source_reader {
         context_(std::move(context)),
         is_stamped_(timing.is_stamped),
         probe_(timing.make_probe ? timing.make_probe() : nullptr) {
+    wanted_ = wanted_columns(context_);
     merges_ = probe_ && !context_.wanted[0].empty() && context_.wanted[0].back();
     const auto year = setup_.options->year;
     for (const file_set::member& each : setup_.set->members) {
@@ -80,6 +83,18 @@ class file_set_stage final : public source_reader {
   void on_batch(std::size_t /*input*/, const batch& /*rows*/, emitter& /*out*/) override {
     CEP_UNREACHABLE();
   }
+
+  /// The chunks that have been read ahead lack any new columns, and so are read again.
+  void follow(const stage_context& context) {
+    const column_mask wanted = wanted_columns(context);
+    if (std::exchange(wanted_, wanted) == wanted) return;
+    read_bytes_ = 0;
+    for (member& each : members_) {
+      each.reader.reset();
+      if (each.at.is_done != 0) read_bytes_ += static_cast<std::uint64_t>(each.at.stamp.size);
+    }
+  }
+
   void on_stop() override { has_ended_ = true; }
   void set_stamped(bool is_stamped) override { is_stamped_ = is_stamped; }
   pending_work pending() const override {
@@ -150,7 +165,7 @@ class file_set_stage final : public source_reader {
     std::string path;
     member_progress at;
     file_place probed;
-    std::shared_ptr<chunk_reader> reader;
+    std::shared_ptr<member_reader> reader;
     std::optional<batch> held;
   };
 
@@ -158,8 +173,18 @@ class file_set_stage final : public source_reader {
     return {members_[index].path, members_[index].at.year_bound};
   }
 
-  std::unique_ptr<chunk_reader> open(std::size_t index, const member_progress& at,
-                                     std::uint64_t* count = nullptr, bool is_trusted = true) const {
+  /// Empty unless the files are columnar.
+  column_mask wanted_columns(const stage_context& context) const {
+    // With a `year`, the times are probed whether or not they are read.
+    column_mask wanted(column_markers(setup_.set->inferred).size(), true);
+    for (std::size_t i = 0; i < wanted.size() && !setup_.options->year; ++i)
+      wanted[i] = !context.wanted[0].empty() && context.wanted[0][first_column_marker() + i];
+    return wanted;
+  }
+
+  std::unique_ptr<member_reader> open(std::size_t index, const member_progress& at,
+                                      std::uint64_t* count = nullptr,
+                                      bool is_trusted = true) const {
     read_options options = *setup_.options;
     const file_set::member& planned = setup_.set->members[index];
     const inferred_schema inferred{setup_.set->inferred.columns,
@@ -168,21 +193,23 @@ class file_set_stage final : public source_reader {
     options.file = members_[index].path;
     options.format = inferred.layout.format;
     options.limits.batch_rows = std::max<std::size_t>(at.chunk_rows, least_chunk_rows);
-    auto reader = std::make_unique<chunk_reader>(stored_bytes(options.file, at.stamp.inode, count),
-                                                 std::make_shared<const read_options>(options));
-    reader->start(inferred, at.offset);
-    if (is_trusted) reader->assume_digest(at.digest);
-    return reader;
+    const member_setup setup{options,
+                             inferred,
+                             at.stamp,
+                             at.offset,
+                             is_trusted ? std::optional(at.digest) : std::nullopt,
+                             count};
+    return is_columnar(options.format) ? open_columnar_member(setup, wanted_)
+                                       : open_record_member(setup);
   }
 
   void require_same_start(std::size_t index) const {
     const member& file = members_[index];
-    const auto reader = open(index, file.at, nullptr, false);
-    if (!reader->skip_to_offset() || reader->digest() != file.at.digest)
+    if (!open(index, file.at, nullptr, false)->begins_with(file.at.digest))
       throw replaced_input(file.path, setup_.named_at);
   }
 
-  timestamp time_of(const batch& chunk, const chunk_reader& reader, file_place& place) {
+  timestamp time_of(const batch& chunk, const member_reader& reader, file_place& place) {
     const std::string_view text = chunk.column_at(chunk_text).text(0);
     std::size_t bytes = 0;
     for (std::size_t i = 0; i < probed_records && bytes < text.size(); ++i)
@@ -253,19 +280,21 @@ class file_set_stage final : public source_reader {
   }
 
   void tell(emitter& out, const control_record& control) {
-    if (!teller_) teller_ = open(0, {});
-    emit(out, teller_->control_alone(control));
+    // One file is no set to the stages that follow.
+    if (is_lone_) return;
+    emit(out, chunk_of({}, encode_control(control), setup_.set->layouts.front()));
   }
 
   void emit(emitter& out, const batch& chunk) {
     if (is_stamped_) latest_ = std::max<timestamp>(latest_, std::chrono::system_clock::now());
     std::vector<column> columns = chunk.columns();
-    columns.emplace_back();
+    columns.resize(columns.size() + wanted_.size() + (is_lone_ ? 0 : 1));
     out.emit(0, {std::move(columns), {buffer<timestamp>(1, latest_).share()}});
   }
 
   file_set_setup setup_;
   stage_context context_;
+  bool is_lone_ = setup_.set->is_lone_file(setup_.files);
   bool is_stamped_;
   std::unique_ptr<time_probe> probe_;
   /// It is settled when the run begins, so that no reload changes the order of rows.
@@ -278,9 +307,8 @@ class file_set_stage final : public source_reader {
   /// How many of those have been begun.
   std::size_t begun_ = 0;
   std::size_t current_ = SIZE_MAX;
-  std::shared_ptr<chunk_reader> latest_reader_;
-  /// It only makes chunks that have no text.
-  std::unique_ptr<chunk_reader> teller_;
+  std::shared_ptr<member_reader> latest_reader_;
+  column_mask wanted_;
   timestamp latest_ = start_of_time;
   std::string failure_;
   std::uint64_t read_bytes_ = 0;
@@ -292,6 +320,10 @@ class file_set_stage final : public source_reader {
 std::unique_ptr<stage> make_file_set_stage(file_set_setup setup, const reader_timing& timing,
                                            const stage_context& context) {
   return std::make_unique<file_set_stage>(std::move(setup), timing, context);
+}
+
+void follow_wanted_columns(stage& reader, const stage_context& context) {
+  if (auto* files = dynamic_cast<file_set_stage*>(&reader)) files->follow(context);
 }
 
 }  // namespace cep

@@ -1,5 +1,6 @@
-// The first stage of a source of several files. If their order in time matters, it always takes its
-// next chunk from the file that is furthest behind; otherwise it reads one after another.
+// The first stage of a source of several files, or of a columnar one. If their order in time
+// matters, it always takes its next chunk from the file that is furthest behind; otherwise it reads
+// one after another.
 #pragma once
 
 #include <memory>
@@ -18,5 +19,8 @@ struct file_set_setup {
 
 std::unique_ptr<stage> make_file_set_stage(file_set_setup setup, const reader_timing& timing,
                                            const stage_context& context);
+
+/// After a reload, which may change the columns that are read. Any other stage is left as it is.
+void follow_wanted_columns(stage& reader, const stage_context& context);
 
 }  // namespace cep

@@ -8,6 +8,7 @@
 #include "actors/connectors/peer_settings.hpp"
 #include "actors/connectors/series/series_sink.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/formats/columnar/columnar_format.hpp"
 #include "libcep/operators/sink/sink_format.hpp"
 
 namespace cep {
@@ -41,7 +42,13 @@ stage_plan plan_file_sink(const format_list& formats, const stage_setup& setup) 
   }
   const output_format chosen =
       choose_output_format(formats, setup, text_or_empty(setup.values, "format"), path);
-  if (asks_for_series(setup.values)) return plan_series_sink(setup, chosen);
+  const bool is_staged = is_columnar(chosen.format.name);
+  if (!is_staged && setup.values.has("compression")) {
+    throw user_error("'compression' applies to Parquet and Arrow, and this sink's format is " +
+                         chosen.format.name,
+                     setup.values.where("compression"), "end the file's name with .gz or .zst");
+  }
+  if (is_staged || asks_for_series(setup.values)) return plan_series_sink(setup, chosen);
   const file_request request{path, where, chosen.traits().has_header};
   stage_plan plan = plan_sink({output_name(path), std::bind_front(open_output, request),
                                std::bind_front(&output_format::make_writer, chosen)});
@@ -60,7 +67,9 @@ stage_type file_sink_type(const format_list& formats) {
                                .type = setting_type::path,
                                .description = "The file to write, or \"-\" for standard output. A "
                                               "name that ends in .gz or .zst is compressed.",
-                               .required = true}},
+                               .required = true},
+                              {.name = "compression",
+                               .description = "The codec within a Parquet or Arrow file."}},
                   .plan = std::bind_front(plan_file_sink, formats),
                   .takes_any_type = true};
   for (const setting_spec& spec : series_settings()) type.accepts.push_back(spec);

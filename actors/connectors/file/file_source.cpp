@@ -8,6 +8,7 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "actors/connectors/columnar/columnar_input.hpp"
 #include "actors/connectors/feed_stage.hpp"
 #include "actors/connectors/file/file_set_stage.hpp"
 #include "actors/connectors/file/logged_pipe.hpp"
@@ -92,7 +93,7 @@ class planned_file {
   const std::string& path() const { return path_; }
   const std::shared_ptr<const read_options>& options() const { return options_; }
   bool is_finite() const { return is_finite_; }
-  bool is_set() const { return set_ != nullptr; }
+  bool has_several() const { return has_several_; }
   timestamp written_at() const { return is_finite_ ? written_at_ : start_of_time; }
 
   std::vector<std::string> paths() const {
@@ -128,8 +129,8 @@ class planned_file {
 
   /// A reload that changes its settings plans a pipe anew, and the input stays the one that is
   /// open.
-  std::unique_ptr<stage> take_over(const stage_context& /*context*/,
-                                   std::unique_ptr<stage> running) {
+  std::unique_ptr<stage> take_over(const stage_context& context, std::unique_ptr<stage> running) {
+    follow_wanted_columns(*running, context);
     if (logging_ && !pipe_) given_plan_ = feed_plan_of(*running);
     return running;
   }
@@ -143,6 +144,7 @@ class planned_file {
       throw changed_source(setup.name, "'path'", where_);
     }
     inferred_ = learned.inferred;
+    has_several_ = !learned.is_lone_file(files);
     set_ = std::make_shared<const file_set>(std::move(learned));
     if (has_looked_ || !setup.will_run || !setup.warn) return;
     std::set<listed_file> known;
@@ -155,10 +157,12 @@ class planned_file {
     }
   }
 
-  /// Nothing unless the path names several files.
+  /// Nothing unless the path names several files, or one that is columnar.
   std::optional<file_set> look_at_set(const stage_setup& setup) const {
     const file_list files(path_);
-    if (!files.names_several() ||
+    const bool is_columnar_file =
+        is_finite_ && path_ != "-" && !columnar_format_of_file(*options_).empty();
+    if ((!files.names_several() && !is_columnar_file) ||
         (!setup.will_run && options_->declares_all && files.list().empty()))
       return std::nullopt;
     file_set set = sample_file_set(files, *options_, where_);
@@ -251,6 +255,7 @@ class planned_file {
   bool is_finite_ = true;
   bool was_read_ = false;
   bool has_looked_ = false;
+  bool has_several_ = false;
   timestamp written_at_ = start_of_time;
   std::shared_ptr<const file_set> set_;
   std::optional<inferred_schema> inferred_;
@@ -292,7 +297,7 @@ void add_file_source(const format_list& formats, const stage_setup& setup, graph
                                             .plan_reader = std::bind_front(plan_file_reader, file),
                                             .is_finite = file->is_finite(),
                                             .is_paced = speed.has_value(),
-                                            .may_merge = file->is_set(),
+                                            .may_merge = file->has_several(),
                                             .written_at = file->written_at()},
                                            stages);
   if (speed) add_replay(setup.name, *speed, time.delay == delay_all, streams.rows, stages);

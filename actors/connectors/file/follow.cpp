@@ -13,7 +13,9 @@
 #include "actors/connectors/file/file_list.hpp"
 #include "actors/connectors/file/rotated_files.hpp"
 #include "actors/connectors/file/set_follower.hpp"
+#include "actors/connectors/peer_settings.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/formats/columnar/columnar_format.hpp"
 #include "libcep/operators/source/metadata.hpp"
 
 namespace cep {
@@ -164,6 +166,9 @@ class file_follower final : public feed_reader {
 feed_plan plan_following(const stage_setup& setup) {
   const auto& path = setup.values.get<std::string>("path");
   metadata_columns(setup.values, {"file", "line"});
+  const read_options named{.file = path, .format = text_or_empty(setup.values, "format")};
+  if (const std::string format = columnar_format_of(named, {}); !format.empty())
+    refuse_columnar_feed(format, setup.values.where("path"));
   if (file_list(path).names_several() ||
       (path != "-" && !metadata_requests(setup.values).empty())) {
     return {.name = printable(absl::StrReplaceAll(path, {{"\n", ", "}})),

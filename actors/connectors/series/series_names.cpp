@@ -54,12 +54,14 @@ series_names::series_names(const std::string& path, const std::vector<std::strin
 }
 
 std::string series_names::pattern() const {
+  if (is_lone()) return lone_path_;
   std::string text = folder_;
   for (const std::string& prefix : prefixes_) text += prefix + "*/";
   return text + stem_ + (has_periods_ ? "-*-*" : "-*") + ending_;
 }
 
 std::string series_names::path_of(const series_file& file) const {
+  if (is_lone() && file.number == 0) return lone_path_;
   return fmt::format("{}{}{}-{}{}{:06}{}", folder_, file.partition, stem_, file.period,
                      has_periods_ ? "-" : "", file.number, ending_);
 }
@@ -87,6 +89,7 @@ std::string series_names::period_from(timestamp start) {
 std::vector<series_file> series_names::find_files() const {
   std::vector<series_file> found;
   if (std::filesystem::exists(folder_ + ".")) find_files("", 0, found);
+  if (is_lone() && std::filesystem::is_regular_file(lone_path_)) found.emplace_back();
   return found;
 }
 

@@ -24,6 +24,12 @@ struct series_file {
 class series_names {
  public:
   series_names(const std::string& path, const std::vector<std::string>& columns, bool has_periods);
+  /// For a sink that neither rolls nor partitions: its first file has the path itself as its name.
+  explicit series_names(const std::string& path) : series_names(path, {}, false) {
+    lone_path_ = path;
+  }
+
+  bool is_lone() const { return !lone_path_.empty(); }
 
   /// Two series have the same files if, and only if, they have the same pattern.
   std::string pattern() const;
@@ -46,6 +52,7 @@ class series_names {
   /// "COLUMN=" for each.
   std::vector<std::string> prefixes_;
   bool has_periods_;
+  std::string lone_path_;
 };
 
 }  // namespace cep

@@ -5,11 +5,15 @@
 #include <map>
 #include <utility>
 
+#include <fmt/core.h>
+
+#include "actors/connectors/columnar/columnar_output.hpp"
 #include "actors/connectors/file/output_file.hpp"
 #include "actors/connectors/series/series_names.hpp"
 #include "actors/connectors/series/series_writer.hpp"
 #include "libcep/data/raw_text.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/formats/columnar/columnar_format.hpp"
 #include "libcep/formats/compression/compressor.hpp"
 #include "libcep/operators/sink/row_by_row.hpp"
 #include "libcep/operators/sink/sink_format.hpp"
@@ -50,6 +54,10 @@ class series_sink final : public interleaved_stage {
   series_sink(const series_rules& rules, const stage_context& context)
       : rules_(rules),
         writer_(rules.format.make_writer(false)),
+        columnar_(is_columnar(rules.format.format.name)
+                      ? std::make_shared<columnar_output>(rules.names.pattern(),
+                                                          context.options.checkpointed, rules.where)
+                      : nullptr),
         files_(std::make_unique<series_writer>(context.wake)),
         warn_(context.warn),
         is_checkpointed_(context.options.checkpointed),
@@ -75,7 +83,7 @@ class series_sink final : public interleaved_stage {
     rules_ = rules;
     writer_ = rules.format.make_writer(false);
     begin_writer();
-    if (!follow_writer(form, settled) && phase_ == phase::open) finish_files();
+    if (!follow_writer(form, settled) && phase_ == phase::open) begin_new_file();
   }
 
   void on_batches(std::span<const batch> inputs, std::span<const row_run> runs,
@@ -141,6 +149,7 @@ class series_sink final : public interleaved_stage {
           current_[partition] = {entry.read<std::uint64_t>(), entry.read<std::uint64_t>(),
                                  entry.read<std::uint64_t>(), read_string(entry)};
       unwritten_bytes_ += file.unwritten.size();
+      if (columnar_ && file.length > 0) columnar_->unseal(name_of(partition, file), rules_.format);
       const std::string path = path_of(partition, file);
       std::error_code missing;
       const std::uint64_t size = std::filesystem::file_size(path, missing);
@@ -179,8 +188,13 @@ class series_sink final : public interleaved_stage {
     return true;
   }
 
-  std::string path_of(const std::string& partition, const current_file& file) const {
+  std::string name_of(const std::string& partition, const current_file& file) const {
     return rules_.names.path_of({partition, period_, file.number});
+  }
+
+  /// Where its text goes.
+  std::string path_of(const std::string& partition, const current_file& file) const {
+    return columnar_ ? columnar_->staging_path(name_of(partition, file)) : name_of(partition, file);
   }
 
   /// The series' own folder and its partitions' may all be new.
@@ -196,7 +210,15 @@ class series_sink final : public interleaved_stage {
     for (const auto& [partition, file] : current_) {
       if (file.length > 0) files_->add({path_of(partition, file), file.length});
     }
-    if (has_new_form_) finish_files();
+    if (has_new_form_ || (appends_ && rules_.names.is_lone())) begin_new_file();
+  }
+
+  void begin_new_file() {
+    finish_files();
+    if (!rules_.names.is_lone() || current_[""].number == 0) return;
+    warn_(output_name(rules_.names.pattern()) +
+          " cannot take other columns or another sink's rows, so the later rows go to " +
+          output_name(name_of("", current_[""])));
   }
 
   /// The period's files from before this process go, but for those that a checkpoint counts on.
@@ -210,6 +232,8 @@ class series_sink final : public interleaved_stage {
         number = std::max(number, old.number + 1);
         continue;
       }
+      // One file is simply replaced when it is sealed, and its neighbours may be anybody's.
+      if (rules_.names.is_lone()) continue;
       const auto known = current_.find(old.partition);
       if (known != current_.end() &&
           old.number < known->second.number + (known->second.length > 0 ? 1 : 0)) {
@@ -288,6 +312,12 @@ class series_sink final : public interleaved_stage {
   void finish_file(partition_file& target) {
     if (target.second.text_bytes == 0) return;
     hand_over(target, true);
+    if (columnar_) {
+      const std::string name = name_of(target.first, target.second);
+      files_->add(
+          {.path = name,
+           .task = std::bind_front(&columnar_output::seal, columnar_, name, rules_.format)});
+    }
     target.second = {target.second.number + 1};
   }
 
@@ -295,9 +325,18 @@ class series_sink final : public interleaved_stage {
     for (partition_file& each : current_) finish_file(each);
   }
 
+  /// A result with no rows is a file with none.
+  void add_heading_to_empty_file() {
+    current_file& file = current_[""];
+    if (file.number > 0 || file.text_bytes > 0) return;
+    file.unwritten = heading_;
+    unwritten_bytes_ += file.text_bytes = heading_.size();
+  }
+
   void close() {
     if (phase_ == phase::made) start();
     if (std::exchange(phase_, phase::closed) == phase::closed) return;
+    if (rules_.names.is_lone()) add_heading_to_empty_file();
     finish_files();
     files_->close();
   }
@@ -305,6 +344,8 @@ class series_sink final : public interleaved_stage {
   series_rules rules_;
   std::unique_ptr<row_writer> writer_;
   std::string heading_;
+  /// Null unless the files are columnar. The text is then their staged rows.
+  std::shared_ptr<columnar_output> columnar_;
   std::unique_ptr<series_writer> files_;
   std::function<void(const std::string&)> warn_;
   bool is_checkpointed_;
@@ -339,6 +380,20 @@ duration roll_every_of(const stage_setup& setup) {
   return every;
 }
 
+void check_columnar_sink(const stage_setup& setup, const output_format& format) {
+  const auto& path = setup.values.get<std::string>("path");
+  const location& where = setup.values.where("path");
+  if (compressor_for(path) != nullptr) {
+    throw user_error(format.format.title + " is compressed within the file", where,
+                     "name it " + in_quotes(uncompressed_name(path)) + ", and set 'compression'");
+  }
+  if (setup.options.checkpointed && is_streamed_output(path)) {
+    throw user_error(fmt::format("{} cannot be written to {} in a run with checkpoints",
+                                 format.format.title, output_name(path)),
+                     where, "give a file's name");
+  }
+}
+
 }  // namespace
 
 std::vector<setting_spec> series_settings() {
@@ -356,13 +411,18 @@ bool asks_for_series(const settings& values) {
 stage_plan plan_series_sink(const stage_setup& setup, const output_format& format) {
   const settings& values = setup.values;
   const auto& path = values.get<std::string>("path");
-  if (path == "-" || (path.starts_with("/dev/") && !path.starts_with("/dev/shm/"))) {
+  const bool is_staged = is_columnar(format.format.name);
+  if (is_staged) check_columnar_sink(setup, format);
+  if (asks_for_series(values) &&
+      (path == "-" || (path.starts_with("/dev/") && !path.starts_with("/dev/shm/")))) {
     throw user_error(output_name(path) + " cannot be cut into files", values.where("path"),
                      "give a file's name, or leave out roll_every, roll_bytes and partition_by");
   }
   std::vector<std::string> columns;
   if (values.has("partition_by")) columns = values.get<std::vector<std::string>>("partition_by");
-  series_rules rules{.names = {path, columns, values.has("roll_every")},
+  series_rules rules{.names = asks_for_series(values)
+                                  ? series_names(path, columns, values.has("roll_every"))
+                                  : series_names(path),
                      .format = format,
                      .compress = compressor_for(path),
                      .roll_every = roll_every_of(setup),
@@ -384,7 +444,8 @@ stage_plan plan_series_sink(const stage_setup& setup, const output_format& forma
     return previous;
   };
   plan.files_written = {rules.names.pattern()};
-  plan.definition = "files like " + plan.files_written.front();
+  plan.definition =
+      (is_staged ? format.format.name + " " : "") + "files like " + plan.files_written.front();
   plan.description =
       "writes " + format.format.name + " to " + printable(plan.files_written.front());
   plan.identity.parts = {

@@ -1,4 +1,5 @@
-// A file sink that rolls or partitions. Where its files are cut depends on the rows alone.
+// A file sink that rolls or partitions, or whose files are columnar. Where its files are cut
+// depends on the rows alone.
 #pragma once
 
 #include <vector>

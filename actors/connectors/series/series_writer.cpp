@@ -18,6 +18,7 @@ constexpr std::size_t max_unwritten_bytes = std::size_t{2} << 20U;
 std::size_t weight_of(const file_change& change) { return change.bytes.size() + 1024; }
 
 void carry_out(const file_change& change) {
+  if (change.task) return change.task();
   if (change.removes) {
     std::filesystem::remove(change.path);
   } else {

@@ -26,6 +26,8 @@ struct file_change {
   /// If not 0, the file is then put on the disk, with the names in so many folders above it.
   std::size_t synced_folders = 0;
   bool removes = false;
+  /// If set, it is done in place of all that.
+  std::function<void()> task;
 };
 
 class series_writer {

@@ -96,6 +96,8 @@ stage_plan plan_feed_sink(const stage_setup& setup, const sink_client_plan& peer
       find_address_columns(setup, can),
       can,
       !may_get_other_rows(values)};
+  // A format that cannot be cut into rows says so here, and not in the middle of a reload.
+  rules.format.format.writer->make_framer(rules.format.request);
   stage_plan plan = plan_feed_sink_stage(rules);
   // Checkpoints of format 1 hold these words.
   plan.definition = "rows for a courier of " + setup.name;

@@ -9,6 +9,7 @@
 //     const cep::run_result result = engine.finish();
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -16,7 +17,9 @@
 #include <string>
 
 #include "cep/input_stream.hpp"
+#include "cep/listener.hpp"
 #include "cep/row_view.hpp"
+#include "libcep/expr/function_failure.hpp"
 #include "libcep/expr/scalar_function.hpp"
 #include "libcep/flow/registry.hpp"
 #include "libcep/flow/run_result.hpp"
@@ -44,6 +47,10 @@ class engine {
   /// A source that the program pushes rows into. NAME.late and NAME.rejected hold those left out.
   input_stream add_stream(const std::string& name, schema columns,
                           const stream_options& options = {});
+  /// A source that reads an Arrow stream once, to its end, as it would a file. It takes the stream
+  /// even if it throws, and calls it from a thread of its own.
+  void add_arrow_source(const std::string& name, ArrowArrayStream* stream,
+                        const stream_options& options = {});
 
   /// A query, which reads any other part by its name.
   void add_query(const std::string& name, const std::string& sql);
@@ -66,6 +73,12 @@ class engine {
   /// The same for a batch at a time, which the callback may keep.
   std::string subscribe_batches(const std::string& stream,
                                 std::function<void(const schema&, const batch&)> callback);
+  /// The same, but columns keep their own types and do not come as their plain_type; and it is also
+  /// told of the columns and of the end.
+  std::string listen(const std::string& stream, listener told);
+  /// Fills `out` with an Arrow stream of the rows, to be read after start(). The run waits for its
+  /// reader, and fails if it is released before its last row.
+  std::string subscribe_arrow(const std::string& stream, ArrowArrayStream* out);
 
   /// Takes out a source, stage, query, sink or subscription. To change one, remove it and add it
   /// again. A pushed stream cannot be removed, since it may hold rows: close it instead.
@@ -90,6 +103,8 @@ class engine {
   /// callback.
   reload_report reload();
 
+  /// Whether the run has started, and has [checkpoints].
+  bool takes_checkpoints() const;
   /// How many of a pushed stream's rows, counted over all runs, are in a committed checkpoint.
   /// After start(), push from that row on. Any thread may call it.
   std::uint64_t checkpointed_rows(const std::string& stream) const;
@@ -100,6 +115,8 @@ class engine {
   void stop();
   /// Waits until every source has ended and every callback has returned. Not for a callback.
   [[nodiscard]] run_result wait();
+  /// Whether the run ended within that time, so that wait() would not wait. Any thread may call it.
+  bool wait_for(std::chrono::milliseconds timeout);
   /// Closes the streams, and waits.
   [[nodiscard]] run_result finish();
 

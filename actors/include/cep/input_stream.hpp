@@ -15,6 +15,8 @@
 #include "libcep/data/batch.hpp"
 #include "libcep/data/to_value.hpp"
 
+struct ArrowArrayStream;  // NOLINT(readability-identifier-naming)
+
 namespace cep {
 
 struct stream_options {
@@ -61,6 +63,10 @@ class input_stream {
   /// The same for many rows at once, which are not copied. The batch's own times are ignored.
   bool push_batch(const batch& rows) const { return offer(rows, true) == push_result::accepted; }
   [[nodiscard]] push_result try_push_batch(const batch& rows) const { return offer(rows, false); }
+  /// Reads an Arrow stream to its end, pushing as it goes, and releases it. See
+  /// arrow_importer::read_as for how its columns are matched. Throws run_error if its producer
+  /// fails.
+  bool push_arrow(ArrowArrayStream* stream) const;
 
   /// Ends the stream after the rows that it has accepted, which closes its windows.
   void close() const;

@@ -127,7 +127,7 @@ constexpr auto containers = std::to_array<container>({
     {"P*M\x18"sv, "zstd", make_codec<zstd_codec>},
     {"PK\x03\x04"sv, "a zip archive or an .xlsx workbook"},
     {"\xD0\xCF\x11\xE0"sv, "an .xls workbook"},
-    {"PAR1\x15"sv, "a Parquet file"},
+    {"PAR1\x15"sv, "a Parquet file, which is read only by its path and as a whole"},
     {"BZh91AY"sv, "compressed with bzip2"},
     {"\xFD\x37zXZ"sv, "compressed with xz"},
 });

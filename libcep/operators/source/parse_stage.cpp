@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "libcep/formats/chunk_decoder.hpp"
+#include "libcep/formats/columnar/columnar_format.hpp"
 #include "libcep/formats/format_choice.hpp"
 #include "libcep/formats/source_framer.hpp"
 #include "libcep/operators/source/metadata.hpp"
@@ -104,10 +105,12 @@ stage_plan plan_parsing(const inferred_schema& inferred, const parsing_rules& ru
                   .description = "parse and validate the columns that are read",
                   .cost = nanos_per_row(inferred, *rules.options),
                   .identity = {stage_role::parser}};
-  if (rules.may_merge) {
-    plan.reads = [](std::size_t /*input*/, const std::vector<column_mask>& wanted) {
+  if (const std::size_t markers = column_markers(inferred).size(); rules.may_merge || markers > 0) {
+    plan.reads = [markers, rules](std::size_t /*input*/, const std::vector<column_mask>& wanted) {
       column_mask read(chunk_schema().size(), true);
-      read.push_back(!wanted[0].empty() && wanted[0].back());
+      for (std::size_t i = 0; i < markers; ++i)
+        read.push_back(rules.fills_spares || (!wanted[0].empty() && wanted[0][i]));
+      if (rules.may_merge) read.push_back(!wanted[0].empty() && wanted[0].back());
       return read;
     };
   }

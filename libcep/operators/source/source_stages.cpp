@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/formats/columnar/columnar_format.hpp"
 #include "libcep/formats/format_choice.hpp"
 #include "libcep/formats/source_framer.hpp"
 #include "libcep/operators/source/added_columns.hpp"
@@ -108,6 +109,8 @@ stage_plan plan_reading(const source_parts& parts, const reader_timing& timing) 
   reader.outputs = {{"chunks", chunk_schema()}};
   if (!parts.metadata.empty())
     reader.outputs[0].columns.push_back({"metadata", data_type::varchar});
+  for (const field& each : column_markers(parts.inferred))
+    reader.outputs[0].columns.push_back(each);
   if (parts.may_merge) reader.outputs[0].columns.push_back(merge_marker());
   reader.description = "read " + printable(parts.options->file) + " in chunks of whole records";
   reader.take_over = [is_stamped = timing.is_stamped, own = std::move(reader.take_over)](
