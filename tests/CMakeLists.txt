@@ -58,3 +58,12 @@ if(CEP_PYTHON)
            COMMAND "${CEP_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/ui/browser_test.py" $<TARGET_FILE:cep>)
   set_tests_properties(ui.browser PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 PROCESSORS 2)
 endif()
+
+if(TARGET cep_python)
+  add_test(NAME python.pytest COMMAND "${Python_EXECUTABLE}" -B -m pytest -q
+           WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(
+    python.pytest
+    PROPERTIES TIMEOUT 600 ENVIRONMENT
+               "PYTHONPATH=${PROJECT_BINARY_DIR}/python;CEP_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+endif()
