@@ -47,6 +47,8 @@ def read_csv(path: Path, columns: dict[str, str], has_header: bool = True) -> st
 
 def duckdb_source(table: Table) -> str:
     path = sql_text(table.path)
+    if table.path.suffix == ".parquet":
+        return f"read_parquet({path})"
     if table.path.suffix == ".jsonl":
         return f"read_json({path}, format = 'newline_delimited', columns = {table.columns})"
     if table.path.suffix == ".log":
@@ -58,7 +60,7 @@ def declare(table: Table) -> str:
     options = f"'path' = {sql_text(table.path)}, 'time' = '{table.time}'"
     if table.path.suffix == ".log":
         return f"CREATE TABLE {table.name} WITH ({options}, 'format' = 'access_log');\n"
-    if table.path.suffix != ".jsonl":
+    if table.path.suffix not in (".jsonl", ".parquet"):
         options += f", 'header' = '{str(table.has_header).lower()}'"
     columns = ", ".join(f"{name} {kind}" for name, kind in table.columns.items())
     return f"CREATE TABLE {table.name} ({columns})\nWITH ({options});\n"
@@ -142,6 +144,11 @@ class Arena:
 
     def sensor_query(self, name: str, columns: dict[str, str]) -> Contest:
         return self.query(name, self.inputs.sensors(SENSOR_MINUTES), columns)
+
+    def parquet_query(self, name: str, columns: dict[str, str]) -> Contest:
+        (text,) = self.inputs.sensors(SENSOR_MINUTES)
+        table = self.inputs.as_parquet(text, self.duckdb, duckdb_source(text))
+        return self.query(name, [table], columns)
 
     def web_query(self, name: str, form: str, columns: dict[str, str]) -> Contest:
         return self.query(name, self.inputs.requests(WEB_ROWS, form), columns)
@@ -282,6 +289,7 @@ WORKLOADS = STANDARD | {
     "soccer-cores": Arena.soccer_cores,
     "soccer-hosts": Arena.soccer_hosts,
     "soccer-sql": Arena.soccer_sql,
+    "tumble-parquet": lambda arena: arena.parquet_query("tumble", WINDOW_ANSWER),
     "join-hot-key": lambda arena: arena.join(keys="hot"),
     "join-unique-keys": lambda arena: arena.join(keys="unique"),
     "join-long": lambda arena: arena.join(rows=10 * MARKET_ROWS),

@@ -266,7 +266,7 @@ class Engine:
             raise
 
     def checkpointed_rows(self, stream: str) -> int:
-        """How many of a pushed stream's rows are in a checkpoint. After `start`, push from there."""
+        """How many of a pushed stream's rows are in a checkpoint. After `start`, push the rest."""
         return self._native.checkpointed_rows(stream)
 
     def stop(self) -> None:

@@ -48,9 +48,8 @@ def setting_text(value: Setting) -> str:
 def paths_in(table: object) -> list[str] | None:
     """None unless the table is a path, or a list of them."""
     items = table if isinstance(table, list | tuple) else [table]
-    if items and all(isinstance(each, str | os.PathLike) for each in items):
-        return [os.fspath(each) for each in items]
-    return None
+    paths = [os.fspath(each) for each in items if isinstance(each, str | os.PathLike)]
+    return paths if paths and len(paths) == len(items) else None
 
 
 def arrow_stream_of(table: object) -> object:

@@ -144,7 +144,7 @@ def query(
     Raises UserError at once for a mistake in the query.
     """
     times = _for_each("time", time, tables)
-    delays = _for_each("delay", delay, tables)
+    delays: Mapping[str, Duration] = _for_each("delay", delay, tables)
     name = "query"
     while name in map(str.lower, tables):
         name += "_"

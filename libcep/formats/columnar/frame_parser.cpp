@@ -29,7 +29,8 @@ class frame_parser final : public chunk_parser {
       if (!cell++->is_spare())
         misfits.insert(misfits.end(), found.misfits.begin(), found.misfits.end());
     }
-    parsed_chunk parsed = textless_rows(frame.rows(), misfits, text);
+    parsed_chunk parsed = textless_rows(frame.rows(), misfits);
+    parsed.covered = text.size();
     parsed.columns = std::move(columns);
     return parsed;
   }
@@ -70,12 +71,11 @@ std::unique_ptr<chunk_parser> make_frame_parser(const parse_request& request) {
   return std::make_unique<frame_parser>(request);
 }
 
-parsed_chunk textless_rows(std::size_t count, const std::vector<arrow_misfit>& misfits,
-                           const shared_span<char>& chunk) {
+parsed_chunk textless_rows(std::size_t count, const std::vector<arrow_misfit>& misfits) {
   buffer<std::uint32_t> ends(count + 1, 0);
   if (misfits.empty()) {
     const auto zeros = ends.share();
-    return {.raw = {data_type::varchar, chunk, zeros},
+    return {.raw = {data_type::varchar, shared_span<char>(), zeros},
             .controls = {data_type::varchar, shared_span<char>(), zeros}};
   }
   std::vector<const std::string*> reasons(count);
@@ -89,8 +89,7 @@ parsed_chunk textless_rows(std::size_t count, const std::vector<arrow_misfit>& m
     controls.append_raw(reason == nullptr ? "" : encode_control(rejected_for(*reason)));
     ends[row + 1] = ends[row] + (reason == nullptr ? 0 : 1);
   }
-  const std::size_t size = chunk.empty() ? count : chunk.size();
-  return {.raw = {data_type::varchar, buffer<char>(size, '\n').share(), ends.share()},
+  return {.raw = {data_type::varchar, buffer<char>(ends.back(), '\n').share(), ends.share()},
           .controls = controls.finish()};
 }
 

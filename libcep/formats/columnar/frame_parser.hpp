@@ -13,8 +13,6 @@ namespace cep {
 std::unique_ptr<chunk_parser> make_frame_parser(const parse_request& request);
 
 /// For `count` rows that come from no text, the raw text and the control records of a parse stage.
-/// They account for all of the chunk, if they are from one.
-parsed_chunk textless_rows(std::size_t count, const std::vector<arrow_misfit>& misfits,
-                           const shared_span<char>& chunk = {});
+parsed_chunk textless_rows(std::size_t count, const std::vector<arrow_misfit>& misfits);
 
 }  // namespace cep
