@@ -49,15 +49,6 @@ class Table:
 
 
 @dataclass(frozen=True)
-class ParquetTable(Table):
-    rows: int
-
-    def count_rows(self) -> int:
-        super().count_rows()  # For the page cache.
-        return self.rows
-
-
-@dataclass(frozen=True)
 class Inputs:
     folder: Path
     programs: Path
@@ -83,12 +74,6 @@ class Inputs:
     def gzipped(self, table: Table) -> Table:
         path = self._write(table.path.name + ".gz", ["gzip", "--stdout", table.path])
         return replace(table, path=path)
-
-    def as_parquet(self, table: Table, duckdb: str, source: str) -> "ParquetTable":
-        """As DuckDB writes it by default. `source` is how DuckDB reads the table."""
-        copy = f"COPY (FROM {source}) TO '/dev/stdout' (FORMAT parquet)"
-        path = self._write(table.path.stem + ".parquet", [duckdb, "-init", "/dev/null", "-c", copy])
-        return ParquetTable(table.name, path, table.columns, table.time, False, table.count_rows())
 
     def without_header(self, table: Table) -> Table:
         if not table.has_header:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from flink import Flink
 from inputs import Inputs, Table
+from parquet_input import as_parquet
 from programs import QUERIES, ROOT, Command, Contender, Failure, Measurement, output_of, sql_text
 
 # This much of a simulated match is 10 million rows.
@@ -147,7 +148,7 @@ class Arena:
 
     def parquet_query(self, name: str, columns: dict[str, str]) -> Contest:
         (text,) = self.inputs.sensors(SENSOR_MINUTES)
-        table = self.inputs.as_parquet(text, self.duckdb, duckdb_source(text))
+        table = as_parquet(text, self.duckdb, duckdb_source(text))
         return self.query(name, [table], columns)
 
     def web_query(self, name: str, form: str, columns: dict[str, str]) -> Contest:

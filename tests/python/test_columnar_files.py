@@ -13,10 +13,10 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-
-import cep
 from conftest import BIN
 from samples import MINUTES, NOON, NOT_IN_PARQUET, SAMPLES, minutes_of, repeated, trades, values_of
+
+import cep
 
 pytestmark = pytest.mark.skipif(not (BIN / "cep-arrow").exists(), reason="needs ./dev arrow")
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+from samples import MINUTES, NOON, minutes_of, trades
 
 import cep
-from samples import MINUTES, NOON, minutes_of, trades
 
 TRADES = {"ts": "TIMESTAMP", "code": "VARCHAR", "size": "BIGINT"}
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 import pytest
+from samples import MINUTES, minutes_of, trades
 
 import cep
-from samples import MINUTES, minutes_of, trades
 
 
 def test_a_result_can_be_read_in_every_way_in_turn():

@@ -6,9 +6,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from samples import NOON, SAMPLES, repeated, values_of
 
 import cep
-from samples import NOON, SAMPLES, repeated, values_of
 
 
 @pytest.mark.parametrize("name", SAMPLES)
