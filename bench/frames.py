@@ -34,12 +34,12 @@ class Timing(NamedTuple):
 
 
 def sensors(rows: int, keys: int, has_text_keys: bool) -> pa.Table:
-    """Simulated readings, 12,500 a second as in a match."""
+    """Simulated readings, 12,500 a second as in a match. With no zone, Polars is at its best."""
     random = np.random.default_rng(1)
     sid = pa.array(random.integers(keys, size=rows))
     return pa.table(
         {
-            "ts": pa.array(np.arange(rows) * 80, pa.timestamp("us", "UTC")),
+            "ts": pa.array(np.arange(rows) * 80, pa.timestamp("us")),
             "sid": sid.cast(pa.string()) if has_text_keys else sid,
             "v": random.integers(10_000_000, size=rows),
         }
@@ -70,7 +70,9 @@ def compare(name: str, table: pa.Table, pairs: int) -> None:
     for _ in range(pairs):
         ours.append(timed(lambda: with_cep(table)))
         theirs.append(timed(lambda: with_polars(frame)))
-        expected = theirs[-1].answer.rename({"ts": "window_start"})
+        expected = theirs[-1].answer.with_columns(
+            window_start=pl.col("ts").dt.replace_time_zone("UTC")
+        )
         mine = ours[-1].answer
         assert_frame_equal(
             mine.sort("window_start", "sid"),

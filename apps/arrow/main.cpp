@@ -7,6 +7,7 @@
 #include <string>
 #include <thread>
 
+#include <malloc.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -77,6 +78,11 @@ class request_server {
 void prepare_process() {
   // A service manager signals every process of a service, and the engine has files to finish then.
   for (const int each : {SIGINT, SIGTERM, SIGHUP, SIGXFSZ}) std::signal(each, SIG_IGN);
+  // Memory is soon needed again, and giving it back cost a fifth of the time of reading a file.
+  constexpr int kept_bytes = 32 << 20;
+  ::mallopt(M_MMAP_THRESHOLD, kept_bytes);
+  ::mallopt(M_TRIM_THRESHOLD, 2 * kept_bytes);
+  ::mallopt(M_TOP_PAD, kept_bytes);
   // A source that merges files has them all open.
   rlimit files{};
   if (::getrlimit(RLIMIT_NOFILE, &files) == 0) {

@@ -11,6 +11,7 @@
 #include <arrow/io/file.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>
+#include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
@@ -47,7 +48,9 @@ split_reader validating(std::function<record_batch()> next) {
 class parquet_file final : public table_file {
  public:
   parquet_file(const std::string& path, std::size_t batch_rows) {
-    parquet::ReaderProperties pages;
+    // See prepare_process.
+    arrow::MemoryPool* const memory = arrow::system_memory_pool();
+    parquet::ReaderProperties pages(memory);
     // A row group may be far larger than the memory that its rows need on their way.
     pages.enable_buffered_stream();
     pages.set_buffer_size(std::int64_t{256} << 10U);
@@ -58,8 +61,8 @@ class parquet_file final : public table_file {
     // As nanoseconds, a date such as 9999-12-31 would wrap around unnoticed.
     rows.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     parquet::arrow::FileReaderBuilder builder;
-    check(builder.Open(checked(arrow::io::ReadableFile::Open(path)), pages));
-    reader_ = checked(builder.properties(rows)->Build());
+    check(builder.Open(checked(arrow::io::ReadableFile::Open(path, memory)), pages));
+    reader_ = checked(builder.memory_pool(memory)->properties(rows)->Build());
     metadata_ = reader_->parquet_reader()->metadata();
   }
 

@@ -192,7 +192,9 @@ class file_set_stage final : public source_reader {
                                    planned.preamble_bytes};
     options.file = members_[index].path;
     options.format = inferred.layout.format;
-    options.limits.batch_rows = std::max<std::size_t>(at.chunk_rows, least_chunk_rows);
+    // The rows of one file arrive in the same order however it is cut.
+    if (!is_lone_)
+      options.limits.batch_rows = std::max<std::size_t>(at.chunk_rows, least_chunk_rows);
     const member_setup setup{options,
                              inferred,
                              at.stamp,
