@@ -104,6 +104,8 @@ stage_plan plan_feed_sink(stage_setup setup, const sink_client_plan& peer,
       can,
       !may_get_other_rows(values),
       std::move(are_changes)};
+  // A format that cannot be cut into rows says so here, and not in the middle of a reload.
+  rules.format.format.writer->make_framer(rules.format.request);
   stage_plan plan = plan_feed_sink_stage(rules);
   // Checkpoints of format 1 hold these words.
   plan.definition = "rows for a courier of " + setup.name;
