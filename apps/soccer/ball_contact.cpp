@@ -2,6 +2,7 @@
 #include <cep/stage.hpp>
 
 #include "apps/soccer/planning.hpp"
+#include "apps/soccer/result_columns.hpp"
 #include "apps/soccer/ticks.hpp"
 
 namespace cep::soccer {
@@ -10,12 +11,6 @@ namespace {
 enum contact_stream : std::uint8_t { hits_output, ball_output, contact_ticks_output };
 
 using contact_columns = integer_columns<6>;
-
-const schema hit_schema = {
-    {"query", data_type::varchar}, sample_ts(), {"player_id"}, {"ball"}, {"x"}, {"y"}, {"z"}};
-const schema contact_tick_schema = {tick_ts(),     {"match_second"},
-                                    {"player_id"}, {"team", data_type::varchar},
-                                    {"time_ns"},   {"hits"}};
 
 /// Where a sensor last was.
 struct sighting {
@@ -307,8 +302,8 @@ class ball_contact final : public ticking_stage {
   std::vector<player_state> players_;
   possession holder_;
 
-  batch_builder hits_{hit_schema};
-  batch_builder ticks_{contact_tick_schema};
+  batch_builder hits_{hit_columns()};
+  batch_builder ticks_{contact_tick_columns()};
 };
 
 stage_plan plan_ball_contact(const stage_setup& setup) {
@@ -316,7 +311,7 @@ stage_plan plan_ball_contact(const stage_setup& setup) {
   const std::int64_t rate_hz = rate_of(setup);
   const stage_input& input = sensor_input(setup);
   const contact_columns columns(input, {"sid", "ts", "x", "y", "z", "a"});
-  stage_plan plan{.outputs = {{"hits", hit_schema}, {"ball", input.columns}},
+  stage_plan plan{.outputs = {{"hits", hit_columns()}, {"ball", input.columns}},
                   .make =
                       [=](const stage_context& context) {
                         return std::make_unique<ball_contact>(game, rate_hz, columns, context);
@@ -332,7 +327,7 @@ stage_plan plan_ball_contact(const stage_setup& setup) {
                   .cost = 5,
                   .files_read = game->files,
                   .definition = players_and_halves(*game)};
-  add_tick_outputs(plan, {"ticks", contact_tick_schema}, rate_hz);
+  add_tick_outputs(plan, {"ticks", contact_tick_columns()}, rate_hz);
   return plan;
 }
 

@@ -18,6 +18,8 @@ class sparse_cells {
  public:
   explicit sparse_cells(std::size_t cells) : amounts_(cells) {}
 
+  std::size_t size() const { return amounts_.size(); }
+
   void add(std::int64_t cell, std::int32_t amount) {
     std::int32_t& sum = amounts_[static_cast<std::size_t>(cell)];
     if (sum == 0) touched_.push_back(cell);
@@ -69,6 +71,46 @@ struct cell_times {
       const auto cell = static_cast<std::uint32_t>(key);
       if (!has_visited(cell)) visited.insert(std::ranges::lower_bound(visited, cell), cell);
       totals.add(second, cell, millis);
+    }
+  }
+
+  /// Slides a window, and replaces `listed` with the cells that this and `added` have changed.
+  /// `scratch` is all zero, before and after.
+  void list_changes(std::size_t window, std::int64_t second, const std::vector<map_entry>& added,
+                    sparse_cells& scratch, std::vector<map_entry>& listed) {
+    for (const auto [cell, millis] : added) scratch.add(cell, static_cast<std::int32_t>(millis));
+    totals.slide(window, second, [&](std::uint32_t cell, std::int64_t millis) {
+      scratch.add(cell, static_cast<std::int32_t>(-millis));
+    });
+    scratch.take(listed);
+    for (map_entry& each : listed)
+      each.value = totals.of(window, static_cast<std::size_t>(each.key));
+  }
+
+  /// Slides a window, and replaces `listed` with its cells that are not zero.
+  void list_all(std::size_t window, std::int64_t second, std::vector<map_entry>& listed) {
+    totals.slide(window, second, [](std::uint32_t, std::int64_t) {});
+    listed.resize(visited.size());
+    std::size_t count = 0;
+    for (const std::uint32_t cell : visited) {
+      listed[count] = {cell, totals.of(window, cell)};
+      count += listed[count].value != 0 ? 1U : 0U;
+    }
+    listed.resize(count);
+  }
+
+  void save(encoder& out) const {
+    since_tick.save(out);
+    totals.save(out);
+    out.write(changes_were_read);
+  }
+
+  void load(decoder& in) {
+    since_tick.load(in);
+    totals.load(in);
+    changes_were_read = in.read<bool>();
+    for (std::uint32_t cell = 0; cell < since_tick.size(); ++cell) {
+      if (has_visited(cell)) visited.push_back(cell);
     }
   }
 

@@ -6,6 +6,7 @@
 
 #include "apps/soccer/cell_times.hpp"
 #include "apps/soccer/planning.hpp"
+#include "apps/soccer/result_columns.hpp"
 #include "apps/soccer/ticks.hpp"
 
 namespace cep::soccer {
@@ -108,19 +109,12 @@ struct leg_scan {
 }
 
 schema result_columns(report_mode mode) {
-  schema columns = {{"query", data_type::varchar},
-                    {"grid", data_type::varchar},
-                    {"win", data_type::varchar},
-                    tick_ts(),
-                    {"player_id"}};
-  const schema map = {{"cell_times", data_type::map}};
-  const schema cell = {{"cell_x1"},
-                       {"cell_y1"},
-                       {"cell_x2"},
-                       {"cell_y2"},
-                       {"percent_time_in_time_cell", data_type::real}};
-  for (const field& each : mode == report_mode::cells ? cell : map) columns.push_back(each);
-  return columns;
+  if (mode != report_mode::cells) return heat_map_columns();
+  return heat_map_columns({{"cell_x1"},
+                           {"cell_y1"},
+                           {"cell_x2"},
+                           {"cell_y2"},
+                           {"percent_time_in_time_cell", data_type::real}});
 }
 
 class heat_map final : public ticking_stage {
@@ -213,15 +207,15 @@ class heat_map final : public ticking_stage {
     for (std::size_t index = 0; index < times_.size(); ++index) {
       if (!times_[index]) continue;
       count_time(index, now.until, now);
-      sliding_totals& totals = times_[index]->totals;
       times_[index]->settle(now.second, added_);
       for (std::size_t window = 0; window < window_count; ++window) {
-        if (mode_ == report_mode::changes || changes_are_read_)
-          list_changes(totals, window, now.second);
+        if (mode_ == report_mode::changes || changes_are_read_) {
+          times_[index]->list_changes(window, now.second, added_, changes_, listed_);
+        }
         if (mode_ == report_mode::changes) add_rows(now, window, game().players[index].id);
         if (changes_are_read_) add_change_row(now, window, index);
         if (mode_ != report_mode::changes) {
-          list_all(*times_[index], window, now.second);
+          times_[index]->list_all(window, now.second, listed_);
           add_rows(now, window, game().players[index].id);
         }
         // A map of many cells weighs as much as many rows.
@@ -234,30 +228,9 @@ class heat_map final : public ticking_stage {
 
   /// A reader that a reload or a resume has added is first given the whole map.
   void add_change_row(const tick& now, std::size_t window, std::size_t index) {
-    if (!times_[index]->changes_were_read) list_all(*times_[index], window, now.second);
+    if (!times_[index]->changes_were_read) times_[index]->list_all(window, now.second, listed_);
     change_rows_.add_row({now.time}, "heatmap", grid_name_, window_names[window], now.ts,
                          game().players[index].id, std::span<const map_entry>(listed_));
-  }
-
-  void list_changes(sliding_totals& totals, std::size_t window, std::int64_t second) {
-    for (const auto [cell, millis] : added_) changes_.add(cell, static_cast<std::int32_t>(millis));
-    totals.slide(window, second, [&](std::uint32_t cell, std::int64_t millis) {
-      changes_.add(cell, static_cast<std::int32_t>(-millis));
-    });
-    changes_.take(listed_);
-    for (map_entry& each : listed_)
-      each.value = totals.of(window, static_cast<std::size_t>(each.key));
-  }
-
-  void list_all(cell_times& times, std::size_t window, std::int64_t second) {
-    times.totals.slide(window, second, [](std::uint32_t, std::int64_t) {});
-    listed_.resize(times.visited.size());
-    std::size_t count = 0;
-    for (const std::uint32_t cell : times.visited) {
-      listed_[count] = {cell, times.totals.of(window, cell)};
-      count += listed_[count].value != 0 ? 1U : 0U;
-    }
-    listed_.resize(count);
   }
 
   void add_rows(const tick& now, std::size_t window, std::int64_t player_id) {
@@ -289,9 +262,7 @@ class heat_map final : public ticking_stage {
       entry.write(legs_[2 * index]);
       entry.write(legs_[2 * index + 1]);
       entry.write(places_[index]);
-      times_[index]->since_tick.save(entry);
-      times_[index]->totals.save(entry);
-      entry.write(times_[index]->changes_were_read);
+      times_[index]->save(entry);
     }
   }
 
@@ -302,13 +273,7 @@ class heat_map final : public ticking_stage {
     places_[index] = entry.read<whereabouts>();
     const std::int64_t cell = places_[index].cell;
     decoder::expect(cell == off_pitch || static_cast<std::size_t>(cell) < grid_.cells());
-    cell_times& times = times_of(index);
-    times.since_tick.load(entry);
-    times.totals.load(entry);
-    times.changes_were_read = entry.read<bool>();
-    for (std::uint32_t each = 0; each < grid_.cells(); ++each) {
-      if (times.has_visited(each)) times.visited.push_back(each);
-    }
+    times_of(index).load(entry);
   }
 
   place_columns columns_;

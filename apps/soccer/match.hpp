@@ -26,6 +26,9 @@ inline std::int64_t nearest(double amount) {
   return (static_cast<std::int64_t>(2 * amount) + 1) >> 1U;
 }
 
+/// A sensor's speed, which is in µm/s.
+inline double kmh_of_sensor(std::int64_t speed) { return static_cast<double>(speed) * 3.6e-6; }
+
 /// Sides are indexed 0 and 1.
 inline constexpr std::array<std::string_view, 2> team_ids = {"A", "B"};
 

@@ -22,6 +22,10 @@ stage_type ball_contact_type();
 stage_type possession_type();
 stage_type shots_type();
 stage_type heat_map_type();
+stage_type positions_type();
+stage_type play_type();
+stage_type movement_type();
+stage_type load_type();
 
 setting_spec match_setting();
 setting_spec rate_setting();

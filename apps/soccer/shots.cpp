@@ -2,29 +2,14 @@
 #include <cep/stage.hpp>
 
 #include "apps/soccer/planning.hpp"
+#include "apps/soccer/result_columns.hpp"
 
 namespace cep::soccer {
 namespace {
 
 enum input_index : std::uint8_t { hits_input, ball_input };
 
-using hit_columns = integer_columns<5>;
-
-const schema shot_columns = {{"query", data_type::varchar},
-                             {"shot_id"},
-                             sample_ts(),
-                             {"player_id"},
-                             {"x"},
-                             {"y"},
-                             {"z"},
-                             {"v"},
-                             {"vx"},
-                             {"vy"},
-                             {"vz"},
-                             {"a"},
-                             {"ax"},
-                             {"ay"},
-                             {"az"}};
+using hit_inputs = integer_columns<5>;
 
 struct vector3 {
   vector3(std::int64_t along_x, std::int64_t along_y, std::int64_t along_z, double scale = 1)
@@ -71,7 +56,7 @@ struct flight {
 
 class shot_detector final : public stage {
  public:
-  shot_detector(std::shared_ptr<const match> game, const hit_columns& hits,
+  shot_detector(std::shared_ptr<const match> game, const hit_inputs& hits,
                 const sample_columns& samples)
       : game_(std::move(game)), hits_(hits), samples_(samples) {}
 
@@ -170,19 +155,19 @@ class shot_detector final : public stage {
   }
 
   std::shared_ptr<const match> game_;
-  hit_columns hits_;
+  hit_inputs hits_;
   sample_columns samples_;
   flight flight_;
   std::int64_t shots_ = 0;
-  batch_builder results_{shot_columns};
+  batch_builder results_{shot_columns()};
 };
 
 stage_plan plan_shots(const stage_setup& setup) {
   const auto game = match_of(setup);
   require_inputs(setup, 2, "two inputs, the 'hits' and the 'ball' of a soccer.ball_contact stage");
-  const hit_columns hits(setup.inputs[hits_input], {"player_id", "ball", "x", "y", "z"});
+  const hit_inputs hits(setup.inputs[hits_input], {"player_id", "ball", "x", "y", "z"});
   const sample_columns samples(setup.inputs[ball_input], sample_column_names);
-  return {.outputs = {{"shots", shot_columns}},
+  return {.outputs = {{"shots", shot_columns()}},
           .make =
               [=](const stage_context&) {
                 return std::make_unique<shot_detector>(game, hits, samples);

@@ -1,11 +1,8 @@
 // The running tracker: follows the players that its instance owns, and reports on them each tick.
-#include <bit>
-#include <cmath>
-
 #include <cep/stage.hpp>
 
 #include "apps/soccer/planning.hpp"
-#include "apps/soccer/running_ticks.hpp"
+#include "apps/soccer/running_rows.hpp"
 
 namespace cep::soccer {
 namespace {
@@ -13,57 +10,6 @@ namespace {
 enum tracker_output : std::uint8_t { running_output, running_ticks_output };
 
 using speed_columns = integer_columns<2>;
-
-const schema running_columns = {{"query", data_type::varchar},     {"ts_start", data_type::bigint},
-                                {"ts_stop", data_type::bigint},    {"player_id", data_type::bigint},
-                                {"intensity", data_type::varchar}, {"distance", data_type::real},
-                                {"speed", data_type::real}};
-
-schema running_tick_schema() {
-  schema columns;
-  for (const std::string_view name : running_tick_columns) columns.push_back({std::string(name)});
-  columns[0] = tick_ts();
-  return columns;
-}
-
-double kilometres_per_hour(effort run) {
-  const double metres_per_second =
-      static_cast<double>(run.nanometres) / static_cast<double>(run.nanoseconds);
-  return std::round(metres_per_second * 3600) / 1000;
-}
-
-/// Gathers rows of the `ticks` output. A tracker's batch is a row or two of many columns, so they
-/// all share one allocation.
-class tick_rows {
- public:
-  void add(timestamp time, const running_tick& row) {
-    times_.push_back(time);
-    ties_.push_back(static_cast<std::uint64_t>(row.player_id));
-    rows_.push_back(std::bit_cast<running_tick_values>(row));
-  }
-
-  batch finish() {
-    const std::size_t count = rows_.size();
-    if (count == 0) return {};
-    buffer<std::int64_t> values(count * running_tick_columns.size());
-    for (std::size_t row = 0; row < count; ++row) {
-      for (std::size_t i = 0; i < rows_[row].size(); ++i) values[i * count + row] = rows_[row][i];
-    }
-    rows_.clear();
-    const shared_span<std::int64_t> shared = values.share();
-    std::vector<column> columns;
-    columns.reserve(running_tick_columns.size());
-    for (std::size_t first = 0; first < shared.size(); first += count) {
-      columns.emplace_back(data_type::bigint, shared.slice(first, count));
-    }
-    return {std::move(columns), {times_.share(), ties_.share()}};
-  }
-
- private:
-  std::vector<running_tick_values> rows_;
-  buffer<timestamp> times_;
-  buffer<std::uint64_t> ties_;
-};
 
 class tracker final : public ticking_stage {
  public:
@@ -77,7 +23,7 @@ class tracker final : public ticking_stage {
                    return leg ? game().player_index(each.player_id) : no_player;
                  }),
         outputs_(context.wanted.size()),
-        running_wanted_(!context.wanted[running_output].empty()),
+        rows_(!context.wanted[running_output].empty()),
         players_(game().players.size()) {}
 
   std::size_t state_bytes() const override {
@@ -120,29 +66,14 @@ class tracker final : public ticking_stage {
     std::size_t made = 0;
     for (std::size_t index = 0; index < players_.size(); ++index) {
       if (!players_[index]) continue;
-      players_[index]->report(now, report_);
-      add_rows(now, game().players[index].id);
-      made += 1 + report_.confirmed.size();
+      made += rows_.add(now, game().players[index].id, *players_[index]);
     }
     return made;
   }
 
-  void add_rows(const tick& now, std::int64_t player_id) {
-    running_tick summed{now.ts, now.second, player_id, 0, report_.older, {}};
-    for (const auto& [run, band] : report_.confirmed) {
-      if (summed.first_band == 0) summed.first_band = static_cast<std::int64_t>(band) + 1;
-      summed.bands[band] += run.size();
-      if (!running_wanted_) continue;
-      running_.add_row({now.time, static_cast<std::uint64_t>(player_id)}, "running",
-                       now.ts_of(run.start), now.ts_of(run.stop), player_id, band_names[band],
-                       to_metres(run.nanometres), kilometres_per_hour(run.size()));
-    }
-    ticks_.add(now.time, summed);
-  }
-
   void flush(emitter& out) override {
-    out.emit(running_output, running_.finish());
-    emit_ticks(ticks_.finish(), running_ticks_output, outputs_, out);
+    out.emit(running_output, rows_.finish_running());
+    emit_ticks(rows_.finish_ticks(), running_ticks_output, outputs_, out);
   }
 
   void save_entries(state_writer& out) const override {
@@ -162,12 +93,9 @@ class tracker final : public ticking_stage {
   speed_columns columns_;
   sensor_table<std::size_t> wearers_;
   std::size_t outputs_;
-  bool running_wanted_;
+  running_rows rows_;
   /// By player; null until he is seen.
   std::vector<std::unique_ptr<spell_tracker>> players_;
-  running_report report_;
-  batch_builder running_{running_columns};
-  tick_rows ticks_;
 };
 
 stage_plan plan_tracker(const stage_setup& setup) {
@@ -176,7 +104,7 @@ stage_plan plan_tracker(const stage_setup& setup) {
   const stage_input& input = sensor_input(setup);
   const speed_columns columns(input, {"sid", "ground_speed"});
   stage_plan plan{
-      .outputs = {{"running", running_columns, tie_source::own}},
+      .outputs = {{"running", running_columns(), tie_source::own}},
       .make =
           [=](const stage_context& context) {
             return std::make_unique<tracker>(game, rate_hz, columns, context);

@@ -58,8 +58,17 @@ std::vector<argument_spec> match_flags(simulator::options& match) {
            store_number_in(match.seed, "--seed must be a whole number, 0 or more")}};
 }
 
+argument_spec file_flag(const std::string& name, const std::string& description,
+                        std::optional<std::string>& target) {
+  return {name, "FILE", description, [name, &target](const std::string& path) {
+            if (path.empty()) throw user_error(name + " needs a value");
+            target = path;
+          }};
+}
+
 command_spec soccer_command() {
-  return {"soccer", "Simulate or summarise a soccer match", simulate_example};
+  return {"soccer", "Analyse, simulate or summarise a soccer match",
+          "Example:\n  cep soccer analyse tracking.csv --report report.html"};
 }
 
 command_spec simulate_command() {
@@ -69,6 +78,13 @@ command_spec simulate_command() {
                        store_in(flags->out), /*required=*/true});
   arguments.push_back(
       {"--truth", "FILE", "Also write what truly happened", store_in(flags->truth)});
+  arguments.push_back(
+      {"--optical", "NOISE",
+       "Write positions at 25 Hz, with so many metres of noise, and not sensor rows",
+       [flags](const std::string& text) {
+         store_number_in(flags->match.optical_noise.emplace(),
+                         "--optical must be a number of metres")(text);
+       }});
   return {.name = "soccer simulate",
           .description = "Write the sensor rows of a simulated match",
           .examples = simulate_example,

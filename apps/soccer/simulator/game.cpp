@@ -66,6 +66,7 @@ void game::advance() {
   }
   for (ball& each : balls_) each.advance(step_s);
   now_ps_ += step_ps;
+  if (phase_ != phase::fetch || length(match_ball().velocity()) < 0.5) followed_ = played_;
   if (phase_ == phase::open_play) {
     play_on();
   } else {

@@ -22,6 +22,9 @@ class game {
   const squad& players() const { return players_; }
   const std::vector<ball>& balls() const { return balls_; }
 
+  /// The ball that is in play, or that play will restart with.
+  const ball& match_ball() const { return balls_[followed_]; }
+
   /// Moves on by `step_ps`.
   void advance();
 
@@ -64,6 +67,8 @@ class game {
   squad players_;
   std::vector<ball> balls_;
   std::size_t played_ = 0;
+  /// The same, except that a ball that has gone out is followed until it stops.
+  std::size_t followed_ = 0;
   /// Where the ball will be, at equal intervals from now.
   std::vector<vec3> ball_path_;
 

@@ -10,6 +10,7 @@
 #include <cep/document.hpp>
 #include <fmt/core.h>
 
+#include "apps/soccer/simulator/cameras.hpp"
 #include "apps/soccer/simulator/game.hpp"
 #include "apps/soccer/simulator/sensors.hpp"
 
@@ -19,7 +20,10 @@ namespace {
 constexpr std::size_t chunk_bytes = std::size_t{256} * 1024;
 
 /// The real halves add up to three seconds less than an hour.
-std::int64_t playing_time_ps(double minutes) {
+std::int64_t playing_time_ps(const options& match) {
+  const double noise = match.optical_noise.value_or(0);
+  if (!(noise >= 0 && noise <= 1)) throw user_error{"the noise has to be from 0 to 1 metre"};
+  const double minutes = match.minutes;
   const bool in_range = minutes > 0 && minutes <= 60;
   if (!in_range) {
     throw user_error{fmt::format("cannot simulate {} minutes", minutes),
@@ -74,18 +78,21 @@ bool same_file(const std::string& first, const std::string& second) {
 
 truth simulate(const options& match, const row_handler& take_rows,
                const progress_handler& progress) {
-  const std::int64_t total_ps = playing_time_ps(match.minutes);
+  const std::int64_t total_ps = playing_time_ps(match);
   truth record;
   dice luck{match.seed};
-  std::string lines;
+  std::string lines{match.optical_noise ? cameras::header : ""};
   std::int64_t played_ps = 0;
   for (const half& period : halves) {
     const std::int64_t length_ps = std::min(period.end_ps - period.start_ps, total_ps - played_ps);
     if (length_ps == 0) break;
     game world{period, luck.fork(), record};
-    sensor_field sensors{world, luck.fork()};
+    const dice errors = luck.fork();
+    sensor_field sensors{world, errors};
+    cameras optical{period, match.optical_noise.value_or(0), errors};
     for (bool over = false; !over;) {
-      record.rows += sensors.record(world, lines);
+      record.rows +=
+          match.optical_noise ? optical.record(world, lines) : sensors.record(world, lines);
       world.advance();
       const std::int64_t elapsed_ps =
           std::clamp(world.now_ps() - period.start_ps, std::int64_t{0}, length_ps);
@@ -103,7 +110,7 @@ truth simulate(const options& match, const row_handler& take_rows,
 truth write_match(const options& match, const std::string& rows_path,
                   const std::optional<std::string>& truth_path, const progress_handler& progress) {
   // Bad options must not cost the user a file that is already there.
-  playing_time_ps(match.minutes);
+  playing_time_ps(match);
   if (truth_path && same_file(rows_path, *truth_path)) {
     throw user_error{"the rows and the truth would both go to " + in_quotes(rows_path),
                      {},

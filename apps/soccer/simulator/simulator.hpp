@@ -16,6 +16,9 @@ struct options {
   /// Playing time: above 0, and at most 60, which is both halves.
   double minutes = 5;
   std::uint64_t seed = 1;
+  /// If set, the rows are optical tracking of the same play, whose coordinates have an error of
+  /// this deviation, from 0 to 1 m.
+  std::optional<double> optical_noise;
 };
 
 /// Takes whole lines of sensor rows, and says whether it wants more.

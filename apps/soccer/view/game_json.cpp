@@ -1,4 +1,5 @@
-// Times are milliseconds from the first kick-off, since JavaScript cannot hold a `ts`.
+// Times are milliseconds from the first kick-off, or from 0 if no halves are known beforehand,
+// since JavaScript cannot hold a `ts`.
 #include <algorithm>
 #include <cmath>
 
@@ -19,7 +20,7 @@ constexpr std::size_t shots_with_frames = 4;
 
 std::int64_t millis_into(const match& game, timestamp time) {
   const auto millis = [](timestamp each) { return floor_divide(to_nanos(each), 1'000'000); };
-  return millis(time) - millis(game.halves.front().time.start);
+  return millis(time) - (game.halves.empty() ? 0 : millis(game.halves.front().time.start));
 }
 
 template <class Items, class Convert>
@@ -58,18 +59,55 @@ std::string with_goals(std::string game_text, const match& game) {
       fmt::format(R"("goals":[{},{}])", goal_text(game.goals[0]), goal_text(game.goals[1])));
 }
 
-json::object match_members(const match& game) {
-  const auto half_object = [&](const half& each) {
-    return json::object{{"start", millis_into(game, each.time.start)},
-                        {"end", millis_into(game, each.time.end)}};
+std::int64_t millis_into(const match& game, std::int64_t ts) {
+  return millis_into(game, from_nanos(floor_divide(ts, 1000)));
+}
+
+/// `known` has the halves and the players.
+json::object match_members(const match& game, const match_figures& known) {
+  const auto half_object = [&](const auto& numbered) {
+    const period_figures& each = numbered.second;
+    return json::object{{"number", numbered.first},
+                        {"start", millis_into(game, each.start)},
+                        {"end", each.end ? json::value(millis_into(game, *each.end)) : nullptr},
+                        {"clock", known.clock_at(each.start)}};
   };
   return {{"x", json::array{game.x.low, game.x.high}},
           {"y", json::array{game.y.low, game.y.high}},
           {"goals", nullptr},
-          {"halves", array_of(game.halves, half_object)},
+          {"halves", array_of(known.periods, half_object)},
+          {"halves_are_known", !game.halves.empty()},
           {"teams", array_of(game.team_names, text_of)},
           {"windows", array_of(window_names, text_of)},
           {"bands", array_of(band_names, text_of)}};
+}
+
+json::array place_array(const match& game, point at) {
+  return {sensor_x(at) + (game.x.low + game.x.high) / 2,
+          sensor_y(at) + (game.y.low + game.y.high) / 2};
+}
+
+json::object report_object(const match& game, const match_figures& figures) {
+  const auto team_object = [&](std::size_t side) {
+    const team_report team = figures.team(side);
+    return json::object{{"name", text_of(team.name)},
+                        {"goals", team.goals},
+                        {"shots", team.shots},
+                        {"xg", xg_text(team.xg)},
+                        {"passes", passes_text(team.passes)}};
+  };
+  const auto attempt_object = [&](const shot_report& each) {
+    return json::object{{"player", each.player_id},
+                        {"start", millis_into(game, each.ts)},
+                        {"seconds", whole_seconds(figures.clock_at(each.ts))},
+                        {"from", place_array(game, each.from)},
+                        {"to", place_array(game, each.to)},
+                        {"kmh", whole_number(each.kmh)},
+                        {"xg", xg_text(each.xg)},
+                        {"outcome", text_of(each.outcome_in_words())}};
+  };
+  return {{"teams", json::array{team_object(0), team_object(1)}},
+          {"attempts", array_of(figures.attempts, attempt_object)}};
 }
 
 template <class Table>
@@ -85,7 +123,7 @@ json::array shots_array(const match& game, const std::deque<shown_shot>& shots) 
                         {"end", millis_into(game, each.end)},
                         {"from", json::array{each.from.x, each.from.y}},
                         {"to", json::array{each.to.x, each.to.y}},
-                        {"kmh", std::llrint(static_cast<double>(each.speed) * 3.6e-6)}};
+                        {"kmh", whole_number(kmh_of_sensor(each.speed))}};
   });
 }
 
@@ -116,7 +154,7 @@ json::object map_object(const chosen_map& map) {
           {"cell_times", std::move(cells)}};
 }
 
-std::string game_as_json(game_state& state) {
+std::string game_as_json(game_state& state, const std::shared_ptr<report_state>& report) {
   std::unique_lock lock(state.mutex);
   game_totals totals = state.totals;
   std::vector<std::string> grids;
@@ -125,18 +163,32 @@ std::string game_as_json(game_state& state) {
   lock.unlock();
 
   const match& game = *state.game;
-  const auto player_object = [&](const player& each) {
-    const player_figures& figures = totals.players[each.id];
-    return json::object{{"id", each.id},
-                        {"side", each.side},
-                        {"name", text_of(each.name)},
-                        {"possession", figures.possession_millis},
-                        {"hits", figures.hits},
-                        {"decimetres", numbers_by_window(figures.decimetres)}};
-  };
-  json::object whole = match_members(game);
-  whole["players"] = array_of(game.players, player_object);
+  const match_figures reported = report ? report->copy() : match_figures();
+  match_figures known = reported;
+  if (!game.halves.empty()) {
+    known.periods.clear();
+    known.describe(game);
+  }
+  json::array players;
+  for (const auto& [id, his] : known.players) {
+    const player_figures& figures = totals.players[id];
+    players.push_back(json::object{{"id", id},
+                                   {"side", his.who.side},
+                                   {"name", text_of(his.name())},
+                                   {"shirt", text_of(his.who.shirt)},
+                                   {"possession", figures.possession_millis},
+                                   {"possession_seconds", whole_seconds(figures.possession_millis)},
+                                   {"hits", figures.hits},
+                                   {"passes", json::array{his.passes.completed, his.passes.tried}},
+                                   {"metres", numbers_of(totals.metres[id])},
+                                   {"decimetres", numbers_by_window(figures.decimetres)}});
+  }
+  json::object whole = match_members(game, known);
+  whole["players"] = std::move(players);
   whole["possession"] = numbers_by_window(totals.team_millis);
+  whole["shares"] =
+      array_of(totals.team_percent, [](const auto& both) { return array_of(both, percent_text); });
+  whole["report"] = report ? json::value(report_object(game, reported)) : nullptr;
   whole["shots"] = shots_array(game, totals.shots);
   whole["grids"] = array_of(grids, text_of);
   return with_goals(json::serialize(whole), game);
@@ -162,7 +214,7 @@ std::string frames_as_json(game_state& state, std::optional<std::int64_t> after_
 
   const auto frame_object = [&](const std::shared_ptr<const game_frame>& each) {
     return json::object{{"time", millis_into(game, each->time)},
-                        {"in_play", game.play_stops(each->time) > each->time},
+                        {"in_play", each->in_play},
                         {"holder", each->holder},
                         {"people", array_of(each->people, spot_array)},
                         {"balls", array_of(each->balls, spot_array)}};
@@ -197,9 +249,11 @@ std::optional<std::int64_t> whole_parameter(const view_request& asked, std::stri
 
 }  // namespace
 
-std::optional<std::string> answer_pitch(const game_screen& screen, const view_request& asked) {
+std::optional<std::string> answer_pitch(const game_screen& screen,
+                                        const latest<report_state>& report,
+                                        const view_request& asked) {
   const auto state = screen.shown();
-  if (asked.path == "/view/game") return state ? game_as_json(*state) : "null";
+  if (asked.path == "/view/game") return state ? game_as_json(*state, report.shown()) : "null";
   if (!state) return std::nullopt;
   if (asked.path == "/view/frames") return frames_as_json(*state, whole_parameter(asked, "after"));
   if (asked.path != "/view/heat") return std::nullopt;

@@ -1,6 +1,22 @@
 #include "apps/soccer/view/game_state.hpp"
 
+#include <numeric>
+
 namespace cep::soccer {
+
+void share_possession(game_totals& totals, std::size_t window) {
+  const auto home = static_cast<double>(totals.team_millis[window][0]);
+  const auto away = static_cast<double>(totals.team_millis[window][1]);
+  const double both = std::max(home + away, 1.0);
+  totals.team_percent[window] = {100 * home / both, 100 * away / both};
+}
+
+void add_frame(game_state& state, game_frame frame) {
+  auto shared = std::make_shared<const game_frame>(std::move(frame));
+  const std::lock_guard lock(state.mutex);
+  state.frames.push_back(std::move(shared));
+  if (state.frames.size() > frames_kept) state.frames.pop_front();
+}
 
 void save_results(const game_state& state, encoder& out) {
   const game_totals& totals = state.totals;
@@ -31,8 +47,13 @@ void load_results(game_state& state, decoder& in) {
   for (std::size_t left = in.read_count(); left > 0; --left) {
     const auto id = in.read<std::int64_t>();
     totals.players[id] = in.read<player_figures>();
+    for (std::size_t window = 0; window < window_count; ++window) {
+      const auto& bands = totals.players[id].decimetres[window];
+      totals.metres[id][window] = std::accumulate(bands.begin(), bands.end(), std::int64_t{5}) / 10;
+    }
   }
   totals.team_millis = in.read<decltype(totals.team_millis)>();
+  for (std::size_t window = 0; window < window_count; ++window) share_possession(totals, window);
   for (std::size_t left = in.read_count(); left > 0; --left) {
     totals.shots.push_back(in.read<shown_shot>());
   }

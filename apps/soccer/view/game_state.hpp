@@ -14,6 +14,7 @@
 
 #include <cep/stage.hpp>
 
+#include "apps/soccer/latest.hpp"
 #include "apps/soccer/match.hpp"
 #include "apps/soccer/sliding_totals.hpp"
 
@@ -35,6 +36,7 @@ struct game_frame {
   std::int64_t holder = 0;
   std::vector<spot> people;
   std::vector<spot> balls;
+  bool in_play = false;
 };
 
 struct shown_shot {
@@ -44,7 +46,7 @@ struct shown_shot {
   timestamp end;
   spot from;
   spot to;
-  /// The highest, in µm/s.
+  /// That of its first record, in µm/s.
   std::int64_t speed = 0;
 };
 
@@ -61,7 +63,17 @@ struct game_totals {
   std::array<std::array<std::int64_t, 2>, window_count> team_millis{};
   /// The latest.
   std::deque<shown_shot> shots;
+
+  // These two are rounded as the report does it. They are not saved: until the next tick, a load
+  // makes them of the coarser figures above.
+  /// By player and window.
+  std::map<std::int64_t, std::array<std::int64_t, window_count>> metres;
+  /// By window and side.
+  std::array<std::array<double, 2>, window_count> team_percent{};
 };
+
+/// Makes a window's team_percent of its team_millis.
+void share_possession(game_totals& totals, std::size_t window);
 
 struct heat_maps {
   std::string grid;
@@ -75,34 +87,22 @@ struct game_state {
   const std::shared_ptr<const match> game;
   /// Guards the rest. Others than the sink hold it only to copy, so they never keep it waiting.
   std::mutex mutex;
-  /// The latest, ascending.
+  /// The latest, ascending. Use add_frame.
   std::deque<std::shared_ptr<const game_frame>> frames;
   game_totals totals;
   /// By the name of the stream that they come from.
   std::map<std::string, heat_maps> heat;
 };
 
+inline constexpr std::size_t frames_kept = 400;
+
+/// Takes the mutex.
+void add_frame(game_state& state, game_frame frame);
+
 /// The totals and the heat maps.
 void save_results(const game_state& state, encoder& out);
 void load_results(game_state& state, decoder& in);
 
-/// Where the sink that runs now is found. Any thread may use it.
-class game_screen {
- public:
-  void show(std::shared_ptr<game_state> state) {
-    const std::lock_guard lock(mutex_);
-    shown_ = std::move(state);
-  }
-
-  /// Null until a sink has been made.
-  std::shared_ptr<game_state> shown() const {
-    const std::lock_guard lock(mutex_);
-    return shown_;
-  }
-
- private:
-  mutable std::mutex mutex_;
-  std::shared_ptr<game_state> shown_;
-};
+using game_screen = latest<game_state>;
 
 }  // namespace cep::soccer

@@ -1,6 +1,9 @@
 #include "apps/soccer/view/result_readers.hpp"
 
+#include <cep/document.hpp>
+
 #include "apps/soccer/planning.hpp"
+#include "apps/soccer/report/figures.hpp"
 
 namespace cep::soccer {
 namespace {
@@ -30,11 +33,10 @@ result_reader shot_reader(const stage_input& input) {
               const timestamp time = rows.times()[row];
               const spot place{.x = x[row], .y = y[row]};
               if (shots.empty() || shots.back().id != id[row]) {
-                shots.push_back({id[row], player_id[row], time, time, place});
+                shots.push_back({id[row], player_id[row], time, time, place, place, v[row]});
               }
               shots.back().end = time;
               shots.back().to = place;
-              shots.back().speed = std::max(shots.back().speed, v[row]);
               if (shots.size() > shots_kept) shots.pop_front();
             }
           }};
@@ -56,12 +58,21 @@ result_reader team_reader(const stage_input& input) {
   const std::size_t win = input.require("win", data_type::varchar);
   const std::size_t team = input.require("team_id", data_type::varchar);
   const std::size_t time = input.require("time", data_type::bigint);
-  return {{win, team, time}, [=](const batch& rows, game_state& state) {
+  // A query of the user's may give the times alone.
+  const auto percent = find_column(input.columns, "time_percent");
+  std::vector<std::size_t> columns = {win, team, time};
+  if (percent) columns.push_back(input.require("time_percent", data_type::real));
+  return {columns, [=](const batch& rows, game_state& state) {
             for (const row_index row : rows.rows()) {
               const std::size_t window = index_among(window_names, rows.column_at(win).text(row));
               const std::size_t side = index_among(team_ids, rows.column_at(team).text(row));
               if (window == window_count || side == team_ids.size()) continue;
               state.totals.team_millis[window][side] = rows.column_at(time).integers()[row];
+              if (percent) {
+                state.totals.team_percent[window][side] = rows.column_at(*percent).reals()[row];
+              } else {
+                share_possession(state.totals, window);
+              }
             }
           }};
 }
@@ -78,12 +89,14 @@ result_reader running_reader(const stage_input& input) {
             for (const row_index row : rows.rows()) {
               const std::size_t window = index_among(window_names, rows.column_at(win).text(row));
               if (window == window_count) continue;
-              player_figures& figures = state.totals.players[rows.column_at(who).integers()[row]];
+              const std::int64_t id = rows.column_at(who).integers()[row];
+              std::array<double, band_count> metres{};
               for (std::size_t band = 0; band < band_count; ++band) {
-                const double metres = rows.column_at(columns[band]).reals()[row];
-                figures.decimetres[window][band] =
-                    metres > 0 ? nearest(std::min(metres, 1e12) * 10) : 0;
+                const double run = rows.column_at(columns[band]).reals()[row];
+                metres[band] = run > 0 ? std::min(run, 1e12) : 0;
+                state.totals.players[id].decimetres[window][band] = nearest(metres[band] * 10);
               }
+              state.totals.metres[id][window] = whole_metres(metres);
             }
           }};
 }
@@ -116,9 +129,7 @@ result_reader heat_reader(const stage_input& input) {
           }};
 }
 
-}  // namespace
-
-std::optional<result_reader> result_reader_for(const stage_input& input) {
+result_reader result_reader_for(const stage_input& input) {
   const auto has = [&](std::string_view name) {
     return find_column(input.columns, name).has_value();
   };
@@ -127,7 +138,33 @@ std::optional<result_reader> result_reader_for(const stage_input& input) {
   if (has("sprint_distance")) return running_reader(input);
   if (has("team_id")) return team_reader(input);
   if (has("hits")) return possession_reader(input);
-  return std::nullopt;
+  throw user_error("the pitch cannot show " + in_quotes(input.name), input.where,
+                   "it shows shots, possession, running totals and the 'changes' of heat maps");
+}
+
+}  // namespace
+
+result_readers::result_readers(std::span<const stage_input> inputs) {
+  for (const stage_input& input : inputs) {
+    readers_.push_back(result_reader_for(input));
+    names_.insert(input.name);
+  }
+}
+
+column_mask result_readers::mask(std::size_t input) const {
+  return mask_of(readers_[input].columns);
+}
+
+void result_readers::read(std::size_t input, const batch& rows, game_state& state) const {
+  const batch complete = without_nulls(rows, readers_[input].columns);
+  const std::lock_guard lock(state.mutex);
+  readers_[input].read(complete, state);
+}
+
+void result_readers::load(decoder& in, game_state& state) const {
+  const std::lock_guard lock(state.mutex);
+  load_results(state, in);
+  std::erase_if(state.heat, [&](const auto& each) { return !names_.contains(each.first); });
 }
 
 }  // namespace cep::soccer

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <set>
 
 #include <cep/stage.hpp>
 
@@ -16,8 +16,21 @@ struct result_reader {
   std::function<void(const batch&, game_state&)> read;
 };
 
-/// For shots, possession, running totals or the changes of heat maps, told apart by their columns;
-/// nothing for any other stream. Throws user_error if it has only some of a kind's columns.
-std::optional<result_reader> result_reader_for(const stage_input& input);
+/// Reads shots, possession, running totals and the changes of heat maps, told apart by their
+/// columns.
+class result_readers {
+ public:
+  /// Throws user_error for any other stream, and for one that has only some of a kind's columns.
+  explicit result_readers(std::span<const stage_input> inputs);
+
+  column_mask mask(std::size_t input) const;
+  /// These take the state's mutex. `load` keeps only the heat maps of these inputs.
+  void read(std::size_t input, const batch& rows, game_state& state) const;
+  void load(decoder& in, game_state& state) const;
+
+ private:
+  std::vector<result_reader> readers_;
+  std::set<std::string> names_;
+};
 
 }  // namespace cep::soccer

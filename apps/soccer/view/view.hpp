@@ -10,6 +10,7 @@
 #include <cep/stage.hpp>
 #include <cep/view.hpp>
 
+#include "apps/soccer/report/report.hpp"
 #include "apps/soccer/view/game_state.hpp"
 
 namespace cep::soccer {
@@ -19,15 +20,22 @@ inline constexpr std::string_view view_type_name = "soccer.view";
 /// The type of sink that shows its match on `screen`.
 stage_type view_type(const std::shared_ptr<game_screen>& screen);
 
-/// Adds such a sink to a topology that follows the ball and has none, with any totals that it
-/// lacks. No other sink's rows change.
+inline constexpr std::string_view optical_view_type_name = "soccer.optical_view";
+
+/// The same for positions that come from optical tracking.
+stage_type optical_view_type(const std::shared_ptr<game_screen>& screen);
+
+/// Adds such a sink and a soccer.report to a topology that follows the ball and has none, with any
+/// stages that they need. No other sink's rows change.
 void add_pitch(topology_editor& topology);
 
 /// The JSON of the match on `screen`:
 ///
-///     /view/game                         the match, its totals, its shots and its grids' names
+///     /view/game                         the match, its totals, its report and its grids' names
 ///     /view/frames?after=MS              the latest shots, and the frames after an earlier one
 ///     /view/heat?grid=&win=&player=      whole heat maps; what is left out stands for all
-std::optional<std::string> answer_pitch(const game_screen& screen, const view_request& asked);
+std::optional<std::string> answer_pitch(const game_screen& screen,
+                                        const latest<report_state>& report,
+                                        const view_request& asked);
 
 }  // namespace cep::soccer

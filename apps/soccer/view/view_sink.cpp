@@ -1,6 +1,4 @@
 // Takes a picture of the pitch 25 times in each second of event time, and keeps the latest results.
-#include <set>
-
 #include <cep/document.hpp>
 
 #include "apps/soccer/planning.hpp"
@@ -11,7 +9,6 @@ namespace cep::soccer {
 namespace {
 
 constexpr duration frame_interval = std::chrono::milliseconds(40);
-constexpr std::size_t frames_kept = 400;
 /// Beyond any pitch, yet safe to add up.
 constexpr std::int64_t farthest_shown = std::int64_t{1} << 30U;
 
@@ -20,8 +17,7 @@ enum view_input : std::uint8_t { view_samples, view_hits, first_view_result };
 struct view_inputs {
   integer_columns<4> samples;
   integer_columns<2> hits;
-  std::vector<result_reader> results;
-  std::set<std::string> names;
+  result_readers results;
 };
 
 struct last_sample {
@@ -56,10 +52,7 @@ class view_sink final : public stage {
     if (!is_shown_) show();
     if (input == view_samples) return on_samples(inputs_->samples.complete(rows));
     if (input == view_hits) return on_hits(inputs_->hits.complete(rows));
-    const result_reader& reader = inputs_->results[input - first_view_result];
-    const batch complete = without_nulls(rows, reader.columns);
-    const std::lock_guard lock(state_->mutex);
-    reader.read(complete, *state_);
+    inputs_->results.read(input - first_view_result, rows, *state_);
   }
 
   void on_end(timestamp /*last*/, emitter& /*out*/) override { take_frame(); }
@@ -78,12 +71,7 @@ class view_sink final : public stage {
     for (const last_sample& each : entry.read_array<last_sample>()) {
       if (each.time != start_of_time) samples_[slots_.by_id()[each.place.id]] = each;
     }
-    {
-      const std::lock_guard lock(state_->mutex);
-      load_results(*state_, entry);
-      std::erase_if(state_->heat,
-                    [&](const auto& each) { return !inputs_->names.contains(each.first); });
-    }
+    inputs_->results.load(entry, *state_);
     take_frame();
     show();
   }
@@ -124,9 +112,8 @@ class view_sink final : public stage {
 
   void take_frame() {
     if (now_ == start_of_time) return;
-    auto frame = std::make_shared<game_frame>();
-    frame->time = now_;
-    frame->holder = now_ < hit_.play_stops ? hit_.player_id : 0;
+    game_frame frame{.time = now_, .in_play = game().play_stops(now_) > now_};
+    frame.holder = now_ < hit_.play_stops ? hit_.player_id : 0;
     for (std::size_t slot = 0; slot < game().sensors.size(); ++slot) {
       const sensor& worn = game().sensors[slot];
       if (worn.kind == sensor_kind::hand || samples_[slot].time < now_ - game().silence) continue;
@@ -135,14 +122,12 @@ class view_sink final : public stage {
       };
       const spot& at = samples_[slot].place;
       if (worn.kind == sensor_kind::ball) {
-        frame->balls.push_back({worn.id, near(at.x), near(at.y), near(at.z)});
+        frame.balls.push_back({worn.id, near(at.x), near(at.y), near(at.z)});
       } else {
-        add_leg(frame->people, {worn.player_id, near(at.x), near(at.y)});
+        add_leg(frame.people, {worn.player_id, near(at.x), near(at.y)});
       }
     }
-    const std::lock_guard lock(state_->mutex);
-    state_->frames.push_back(std::move(frame));
-    if (state_->frames.size() > frames_kept) state_->frames.pop_front();
+    add_frame(*state_, std::move(frame));
     if (frames_taken_++ % frames_kept == 0) measure();
   }
 
@@ -183,18 +168,9 @@ view_inputs view_inputs_of(const stage_setup& setup) {
                          "any results",
                      setup.values.where("input"));
   }
-  view_inputs inputs{{setup.inputs[view_samples], {"sid", "x", "y", "z"}},
-                     {setup.inputs[view_hits], {"player_id", "ball"}}};
-  for (const stage_input& input : std::span(setup.inputs).subspan(first_view_result)) {
-    auto reader = result_reader_for(input);
-    if (!reader) {
-      throw user_error("the pitch cannot show " + in_quotes(input.name), input.where,
-                       "it shows shots, possession, running totals and the 'changes' of heat maps");
-    }
-    inputs.results.push_back(*std::move(reader));
-    inputs.names.insert(input.name);
-  }
-  return inputs;
+  return {{setup.inputs[view_samples], {"sid", "x", "y", "z"}},
+          {setup.inputs[view_hits], {"player_id", "ball"}},
+          result_readers(std::span(setup.inputs).subspan(first_view_result))};
 }
 
 stage_plan plan_view(const stage_setup& setup, const std::shared_ptr<game_screen>& screen) {
@@ -211,7 +187,7 @@ stage_plan plan_view(const stage_setup& setup, const std::shared_ptr<game_screen
           [=](std::size_t input, const std::vector<column_mask>&) {
             if (input == view_samples) return inputs->samples.mask();
             if (input == view_hits) return inputs->hits.mask();
-            return mask_of(inputs->results[input - first_view_result].columns);
+            return inputs->results.mask(input - first_view_result);
           },
       .description = "keep the positions and the latest results for the live view",
       .cost = 6,
