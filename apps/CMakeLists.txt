@@ -1,7 +1,7 @@
 include(Embed)
 
 # Soccer is compiled as a user's extension is. Its include path has the public headers as they are
-# installed, and a link to its own folder, but not the tree; so cep_core is for its users alone.
+# installed, and a link to its own folder, but not the tree; so cep_actors is for its users alone.
 set(soccer_include "${CMAKE_CURRENT_BINARY_DIR}/soccer_include")
 file(MAKE_DIRECTORY "${soccer_include}/apps")
 file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/soccer" "${soccer_include}/apps/soccer" SYMBOLIC)
@@ -9,9 +9,10 @@ cep_sources(soccer_sources soccer)
 add_library(cep_soccer STATIC ${soccer_sources})
 cep_strict(cep_soccer)
 cep_embed(cep_soccer embedded_topologies "${PROJECT_SOURCE_DIR}/config/soccer" *.toml *.sql)
+cep_embed(cep_soccer embedded_report_style "${CMAKE_CURRENT_SOURCE_DIR}/soccer/report" *.css)
 add_dependencies(cep_soccer cep_public_headers)
 target_include_directories(cep_soccer PRIVATE "${cep_public_include}" "${soccer_include}")
-target_link_libraries(cep_soccer INTERFACE cep_core
+target_link_libraries(cep_soccer INTERFACE cep_actors
                       PRIVATE absl::strings $<BUILD_INTERFACE:Boost::json> fmt::fmt
                               simdjson::simdjson tomlplusplus::tomlplusplus)
 

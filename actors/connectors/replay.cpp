@@ -64,6 +64,13 @@ class replay_stage final : public stage {
     waiter_.interrupt();
   }
 
+  /// They have been read, but as far as the user can see they are still to come.
+  stage_report report() const override {
+    stage_report waiting;
+    for (const batch& rows : held_) waiting.rows_held += rows.size();
+    return waiting;
+  }
+
   void save(state_writer& out) const override { save_replay(out, held_); }
   void load(decoder& entry) override { held_ = load_replay(entry); }
 

@@ -28,6 +28,19 @@ std::vector<std::string> documents_of(const topology& written) {
   return paths;
 }
 
+/// The live view shows a query's SQL as it was compiled, whatever becomes of its file.
+topology with_sql_of_files(topology written) {
+  for (topology_table& query : written.queries) {
+    const topology_entry* file = query.find("file");
+    if (file == nullptr) continue;
+    const std::string path = resolve_path(file->spelling, file->folder, file->value_place);
+    std::error_code unknown;
+    if (std::filesystem::file_size(path, unknown) > max_document_bytes || path == "-") continue;
+    put_setting(query, "sql", read_document(path)->text);
+  }
+  return written;
+}
+
 void require_rereadable(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     std::error_code unknown;
@@ -95,7 +108,14 @@ void live_topology::require_same_folder(const std::optional<checkpoint_settings>
 
 reload_report live_topology::reload(reload_mode mode) {
   const std::lock_guard one_at_a_time(reloading_);
+  const auto warnings = std::make_shared<std::string>();
+  const auto warn = options_.warn;
+  options_.warn = [warnings, warn](const diagnostic& warning) {
+    *warnings += render(warning, "warning") + "\n";
+    if (warn) warn(warning);
+  };
   const auto note = [&](bool took_effect, const std::string& text) {
+    options_.warn = warn;
     const std::lock_guard lock(files_mutex_);
     if (mode == reload_mode::dry_run) return;
     last_reload_ = {std::chrono::system_clock::now(), took_effect, text};
@@ -104,7 +124,7 @@ reload_report live_topology::reload(reload_mode mode) {
     reload_report report = switch_to_latest(mode);
     std::string text;
     for (const std::string& line : describe(report)) text += line + "\n";
-    note(true, text);
+    note(true, text + *warnings);
     return report;
   } catch (const std::exception& error) {
     note(false, error.what());
@@ -165,7 +185,7 @@ cluster_compile live_topology::compile_latest() {
     }
     note_files(paths);
     compiled_files_ = std::move(paths);
-    compiled_ = std::make_shared<const topology>(written);
+    compiled_ = std::make_shared<const topology>(with_sql_of_files(written));
     return whole;
   } catch (const user_error& error) {
     // A mistake may be in a file that only the refused version names.

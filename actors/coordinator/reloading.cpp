@@ -17,12 +17,20 @@ constexpr std::chrono::seconds checkpoint_after_reload_timeout{2};
 
 std::vector<switch_point> switch_points(const wiring& actors, const snapshot& saved) {
   run_result sums;
+  // By source: the rows that wait for their moment in a replay, and so go to the new graph.
+  std::map<std::string_view, std::uint64_t> unplayed;
   for (const graph_stage& each : actors.stages().stages()) {
-    sums.add(each.name, each.inputs.empty(), saved_of(saved, each.name).report);
+    const stage_report& counts = saved_of(saved, each.name).report;
+    sums.add(each.name, each.inputs.empty(), counts);
+    if (each.plan.identity.role != stage_role::replay) continue;
+    std::uint64_t& most = unplayed[owner_name(each.name)];
+    most = std::max(most, counts.rows_held);
   }
   std::vector<switch_point> points;
   for (const owner_report& owner : sums.reports) {
-    if (owner.is_source) points.push_back({owner.name, owner.report.rows_read});
+    if (!owner.is_source) continue;
+    const std::uint64_t read = owner.report.rows_read;
+    points.push_back({owner.name, read - std::min(read, unplayed[owner.name])});
   }
   return points;
 }

@@ -21,8 +21,10 @@ double in_seconds(duration length) { return std::chrono::duration<double>(length
 
 actor_id id_at(std::size_t index) { return static_cast<actor_id>(index); }
 
-std::uint64_t rows_handled(const actor_status& actor) {
-  return std::max(actor.rows_in, actor.rows_out);
+/// A replay takes its rows long before it lets them go.
+std::uint64_t rows_handled(const actor_status& before, const actor_status& now, stage_role role) {
+  if (role == stage_role::replay) return now.rows_out - before.rows_out;
+  return std::max(now.rows_in, now.rows_out) - std::max(before.rows_in, before.rows_out);
 }
 
 class surveyor {
@@ -32,7 +34,8 @@ class surveyor {
     const auto watermarks = watermarks_of(later);
     for (std::size_t i = 0; i < now_.size(); ++i) {
       const double span = std::max(in_seconds(now_[i].age - before_[i].age), 1e-9);
-      const auto rows = static_cast<double>(rows_handled(now_[i]) - rows_handled(before_[i]));
+      const stage_role role = wired_.stage_of(id_at(i)).plan.identity.role;
+      const auto rows = static_cast<double>(rows_handled(before_[i], now_[i], role));
       const double share = in_seconds(now_[i].busy - before_[i].busy) / span;
       result_.actors.push_back({now_[i], std::clamp(share, 0.0, 1.0), rows / span, watermarks[i]});
       indexes_.emplace(now_[i].name, i);

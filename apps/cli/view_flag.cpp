@@ -8,6 +8,7 @@
 #include "apps/cli/console.hpp"
 #include "apps/cli/control_commands.hpp"
 #include "apps/cli/run_summary.hpp"
+#include "apps/cli/signals.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/topology/parts.hpp"
 #include "libcep/topology/table_access.hpp"
@@ -133,7 +134,7 @@ std::unique_ptr<control_server> start_view(const std::shared_ptr<live_topology>&
 void show_end(control_server& server, const run_result& result) {
   std::vector<std::string> lines = describe_counts(result, false);
   lines.insert(lines.begin(), result.failures.begin(), result.failures.end());
-  server.view()->show_end(result.succeeded(), lines);
+  server.view()->show_end(result.succeeded(), stop_was_requested(), lines);
 }
 
 }  // namespace cep::cli

@@ -11,6 +11,10 @@ export function bytes(count) {
   return `${Number((count / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
 
+/** A list that stays short: "a, b, c and 7 more". */
+export const someOf = (names, most = 3) =>
+  names.slice(0, most).join(", ") + (names.length > most ? ` and ${whole(names.length - most)} more` : "");
+
 export function minutesAndSeconds(millis) {
   const seconds = Math.floor(millis / 1000);
   return [Math.floor(seconds / 60), seconds % 60].map((part) => String(part).padStart(2, "0")).join(":");

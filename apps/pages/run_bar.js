@@ -7,7 +7,9 @@ const speeds = [0.25, 0.5, 1, 2, 4, 8, 16, 32, 64];
 const wording = {
   live: ["Live"],
   paused: ["Paused"],
+  waiting: ["Waiting", "The run has lost a node."],
   ended: ["Ended", "The run has ended."],
+  stopped: ["Stopped", "The run was stopped by a signal, before the end of its input."],
   failed: ["Failed", "The run has failed."],
   lost: ["No connection", "The run does not answer.",
     "It may have ended. This is the last that was seen of it; the page keeps trying."],
@@ -39,7 +41,8 @@ export function showRun(run, askedAt) {
   byId("progress").hidden = run.progress === null || run.end !== null;
   byId("progress").value = run.progress ?? 0;
   showPace(run.replay);
-  if (run.end) showState(run.end.succeeded ? "ended" : "failed", run.end.lines);
+  if (run.end) showState(!run.end.succeeded ? "failed" : run.end.stopped ? "stopped" : "ended", run.end.lines);
+  else if (run.loss) showState("waiting", [`It has ${run.loss}, and waits to go back to a checkpoint.`]);
   else showState(pace?.paused ? "paused" : "live");
 }
 
@@ -64,8 +67,11 @@ function changePace(change) {
 
 byId("pause").onclick = () => changePace({ paused: !pace.paused });
 byId("speed").onchange = () => changePace({ speed: byId("speed").value });
-addEventListener("keydown", (event) => {
-  if (event.key !== " " || pace === null || event.target.matches("button, select")) return;
-  event.preventDefault();
-  if (!event.repeat) byId("pause").click();
-});
+// A button keeps the focus after a click, so Space is taken from it. Enter still presses it.
+for (const type of ["keydown", "keyup"]) {
+  addEventListener(type, (event) => {
+    if (event.key !== " " || pace === null || byId("pause").disabled || event.target.matches("select, #search")) return;
+    event.preventDefault();
+    if (type === "keydown" && !event.repeat) byId("pause").click();
+  });
+}

@@ -1,15 +1,13 @@
 // Requests to the run. The page asks for all that it shows, so the run never waits for it.
+import { recall, remember } from "./storage.js";
 
 /** The token moves from the address to this tab's own storage, where a refresh finds it. */
 function takeToken() {
   const given = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (given !== null) history.replaceState(null, "", location.pathname);
-  try {
-    if (given !== null) sessionStorage.setItem("token", given);
-    return sessionStorage.getItem("token") ?? "";
-  } catch {
-    return given ?? ""; // The browser's settings forbid storage.
-  }
+  if (given === null) return recall("token") ?? "";
+  history.replaceState(null, "", location.pathname);
+  remember("token", given);
+  return given;
 }
 
 const token = takeToken();

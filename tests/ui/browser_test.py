@@ -1,8 +1,10 @@
 """Uses the live view in headless Chromium. The argument is the path of the `cep` program."""
 
+import contextlib
 import json
 import os
 import pathlib
+import re
 import signal
 import subprocess
 import sys
@@ -48,6 +50,15 @@ def sample(sid, millis, x, y, speed=0, acceleration=0):
     return f"{sid},{ts},{x},{y},0,{speed * 10**6},{acceleration * 10**6},0,10000,0,0,0,0\n"
 
 
+def rules(count):
+    """A topology of many queries, whose names differ only at their ends."""
+    names = [f"alert_for_suspicious_payment_pattern_{n}" for n in range(count)]
+    text = NOTES[: NOTES.index("[queries")]
+    for n, name in enumerate(names):
+        text += f'[queries.{name}]\nsql = "SELECT ts FROM notes WHERE ts % {n + 1000} = 7"\n'
+    return text + f'[sinks.out]\ntype = "file"\npath = "out.csv"\ninput = {json.dumps(names)}\n'
+
+
 def scripted_match():
     """Player 1 stands at the centre and player 2 near a goal; at 64 s, player 1 shoots."""
     rows = []
@@ -77,13 +88,15 @@ class LiveView(unittest.TestCase):
         self.browser.errors()
         self.browser.emulate(*LAPTOP)
 
-    def start(self, *arguments):
+    def start(self, *arguments, command=("run",), first_input=""):
         pipe = subprocess.PIPE
-        command = [self.program, "run", "--ui", *map(str, arguments)]
-        self.run_ = subprocess.Popen(command, stdin=pipe, stderr=pipe, **self.options)
+        command = [self.program, *command, "--ui", *map(str, arguments)]
+        self.run_ = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, **self.options)
         self.addCleanup(self.run_.__exit__, None, None, None)
         self.addCleanup(self.run_.kill)
-        said = self.run_.stderr.readline()
+        self.feed(first_input)
+        while (said := self.run_.stderr.readline()).startswith(("warning:", " ")):
+            pass
         self.assertRegex(said, "^the live view is at ")
         return said.split()[-1]
 
@@ -205,6 +218,210 @@ class LiveView(unittest.TestCase):
         self.run_.kill()
         browser.await_text("#notice", "The run does not answer")
         self.assertIn(MARKUP, browser.texts(".box b"))
+
+    def start_match(self, *settings, topology="pipeline.toml", flags=()):
+        settings = ["sources.reader.path=-", "sinks.results.path=out.jsonl", *settings]
+        return self.start(SOCCER / topology, *flags, *(f"--set={each}" for each in settings))
+
+    def rows(self, selector):
+        return self.browser.value(
+            "[...document.querySelectorAll(arguments[0])]"
+            ".map((row) => [...row.children].map((cell) => cell.textContent))",
+            selector,
+        )
+
+    def is_on_screen(self, selector):
+        return self.browser.value(
+            "(({ top, bottom }) => top >= 0 && bottom <= innerHeight)("
+            "document.querySelector(arguments[0]).getBoundingClientRect())",
+            selector,
+        )
+
+    def assert_page_equals_report(self, simulate_flags, analyse_flags):
+        """Seed 4 has a goal by team A after 89 seconds, and is simulated for 100."""
+        browser = self.browser
+        command = [self.program, "soccer", "simulate", "--minutes=1.67", "--seed=4", "--out=-"]
+        rows = subprocess.check_output(command + simulate_flags, **self.options)
+        flags = ["-", "--report=report.html", *analyse_flags]
+        browser.open(self.start(*flags, command=["soccer", "analyse"], first_input=rows[:9000]))
+        browser.await_text("#shot-count", "None so far")
+        self.feed(rows[9000:])
+        self.run_.stdin.close()
+        browser.await_text("#state", "Ended")
+        self.assertEqual(self.run_.wait(), 0)
+        browser.await_text("#score", "1–0")
+        teams = self.rows(".team")
+        players = {name: rest for name, _, *rest in self.rows("#players tbody tr")}
+        shots = browser.texts("#shots li")
+        count = browser.texts("#shot-count")
+        self.assertEqual(browser.errors(), [])
+
+        browser.open((self.folder / "report.html").as_uri())
+        self.assertEqual(browser.texts("#score"), [f"{teams[0][0]} 1–0 {teams[1][0]}"])
+        totals = {what: (home, away) for home, what, away in self.rows("#teams tr")}
+        self.assertEqual(count, [str(sum(map(int, totals["Shots"])))])
+        for side, (_, share, xg, passes) in enumerate(teams):
+            self.assertEqual(float(share.split("%")[0]), float(totals["Possession"][side][:-1]))
+            self.assertEqual(xg, totals["Expected goals"][side] + " xG")
+            self.assertEqual(passes, totals["Passes completed"][side] + " passes")
+        reported = [
+            f"{player.split()[1]}{clock:0>5}{kmh} km/h{xg} xG{outcome}"
+            for clock, _, player, kmh, xg, outcome in self.rows("#shots tbody tr")
+        ]
+        self.assertEqual(shots, reported[::-1])
+        metres = {row[0]: row[2] for row in self.rows(".load tbody tr")}
+        self.assertEqual(len(players), 16)
+        for name, passes, _, on_ball in self.rows(".passes tbody tr"):
+            distance, possession, _, completed = players[name.split()[1] + name]
+            self.assertEqual(distance, metres[name] + " m")
+            self.assertEqual(possession, f"{on_ball:0>5}")
+            self.assertEqual(completed, passes.replace(" of ", "/"))
+        self.assertIn("Score: {} 1, {} 0".format(*(t[0] for t in teams)), self.run_.stdout.read())
+
+    def test_the_page_equals_the_report_for_sensors(self):
+        self.assert_page_equals_report([], [f"--metadata={SOCCER / 'match.toml'}"])
+
+    def test_the_page_equals_the_report_for_optical_tracking(self):
+        self.assert_page_equals_report(["--optical=0.05"], ["--pitch=67.9x52.5"])
+
+    def test_both_teams_have_their_shirt_numbers(self):
+        rows = "frame,ball_x,ball_y,home_7_x,home_7_y,away_7_x,away_7_y,away_23_x,away_23_y\n"
+        rows += "".join(f"{n},0.5,0.0,0.0,0.0,20.0,5.0,30.0,9.0\n" for n in range(75))
+        self.browser.open(self.start("-", command=["soccer", "analyse"], first_input=rows))
+        self.browser.await_text("#holder", "home_7 has the ball")
+        self.assertEqual(self.browser.texts("#players .badge"), ["7", "7", "23"])
+        self.assertEqual(self.pixel("figures", 0.5, 0.5, 6), [0x21, 0x66, 0xDD, 255])
+
+    def test_half_time_and_a_stop_by_a_signal(self):
+        browser = self.browser
+        browser.open(self.start_match())
+        for millis in range(1_802_000, 1_804_000, 20):
+            self.feed(sample(13, millis, 26241, 0, 2) + sample(4, millis, 26241, 300, 0, 600))
+            if millis == 1_803_000:
+                browser.await_text("#holder", "Player 1 has the ball")
+                browser.await_text("#period", "First half")
+        browser.await_text("#period", "Half time")
+        self.assertEqual(browser.texts("#holder"), [])
+        self.assertEqual(browser.texts("#shot-count"), ["None so far"])
+        self.run_.send_signal(signal.SIGINT)
+        browser.await_text("#state", "Stopped")
+        browser.await_text("#notice", "stopped by a signal")
+        self.assertEqual(browser.texts("#shot-count"), ["None"])
+
+    def test_a_run_that_waits_for_a_lost_node_says_so(self):
+        flags = ["--local-nodes", "--set=checkpoints.dir=state"]
+        self.browser.open(self.start_match(topology="two-hosts.toml", flags=flags))
+        self.browser.await_text("#state", "Live")
+        threads = pathlib.Path(f"/proc/{self.run_.pid}/task")
+        (node,) = "".join(each.read_text() for each in threads.glob("*/children")).split()
+        # A node that is killed is started again at once; one that hangs has to be waited for.
+        os.kill(int(node), signal.SIGSTOP)
+        self.addCleanup(self.end_node, int(node))
+        self.browser.await_text("#state", "Waiting")
+        self.browser.await_text("#notice", "'second'")
+
+    @staticmethod
+    def end_node(pid):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+    def test_choosing_on_a_phone_and_with_the_keyboard(self):
+        browser = self.browser
+        browser.emulate(320, 640)
+        browser.open(self.start_match("sources.reader.speed=1000x"))
+        self.feed(scripted_match() + sample(13, 65_100, 26241, 0, 2))
+        browser.await_text("#shots", "108 km/h")
+        gap = (
+            "document.getElementById('pause').getBoundingClientRect().left - "
+            "document.querySelector('nav a:last-child').getBoundingClientRect().right"
+        )
+        self.assertGreaterEqual(browser.value(gap), 0)
+        self.assertEqual(browser.value("document.documentElement.scrollWidth <= innerWidth"), True)
+        for choice in ("#shots button", '[data-player="16"] button'):
+            browser.value("document.querySelector(arguments[0]).scrollIntoView({ block: 'center' })", choice)
+            self.assertFalse(self.is_on_screen("#field"))
+            browser.click(choice)
+            self.assertTrue(self.is_on_screen("#field"))
+
+        chosen = '#players [aria-pressed="true"]'
+        browser.press(" ")
+        browser.await_text("#state", "Paused")
+        self.assertEqual(browser.texts(chosen), ["16Player 16"])
+        browser.emulate(*LAPTOP)
+        browser.refresh()
+        browser.await_text(chosen, "Player 16")
+        browser.click('#windows [value="1m"]')
+        self.assertEqual(browser.texts("#players .spans th"), ["last 1 min", "whole game"])
+        browser.await_text(".team.side-0", "100% possession, last 1 min")
+
+    def test_a_replay_counts_what_it_has_played_and_not_what_was_read_ahead(self):
+        browser = self.browser
+        # Twenty rows a second for 1,000 seconds, which are all read at once.
+        lines = (f"{n * 5 * 10**10},note\n" for n in range(20_000))
+        (self.folder / "notes.csv").write_text("".join(lines))
+        (self.folder / "kept.sql").write_text("SELECT ts FROM notes WHERE ts >= 0")
+        topology = NOTES.replace('path = "-"', 'path = "notes.csv"\nspeed = "1x"')
+        topology = re.sub("sql = .*", 'file = "kept.sql"', topology)
+        (self.folder / "notes.toml").write_text(topology)
+        browser.open(self.start("notes.toml"))
+        rate = '.box[title^="notes.replay"] span'
+        eventually(lambda: browser.texts(rate)[:1] not in ([], ["0/s"]), "the replay's rate")
+        progress = "document.getElementById('progress').value"
+        self.assertLess(eventually(lambda: browser.value(progress), "some progress"), 0.2)
+
+        for box in ("notes", "notes.order"):
+            browser.click(f'.box[title="{box}"]')
+            self.assertEqual(browser.value("document.getElementById('stream').value"), "notes")
+            browser.press(ESCAPE)
+        (self.folder / "kept.sql").write_text("SELECT ts FROM notes WHERE ts >= 1")
+        browser.refresh()
+        browser.click('.box[title^="kept"]')
+        browser.await_text("#settings", "SELECT ts FROM notes WHERE ts >= 0")
+
+        self.reload(topology)
+        browser.await_text("#settings", "SELECT ts FROM notes WHERE ts >= 1")
+        (row,) = re.findall(r"switched after row (\d+)", browser.texts("#reload")[0])
+        self.assertLess(int(row), 4000)
+        self.assertLess(browser.value(progress), 0.2)
+
+    def test_many_queries_can_be_told_apart_searched_and_zoomed(self):
+        browser = self.browser
+        (self.folder / "notes.toml").write_text(rules(1000))
+        browser.open(self.start("notes.toml"))
+        browser.await_text(".more", "more: search for them")
+        self.assertLess(len(browser.texts(".box")), 400)
+        is_cut = "[...document.querySelectorAll('.box b')].some((b) => b.scrollWidth > b.clientWidth)"
+        self.assertFalse(browser.value(is_cut))
+
+        browser.click("#search")
+        for key in "% 1987":
+            browser.press(key)
+        found = eventually(lambda: len(browser.texts(".box")) < 20 and browser.texts(".found b"), "few")
+        self.assertEqual({name.split(".")[0] for name in found}, {"alert_for_suspicious_payment_pattern_987"})
+        self.assertIn("notes", browser.texts(".box b"))
+        height = "document.querySelector('.box').offsetHeight"
+        usual = browser.value(height)
+        browser.click("#zoom-out")
+        self.assertLess(browser.value(height), usual)
+
+    def test_the_report_of_a_reload_puts_first_what_needs_a_look(self):
+        browser = self.browser
+        (self.folder / "notes.toml").write_text(rules(40))
+        browser.open(self.start("notes.toml"))
+        browser.await_text(".box", "notes")
+        self.reload(rules(40).replace("1039 = 7", "1039 = 8") + '[queries.idle]\nsql = "SELECT ts FROM notes"')
+        browser.await_text("#reload-state", "took effect")
+        warning, changed, kept, _ = browser.texts("#reload > *")
+        self.assertRegex(warning, "warning: .*'idle'")
+        self.assertRegex(changed, "^changed: alert_for_suspicious_payment_pattern_39")
+        self.assertRegex(kept, r"^kept: \d+ stages")
+
+        self.reload(rules(40).replace("1039 = 7", "1039 = 7" + " AND ts > 0" * 4 + " AND tz > 0"))
+        browser.await_text("#reload-state", "was refused")
+        code, caret, *_ = browser.texts("#reload pre")[0].split("\n")
+        self.assertEqual(code[caret.index("^") :][:2], "tz")
+        wrapping = "getComputedStyle(document.querySelector('#reload pre')).whiteSpace"
+        self.assertEqual(browser.value(wrapping), "pre")
 
     def test_an_address_without_its_token_shows_nothing(self):
         (self.folder / "notes.toml").write_text(NOTES)

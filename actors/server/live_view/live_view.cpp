@@ -1,5 +1,6 @@
 #include "actors/server/live_view/live_view.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <boost/json/value.hpp>
@@ -62,6 +63,54 @@ boost::json::value pace_as_json(const wiring& actors) {
                              {"paused", dials.front()->paused.load()}};
 }
 
+/// Of the rows that have been read, the share that is not waiting for a replay or on its way to
+/// one.
+double share_played(const run_status& status) {
+  struct source_rows {
+    double chunks_read = 0;
+    double chunks_parsed = 0;
+    double parsed = 0;
+    double taken = 0;
+    double sorted = 0;
+    /// Since the run began, where the others count from the last reload.
+    double ever_taken = 0;
+    /// The most of any of its replays: the rows that it holds, less those that it has been given.
+    std::optional<double> ahead;
+  };
+  std::map<std::string_view, source_rows> sources;
+  for (std::size_t index = 0; index < status.states.size(); ++index) {
+    const actor_status& actor = status.states[index];
+    const stage_role role =
+        status.actors->stage_of(static_cast<actor_id>(index)).plan.identity.role;
+    if (role < stage_role::reader || role > stage_role::replay) continue;
+    source_rows& rows = sources[owner_name(actor.name)];
+    const auto in = static_cast<double>(actor.rows_in);
+    const auto out = static_cast<double>(actor.rows_out);
+    rows.ever_taken += static_cast<double>(actor.report.rows_read);
+    if (role == stage_role::reader) {
+      rows.chunks_read = out;
+    } else if (role == stage_role::parser) {
+      rows.chunks_parsed += in;
+      rows.parsed += out;
+    } else if (role == stage_role::watermarker) {
+      rows.taken = in;
+      rows.sorted = out;
+    } else {
+      const double ahead = static_cast<double>(actor.report.rows_held) - in;
+      rows.ahead = std::max(rows.ahead.value_or(ahead), ahead);
+    }
+  }
+  double read = 0;
+  double waiting = 0;
+  for (const auto& [name, rows] : sources) {
+    const double unsorted =
+        rows.parsed * rows.chunks_read / std::max(rows.chunks_parsed, 1.0) - rows.taken;
+    read += rows.ever_taken + unsorted;
+    if (rows.ahead) waiting += unsorted + rows.sorted + *rows.ahead;
+  }
+  return read > 0 ? std::clamp(1 - waiting / read, 0.0, 1.0) : 0;
+}
+
 boost::json::value reload_as_json(const std::optional<reload_outcome>& last) {
   if (!last) return nullptr;
   const auto when = std::chrono::floor<std::chrono::milliseconds>(last->when.time_since_epoch());
@@ -122,16 +171,26 @@ std::optional<std::string> live_view::json_for(const http_request& request) {
 std::string live_view::run_as_json() {
   live_topology& live = *options_.live;
   const auto written = live.written();
-  const auto progress = live.running().progress();
+  auto progress = live.running().progress();
+  const boost::json::value pace = pace_as_json(*live.running().actors());
+  boost::json::value loss;
+  // The status costs a message to every actor, so it is taken only where it can matter.
+  if ((progress && !pace.is_null()) || !written->nodes.empty()) {
+    const run_status status = live.running().status();
+    if (progress) *progress *= share_played(status);
+    if (status.loss) loss = *status.loss;
+  }
   boost::json::object shown{{"topology", written->files.empty() ? "" : written->files.back()},
                             {"progress", nullptr},
-                            {"replay", pace_as_json(*live.running().actors())},
+                            {"replay", pace},
+                            {"loss", loss},
                             {"reload", reload_as_json(live.last_reload())},
                             {"end", nullptr}};
   if (progress) shown["progress"] = rounded(*progress, 4);
   if (const std::lock_guard lock(mutex_); end_) {
     shown["end"] =
         boost::json::object{{"succeeded", end_->succeeded},
+                            {"stopped", end_->was_stopped},
                             {"lines", boost::json::array(end_->lines.begin(), end_->lines.end())}};
   }
   return json_text(std::move(shown));
@@ -147,10 +206,10 @@ void live_view::note_viewer(const std::string& id, bool stays) {
   viewer_left_.notify_all();
 }
 
-void live_view::show_end(bool succeeded, const std::vector<std::string>& lines) {
+void live_view::show_end(bool succeeded, bool was_stopped, const std::vector<std::string>& lines) {
   const auto now = clock::now();
   std::unique_lock lock(mutex_);
-  end_ = {succeeded, lines};
+  end_ = {succeeded, was_stopped, lines};
   std::erase_if(viewers_, [&](const auto& each) { return each.second < now - viewer_timeout; });
   viewer_left_.wait_until(lock, now + viewer_timeout, [this] { return viewers_.empty(); });
 }

@@ -1,6 +1,6 @@
 // The part of the control server that browsers use. Pages need no token; the rest needs the view's:
 //
-//     GET /view/run?viewer=ID    progress, pace, the last reload, the end
+//     GET /view/run?viewer=ID    progress, pace, a lost node, the last reload, the end
 //     GET /view/graph            stages, streams and settings
 //     GET /view/NAME             what the application answers
 //     POST /view/replay?speed=N&paused=true|false
@@ -50,13 +50,14 @@ class live_view {
 
   /// Tells the browsers that watch how the run ended, and gives them a moment to take its last
   /// state.
-  void show_end(bool succeeded, const std::vector<std::string>& lines);
+  void show_end(bool succeeded, bool was_stopped, const std::vector<std::string>& lines);
 
  private:
   using clock = std::chrono::steady_clock;
 
   struct run_end {
     bool succeeded;
+    bool was_stopped;
     std::vector<std::string> lines;
   };
 

@@ -22,10 +22,12 @@ export function drawFigures(field, game, scene, shots, chosen) {
   }
 
   const colours = [field.colour("side-0"), field.colour("side-1")];
-  const sides = new Map(game.players.map((player) => [player.id, player.side]));
+  const players = new Map(game.players.map((player) => [player.id, player]));
   const prominence = (person) => (person.id === scene.holder ? 2 : Number(person.id === chosen.player));
   for (const person of scene.people.sort((a, b) => prominence(a) - prominence(b))) {
-    drawPerson(pen, field, person, colours[sides.get(person.id)], scene.holder, chosen.player);
+    const player = players.get(person.id);
+    if (!player && person.id !== 0) continue; // The list of players comes later than the frames.
+    drawPerson(pen, field, { ...person, shirt: player?.shirt }, colours[player?.side], scene.holder, chosen.player);
   }
   for (const ball of scene.balls) drawBall(pen, field, game, ball);
   for (const shot of bright) labelShot(pen, field, shot);
@@ -65,7 +67,7 @@ function drawPerson(pen, field, person, colour, holder, chosen) {
   pen.stroke();
   pen.fillStyle = "#fff";
   pen.font = fontOf(Math.round(radius * 1.05));
-  pen.fillText(colour ? person.id : "R", at[0], at[1] + 0.5, radius * 1.7);
+  pen.fillText(colour ? person.shirt : "R", at[0], at[1] + 0.5, radius * 1.7);
 }
 
 /** A ball in the air rises from its shadow. Spare balls beside the pitch are faint. */
@@ -87,7 +89,7 @@ function drawBall(pen, field, game, ball) {
   pen.globalAlpha = 1;
 }
 
-/** Solid as far as the ball flew as a shot, and dashed from there to the goal line. */
+/** Solid as far as the ball flew; until its outcome is known, dashed from there to the goal line. */
 function drawShot(pen, field, game, shot, time, isBright) {
   const along = (share) => field.point(...shot.from.map((at, axis) => at + (shot.to[axis] - at) * share));
   const flown = time >= shot.end ? 1 : (time - shot.start) / (shot.end - shot.start);
@@ -99,7 +101,7 @@ function drawShot(pen, field, game, shot, time, isBright) {
   circle(pen, along(0), pen.lineWidth + 1);
   pen.fill();
   pen.globalAlpha = 1;
-  if (isBright && Math.abs(ahead) > 500) {
+  if (isBright && !shot.outcome && Math.abs(ahead) > 500) {
     pen.lineWidth = 1.5;
     pen.setLineDash([2, 6]);
     line(pen, along(flown), along((game.goals[Number(ahead > 0)].y - shot.from[1]) / ahead));

@@ -1,5 +1,6 @@
 // Draws a heat map, and its scale.
 import { byId, setText } from "../dom.js";
+import { windowName } from "./match.js";
 
 /** From the least time to the most; each is lighter than the one before. */
 const ramp = [[74, 40, 130], [168, 50, 125], [240, 100, 80], [253, 180, 90], [252, 250, 190]];
@@ -38,6 +39,5 @@ export function showHeatScale(map) {
   if (!map) return;
   const stops = Array.from({ length: 11 }, (_, step) => colourOf(step / 10));
   scale.firstElementChild.style.background = `linear-gradient(to right, ${stops})`;
-  const period = map.win === "all" ? "whole game" : `last ${parseInt(map.win)} min`;
-  setText(scale.lastElementChild, `${(longest(map) / 1000).toFixed(1)} s in a cell, ${period}`);
+  setText(scale.lastElementChild, `${(longest(map) / 1000).toFixed(1)} s in a cell, ${windowName(map.win)}`);
 }

@@ -1,17 +1,21 @@
 // The pitch page: asks for frames, totals and heat maps, and keeps what the user has chosen.
 import { byId, element, rebuild, setChoices } from "../dom.js";
 import { get, ignoreOutage, poll } from "../server.js";
+import { recall, remember } from "../storage.js";
 import { Field } from "./field.js";
 import { drawFigures, playerAt } from "./figures.js";
 import { drawGround } from "./ground.js";
 import { cellCount, showHeatScale } from "./heat.js";
-import { nameOf } from "./match.js";
+import { isInHalf, nameOf } from "./match.js";
 import { Playback } from "./playback.js";
-import { showClock, showShares } from "./scoreboard.js";
+import { showClock, showTeams } from "./scoreboard.js";
 import { showPlayers, showShots } from "./tables.js";
 
 const field = new Field(byId("field"));
-const chosen = { window: "all", player: null, shot: null };
+const chosen = { window: "all", player: Number(recall("player")) || null, shot: null };
+/** Milliseconds: a flight this near to an attempt is that attempt, and an older one has not become one. */
+const sameShot = 700;
+const longestOpenShot = 10000;
 
 let playback = new Playback();
 let game = null;
@@ -62,11 +66,22 @@ async function fetchHeat() {
 
 function choose(change) {
   Object.assign(chosen, change);
+  remember("player", chosen.player);
   showGame();
+  // On a narrow screen the lists are below the pitch.
+  if ((change.player ?? change.shot ?? null) !== null) byId("field").scrollIntoView({ block: "nearest" });
   fetchHeat().then(showGame, ignoreOutage);
 }
 
 const toggle = (what) => (id) => choose({ [what]: chosen[what] === id ? null : id });
+
+/** The report's attempts, and then any flight towards goal that is too recent to be among them. */
+function shotsToShow() {
+  const attempts = (game.report?.attempts ?? []).map((shot) => ({ ...shot, id: shot.start, end: shot.start }));
+  const since = Math.max((attempts.at(-1)?.start ?? -Infinity) + sameShot, playback.latest - longestOpenShot);
+  const open = isLive ? freshShots.filter((shot) => shot.start > since) : [];
+  return [...attempts, ...open.map((shot) => ({ ...shot, id: shot.start }))];
+}
 
 function showChoices() {
   rebuild(byId("windows"), game.windows, (names) => names.map((name) => {
@@ -88,11 +103,11 @@ function showChoices() {
 
 function showGame() {
   if (game === null || byId("pitch").hidden) return;
-  if (!game.players.some((player) => player.id === chosen.player)) chosen.player = null;
+  if (game.players.length > 0 && !game.players.some((player) => player.id === chosen.player)) chosen.player = null;
   showChoices();
-  showShares(game, chosen.window);
+  showTeams(game, chosen.window);
   showPlayers(game, chosen, toggle("player"));
-  showShots(game, chosen, toggle("shot"));
+  showShots(game, shotsToShow(), chosen, toggle("shot"), isLive);
   const wanted = Object.entries(heatChoice());
   const heat = heatMaps.find((map) => wanted.every(([key, value]) => map[key] === value));
   showHeatScale(heat);
@@ -109,9 +124,9 @@ function animate(signal) {
     figuresAreStale = false;
     const scene = playback.scene();
     if (scene === null) return;
-    const shots = new Map([...game.shots, ...freshShots].map((shot) => [shot.id, shot]));
-    drawFigures(field, game, scene, [...shots.values()], chosen);
-    showClock(game, scene);
+    if (!isLive || !isInHalf(game, scene.time)) scene.holder = 0;
+    drawFigures(field, game, scene, shotsToShow(), chosen);
+    showClock(game, scene, isLive);
   };
   requestAnimationFrame(step);
 }

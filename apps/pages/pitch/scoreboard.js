@@ -1,23 +1,26 @@
-// Around the pitch: the match clock, the teams' shares of possession, and who has the ball.
+// Around the pitch: the score, the match clock, each team's figures, and who has the ball.
 import { byId, setText } from "../dom.js";
-import { clockAt, nameOf, periodAt, playerOf, teamName } from "./match.js";
+import { clockAt, nameOf, periodAt, playerOf, teamName, windowName } from "./match.js";
 
-export function showClock(game, scene) {
+export function showClock(game, scene, isLive) {
   setText(byId("clock"), clockAt(game, scene.time));
-  setText(byId("period"), periodAt(game, scene.time, scene.inPlay));
+  setText(byId("period"), periodAt(game, scene.time, scene.inPlay, isLive));
   const holder = playerOf(game, scene.holder);
   byId("holder").hidden = !holder;
   if (holder) setText(byId("holder"), `${nameOf(holder)} has the ball`);
 }
 
-export function showShares(game, windowName) {
-  const millis = game.possession[game.windows.indexOf(windowName)];
-  const both = millis[0] + millis[1];
-  const first = both > 0 ? Math.round((100 * millis[0]) / both) : 50;
-  for (const [side, share] of [first, 100 - first].entries()) {
-    const [name, figure] = document.querySelector(`.team.side-${side}`).children;
+export function showTeams(game, chosenWindow) {
+  const shares = game.shares[game.windows.indexOf(chosenWindow)].map(Number);
+  const span = chosenWindow === "all" ? "" : `, ${windowName(chosenWindow)}`;
+  const teams = game.report?.teams;
+  setText(byId("score"), teams?.map((team) => team.goals).join("–") ?? "");
+  for (const [side, share] of shares.entries()) {
+    const [name, possession, xg, passes] = document.querySelector(`.team.side-${side}`).children;
     setText(name, teamName(game, side));
-    setText(figure, both > 0 ? `${share}% possession` : "No possession yet");
-    byId("shares").children[side].style.flexGrow = share;
+    setText(possession, `${shares[0] + shares[1] > 0 ? `${share}%` : "No"} possession${span}`);
+    setText(xg, teams ? `${teams[side].xg} xG` : "");
+    setText(passes, teams ? `${teams[side].passes} passes` : "");
+    byId("shares").children[side].style.flexGrow = shares[0] + shares[1] > 0 ? share : 1;
   }
 }

@@ -17,18 +17,39 @@ function columnsOf(stages) {
 export const stagesByActor = (layout) =>
   new Map(layout.stages.flatMap((stage) => stage.actors.map((actor) => [actor, stage])));
 
-/** Hosts as [name, threads], and their threads as [name, boxes]. The host of `cep run` is "". */
-export function arrange(layout, status) {
+/** More boxes than this in one column of a thread are only counted. */
+const longestColumn = 50;
+
+/**
+ * Hosts as [name, threads], and their threads as [name, boxes, more]. The host of `cep run` is "".
+ * `more` counts, by column, the boxes that there is no room for. `results` are a search's, or null.
+ */
+export function arrange(layout, status, results) {
   const columns = columnsOf(layout.stages);
   const stages = stagesByActor(layout);
   const hosts = new Map();
   for (const { actor, thread, node } of status.actors) {
     const stage = stages.get(actor);
     if (!stage) continue; // A reload came between the two answers.
+    if (results && !results.shown.has(stage.name)) continue;
     const boxes = entryOf(entryOf(hosts, node ?? "", () => new Map()), thread, () => new Map());
-    const makeBox = () => ({ stage: stage.name, column: columns.get(stage.name), inputs: stage.inputs, actors: [] });
+    const isFound = results?.found.has(stage.name) ?? false;
+    const makeBox = () => ({ stage: stage.name, column: columns.get(stage.name), inputs: stage.inputs, isFound, actors: [] });
     entryOf(boxes, stage.name, makeBox).actors.push(actor);
   }
   return [...hosts].map(([host, threads]) =>
-    [host, [...threads].map(([thread, boxes]) => [thread, [...boxes.values()]])]);
+    [host, [...threads].map(([thread, boxes]) => [thread, ...shortened([...boxes.values()], status.bottleneck.actor)])]);
+}
+
+/** What was searched for goes first, and the bottleneck is never left out. */
+function shortened(boxes, bottleneck) {
+  const lengths = {};
+  const more = {};
+  const kept = boxes.sort((a, b) => b.isFound - a.isFound).filter(({ column, actors }) => {
+    lengths[column] = (lengths[column] ?? 0) + 1;
+    if (lengths[column] <= longestColumn || actors.includes(bottleneck)) return true;
+    more[column] = (more[column] ?? 0) + 1;
+    return false;
+  });
+  return [kept, more];
 }

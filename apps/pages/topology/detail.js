@@ -1,6 +1,6 @@
 // The sheet for one actor: its figures, its settings and a tap.
 import { byId, element, rebuild, setChoices, setText } from "../dom.js";
-import { bytes, percent, toMillis, whole } from "../format.js";
+import { bytes, percent, someOf, toMillis, whole } from "../format.js";
 import { stagesByActor } from "./arrange.js";
 import { Tap } from "./tap.js";
 
@@ -17,16 +17,18 @@ const figuresOf = (actor, stage) => [
   ["State", bytes(actor.state_bytes)],
   ["Late, rejected", `${whole(actor.late)}, ${whole(actor.rejected)}`],
   ["Thread", actor.node ? `${actor.thread} on ${actor.node}` : actor.thread],
-  ["Reads", [...new Set(stage.inputs)].join(", ") || "the outside world"],
+  ["Reads", someOf([...new Set(stage.inputs)], 10) || "the outside world"],
 ];
 
 /** An inner part of a source or query has no stream of its own, and a sink has only its inputs. */
 function streamsFor(stage, layout) {
   const streamsOf = (belongs) => layout.stages.filter(belongs).flatMap((each) => each.streams);
   const inputs = layout.parts.find((part) => part.name === stage.name)?.settings.find(({ key }) => key === "input");
+  const ownersFirst = (names) => names.sort((a, b) => (b === stage.owner) - (a === stage.owner));
+  const isSideStream = (name) => /\.(late|rejected)$/.test(name);
   return [
-    stage.streams,
-    streamsOf((each) => each.owner === stage.owner),
+    stage.streams.every(isSideStream) ? [] : ownersFirst([...stage.streams]),
+    ownersFirst(streamsOf((each) => each.owner === stage.owner)),
     inputs?.value.split(", "),
   ].find((names) => names?.length > 0) ?? [];
 }

@@ -1,6 +1,6 @@
 // Draws the boxes on their threads and hosts, and keeps their figures up to date.
 import { byId, element, rebuild, setText } from "../dom.js";
-import { compact, percent } from "../format.js";
+import { compact, percent, someOf, whole } from "../format.js";
 import { arrange } from "./arrange.js";
 import { Edges } from "./edges.js";
 
@@ -21,8 +21,11 @@ export class Graph {
     this.#choose = choose;
   }
 
-  show(layout, status) {
-    const hosts = arrange(layout, status);
+  /** `results` are those of a search, or null. */
+  show(layout, status, results) {
+    const hosts = arrange(layout, status, results);
+    const count = whole(layout.stages.length);
+    setText(byId("shown"), results ? `${whole(results.found.size)} of ${count} stages found` : `${count} stages`);
     if (rebuild(byId("hosts"), hosts, () => this.#build(hosts))) {
       this.#edges.connect(this.#boxes);
       this.mark(this.#marked);
@@ -30,8 +33,9 @@ export class Graph {
     const byName = new Map(status.actors.map((actor) => [actor.actor, actor]));
     const statusOf = (names) => names.map((name) => byName.get(name));
     for (const box of this.#boxes) showFigures(box, statusOf(box.actors), status.bottleneck.actor);
-    for (const { load, actors } of this.#threads) {
-      setText(load, `${percent(Math.min(total(statusOf(actors), "busy"), 1))} busy`);
+    for (const { load, name } of this.#threads) {
+      const actors = status.actors.filter((actor) => actor.thread === name);
+      setText(load, `${percent(Math.min(total(actors, "busy"), 1))} busy`);
     }
     this.#edges.draw();
   }
@@ -56,18 +60,19 @@ export class Graph {
     this.#threads = [];
     const sections = hosts.map(([host, threads]) => element("section", { class: "host" },
       element("h2", {}, host === "" ? "This host" : `Node ${host}`),
-      ...threads.map(([name, boxes]) => this.#buildThread(name, boxes))));
+      ...threads.map((thread) => this.#buildThread(...thread))));
     byId("graph").style.setProperty("--columns", Math.max(0, ...this.#boxes.map((box) => box.column)) + 1);
     return sections;
   }
 
-  #buildThread(name, boxes) {
+  #buildThread(name, boxes, more) {
     const load = element("span");
-    this.#threads.push({ load, actors: boxes.flatMap((box) => box.actors) });
+    this.#threads.push({ load, name });
     const numbers = [...new Set(boxes.map((box) => box.column))].sort((a, b) => a - b);
     const columns = numbers.map((number) => {
       const column = element("div", { class: "column" },
         ...boxes.filter((box) => box.column === number).map((box) => this.#buildBox(box)));
+      if (more[number]) column.append(element("p", { class: "more quiet" }, `${whole(more[number])} more: search for them`));
       column.style.gridColumn = number + 1;
       return column;
     });
@@ -77,12 +82,12 @@ export class Graph {
   }
 
   #buildBox(arranged) {
-    const { stage, actors, inputs } = arranged;
+    const { stage, actors, inputs, isFound } = arranged;
     const name = actors.length > 1 ? `${stage} ×${actors.length}` : actors[0];
     const [rate, doing, watermark, queue] = Array.from({ length: 4 }, () => element("span"));
     const busy = element("i");
-    const origin = element("small", {}, inputs.length > 0 ? `from ${[...new Set(inputs)].join(", ")}` : "a source");
-    const button = element("button", { type: "button", class: "box", title: name },
+    const origin = element("small", {}, inputs.length > 0 ? `from ${someOf([...new Set(inputs)])}` : "a source");
+    const button = element("button", { type: "button", class: isFound ? "box found" : "box", title: name },
       element("b", {}, name), origin, element("div", {}, rate, doing), element("div", {}, watermark, queue), busy);
     const box = { ...arranged, button, parts: { rate, doing, watermark, queue, busy } };
     button.onclick = () => this.#choose(actors);

@@ -1,9 +1,12 @@
 // The topology page: asks for the status each second, and for the graph after a reload.
-import { byId, element, rebuild, setText } from "../dom.js";
+import { byId, element, rebuild } from "../dom.js";
 import { toMillis } from "../format.js";
-import { get, poll } from "../server.js";
+import { get, poll, sleep } from "../server.js";
 import { Detail } from "./detail.js";
 import { Graph } from "./graph.js";
+import { showReloadCard } from "./reload.js";
+import { search } from "./search.js";
+import { offerZoom } from "./zoom.js";
 
 const graph = new Graph((actors) => detail.open(actors));
 const detail = new Detail((actor) => graph.mark(actor), () => graph.focusMarked());
@@ -17,7 +20,8 @@ let lastReload = null;
 export function open(signal, isLive) {
   detail.tapUntil(isLive ? signal : null);
   show();
-  if (isLive) poll(1000, signal, () => fetchState().then(show));
+  // The status of thousands of actors is megabytes, so it is asked for less often.
+  if (isLive) poll(1000, signal, () => fetchState().then(show).then(() => sleep(status.actors.length / 2)));
 }
 
 export const takeLastState = fetchState;
@@ -36,17 +40,14 @@ function show() {
   const isOver = status.actors.every((actor) => actor.doing === "finished");
   rebuild(byId("flow"), isOver ? ["Every actor has finished."] : findings,
     (lines) => lines.map((line) => element("p", {}, line)));
-  graph.show(layout, status);
+  graph.show(layout, status, search(layout, byId("search").value));
   detail.show(layout, status);
 }
 
 export function showReload(reload) {
   lastReload = reload;
-  const state = byId("reload-state");
-  byId("reload").classList.toggle("none", reload === null);
-  setText(byId("reload"), reload?.text ?? "None yet. Edit the topology, then run cep reload.");
-  if (reload === null) return;
-  state.className = reload.took_effect ? "done" : "refused";
-  const time = new Date(reload.when).toLocaleTimeString();
-  setText(state, `${reload.took_effect ? "took effect" : "was refused"} at ${time}`);
+  showReloadCard(reload);
 }
+
+byId("search").oninput = show;
+offerZoom(show);

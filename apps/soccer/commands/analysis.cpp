@@ -75,6 +75,7 @@ void declare_places(const table_start& table, topology_settings& settings) {
     const bool is_place = name.ends_with("_x") || name.ends_with("_y") || name == "ball_z" ||
                           name == "x" || name == "y" || name == "z";
     if (is_place && name.find(',') == name.npos) types.push_back(quoted_name(name) + " DOUBLE");
+    if (name == "object") types.emplace_back("object VARCHAR");
   }
   if (!types.empty()) settings["sources.reader.types"] = fmt::to_string(fmt::join(types, ","));
 }

@@ -213,7 +213,7 @@ class page_writer {
         "About these figures",
         fmt::format(
             "They were worked out from positions alone, and nobody has checked them: some passes "
-            "and shots will be missing or wrong. {} of the tracking left out. Expected goals come "
+            "and shots will be missing or wrong. Left out of the tracking: {}. Expected goals come "
             "from a shot's distance and angle, by a model fitted on Wyscout's public data "
             "(Pappalardo et al., 2019, CC BY 4.0).",
             counted(static_cast<std::uint64_t>(found_.jumps), "impossible jump")));
