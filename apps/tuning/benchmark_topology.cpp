@@ -82,8 +82,7 @@ void describe_tables(std::string_view kind, const std::vector<topology_table>& t
 topology for_benchmarks(topology written, const registry& types,
                         const std::vector<recording>& recordings) {
   const source_type& file = types.sources().at("file");
-  written = with_recordings(std::move(written), types, recordings);
-  check_tables(written, types);
+  written = with_all_sinks(with_recordings(std::move(written), types, recordings), types);
   for (topology_table& source : written.sources) {
     if (spelling_of(source, "type") == "follow" && source.find("arrival_time") == nullptr) {
       read_file_instead(source, file);

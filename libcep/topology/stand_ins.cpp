@@ -105,8 +105,8 @@ void read_file_instead(topology_table& feed, const source_type& file) {
   expect_recorded_columns(feed);
   if (spelling_of(feed, "type") == "postgres") put_setting(feed, "time", std::string("none"));
   std::erase_if(feed.entries, [&](const topology_entry& entry) {
-    return std::none_of(file.accepts.begin(), file.accepts.end(),
-                        [&](const setting_spec& spec) { return spec.name == entry.key; });
+    return entry.key == "arrival_time" ||
+           std::ranges::count(file.accepts, entry.key, &setting_spec::name) == 0;
   });
   put_setting(feed, "type", file.name);
 }
@@ -117,7 +117,8 @@ topology with_recordings(topology written, const registry& types,
   for (const recording& given : recordings) {
     topology_table& source = source_called(written, given);
     const std::string type = spelling_of(source, "type");
-    if (type != file.name && types.sources().contains(type)) read_file_instead(source, file);
+    const bool is_live = type != file.name || source.find("arrival_time") != nullptr;
+    if (is_live && types.sources().contains(type)) read_file_instead(source, file);
     source.put({.key = "path",
                 .value = given.path,
                 .spelling = given.path,
@@ -127,12 +128,14 @@ topology with_recordings(topology written, const registry& types,
   return written;
 }
 
-void check_tables(const topology& written, const registry& types) {
+topology with_all_sinks(topology written, const registry& types) {
   problem_list problems = written.problems;
   const engine_options options = read_engine_options(written.engine, {}, problems);
   read_checkpoint_settings(written.checkpoints, problems);
-  read_parts(written, types, options, problems);
+  std::vector<topology_table> sinks = read_parts(written, types, options, problems).sinks;
   if (!problems.empty()) throw user_error(std::move(problems));
+  written.sinks = std::move(sinks);
+  return written;
 }
 
 topology on_this_host(topology written) {
@@ -161,7 +164,7 @@ stage_type as_stand_in(stage_type sink) {
 }
 
 topology with_sinks_in(const std::string& folder, topology written, const registry& types) {
-  check_tables(written, types);
+  written = with_all_sinks(std::move(written), types);
   std::vector<std::string> paths;
   paths.reserve(written.sinks.size());
   for (const topology_table& sink : written.sinks)

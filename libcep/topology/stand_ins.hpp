@@ -23,8 +23,9 @@ void read_file_instead(topology_table& feed, const source_type& file);
 topology with_recordings(topology written, const registry& types,
                          const std::vector<recording>& recordings);
 
-/// Throws user_error for a mistake in the tables, which would go unseen once they are replaced.
-void check_tables(const topology& written, const registry& types);
+/// With a table for each sink that its scripts declare. Throws user_error for a mistake in the
+/// tables, which would go unseen once they are replaced.
+topology with_all_sinks(topology written, const registry& types);
 
 /// The same threads, all on this host.
 topology on_this_host(topology written);
