@@ -7,17 +7,17 @@
 namespace cep {
 namespace {
 
+/// As a join does that gives the rows of its table which nothing has matched.
+bool remembers_matches(const stage_spec& join) {
+  return std::ranges::count(join.identity.parts, state_part::kind::aggregate, &state_part::is) > 0;
+}
+
 /// Which sources of a graph fill the tables of its joins, and what else reads them.
 class table_uses {
  public:
-  explicit table_uses(const traced_graph& graph) : graph_(graph), readers_(graph.specs().size()) {
-    for (const stage_id id : graph.running()) {
-      std::set<stage_id>& own = readers_[index_of(id)];
-      if (graph.at(id).inputs.empty()) own.insert(id);
-      for (const stream_id input : graph.at(id).inputs) {
-        own.insert(readers_behind(input.stage).begin(), readers_behind(input.stage).end());
-      }
-    }
+  explicit table_uses(const traced_graph& graph)
+      : graph_(graph), readers_(graph.specs().size()), streams_(graph.specs().size()) {
+    for (const stage_id id : graph.running()) note_readers(id);
     for (const stage_id id : graph.running_backwards()) note_uses(id);
   }
 
@@ -27,6 +27,8 @@ class table_uses {
   stage_id stream_of(stage_id join) const { return graph_.at(join).inputs.back().stage; }
   /// The first stages of the sources that its rows come from.
   const std::set<stage_id>& readers_behind(stage_id id) const { return readers_[index_of(id)]; }
+  /// The same, without the tables that its rows were only looked up in.
+  const std::set<stage_id>& streams_behind(stage_id id) const { return streams_[index_of(id)]; }
   /// Whether it is a sink or a user's stage, or its rows reach one by another way than a table.
   bool is_used_otherwise(stage_id id) const { return used_otherwise_.contains(id); }
   bool can_read_again(stage_id reader) const {
@@ -34,10 +36,22 @@ class table_uses {
   }
 
  private:
+  void note_readers(stage_id id) {
+    const stage_spec& spec = graph_.at(id);
+    std::set<stage_id>& readers = readers_[index_of(id)];
+    std::set<stage_id>& streams = streams_[index_of(id)];
+    if (spec.inputs.empty()) readers = streams = {id};
+    for (const stream_id input : spec.inputs) {
+      readers.insert(readers_behind(input.stage).begin(), readers_behind(input.stage).end());
+      streams.insert(streams_behind(input.stage).begin(), streams_behind(input.stage).end());
+    }
+    if (has_finite_table(id) && !remembers_matches(spec)) streams = streams_behind(stream_of(id));
+  }
+
   /// The stages that read it have been noted before it.
   void note_uses(stage_id id) {
     const stage_spec& spec = graph_.at(id);
-    const bool is_join = spec.role() == stage_role::table_join && has_finite_table(id);
+    const bool is_join = has_finite_table(id);
     if (is_join) joins_.push_back(id);
     if (spec.role() == stage_role::sink ||
         (spec.role() == stage_role::custom && spec.has_state())) {
@@ -50,7 +64,8 @@ class table_uses {
   }
 
   bool has_finite_table(stage_id join) const {
-    const auto& others = readers_behind(stream_of(join));
+    if (graph_.at(join).role() != stage_role::table_join) return false;
+    const auto& others = streams_behind(stream_of(join));
     return std::ranges::all_of(readers_behind(table_of(join)), [&](stage_id reader) {
       return graph_.at(reader).can.is_finite && !others.contains(reader);
     });
@@ -58,14 +73,10 @@ class table_uses {
 
   const traced_graph& graph_;
   std::vector<std::set<stage_id>> readers_;
+  std::vector<std::set<stage_id>> streams_;
   std::vector<stage_id> joins_;
   std::set<stage_id> used_otherwise_;
 };
-
-/// As a join does that gives the rows of its table which nothing has matched.
-bool remembers_matches(const stage_spec& join) {
-  return std::ranges::count(join.identity.parts, state_part::kind::aggregate, &state_part::is) > 0;
-}
 
 class stale_table_finder {
  public:
@@ -156,7 +167,7 @@ std::vector<replaceable_table> replaceable_tables(const traced_graph& graph) {
   std::map<stage_id, replaceable_table> found;
   for (const stage_id join : uses.joins()) {
     if (!uses.is_used_otherwise(join)) continue;
-    const std::set<stage_id>& streams = uses.readers_behind(uses.stream_of(join));
+    const std::set<stage_id>& streams = uses.streams_behind(uses.stream_of(join));
     for (const stage_id reader : uses.readers_behind(uses.table_of(join))) {
       if (is_fixed(reader)) continue;
       replaceable_table& table = found.try_emplace(reader, replaceable_table{reader}).first->second;
@@ -168,6 +179,16 @@ std::vector<replaceable_table> replaceable_tables(const traced_graph& graph) {
   tables.reserve(found.size());
   for (auto& each : found) tables.push_back(std::move(each.second));
   return tables;
+}
+
+std::set<stage_id> stages_that_fill_tables(const traced_graph& graph) {
+  const table_uses uses(graph);
+  std::set<stage_id> found;
+  if (uses.joins().empty()) return found;
+  for (const stage_id id : graph.running()) {
+    if (!uses.is_used_otherwise(id)) found.insert(id);
+  }
+  return found;
 }
 
 std::set<stage_id> stages_with_stale_tables(const traced_graph& before, const traced_graph& after,

@@ -21,6 +21,9 @@ struct replaceable_table {
 
 std::vector<replaceable_table> replaceable_tables(const traced_graph& graph);
 
+/// Those whose rows go to nothing but the tables of joins.
+std::set<stage_id> stages_that_fill_tables(const traced_graph& graph);
+
 struct table_edits {
   /// The names of replaceable tables whose rows have changed.
   std::set<std::string> sources;

@@ -1,6 +1,7 @@
 #include "libcep/migration/warnings.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include <absl/strings/str_join.h>
@@ -90,6 +91,8 @@ class warner {
     if (!accumulates(spec) || spec.role() == stage_role::table_join ||
         !owners_.contains(spec.owner))
       return;
+    if (!fill_tables_) fill_tables_ = stages_that_fill_tables(before_);
+    if (fill_tables_->contains(old)) return;
     if (!next) return lines_.push_back("what " + in_quotes(spec.name) + " holds is not written");
     const char* reason = "it is not certain which of the old stages it is, or which side is which";
     if (!have_same_definition(spec, after_.at(*next))) {
@@ -145,6 +148,7 @@ class warner {
   const traced_graph& before_;
   const traced_graph& after_;
   std::set<std::string_view> owners_;
+  std::optional<std::set<stage_id>> fill_tables_;
   std::vector<std::string> lines_;
 };
 

@@ -126,6 +126,38 @@ TEST_F(changing_table, gives_the_rows_of_a_killed_run_what_they_had) {
   EXPECT_EQ(output(), "id,name\n1,old\n2,new\n3,other\n4,newer\n5,\n");
 }
 
+TEST_F(changing_table, may_be_one_of_several_and_looked_up_in_twice_and_still_repeats_its_rows) {
+  folder.write("others.csv", "code\nz\n");
+  const auto known = [](bool is_known) {
+    return std::string(R"({"known":)") + (is_known ? "true" : "false") + "}\n";
+  };
+  write_topology(watched + R"([sources.others]
+type = 'file'
+path = 'others.csv'
+[queries.twice]
+sql = """SELECT code IN (SELECT code FROM names) AS known
+         FROM (SELECT r.code FROM "rows" r LEFT JOIN others o ON r.code = o.code) """
+)" + printed("twice"),
+                 seldom_checkpoints);
+  {
+    process killed(command);
+    add("b");
+    EXPECT_EQ(killed.read_line(), known(false));
+    save("code,name\nb,new\nc,new\n");
+    killed.read_errors_through("is read again, after row 1 of rows\n");
+    // One row of the stream, and the tables' three.
+    await_checkpoint(folder.file("state"), 4);
+    add("b");
+    EXPECT_EQ(killed.read_line(), known(true));
+  }
+  save("code,name\na,newer\n");
+  add("b");
+  process resumed(command);
+  EXPECT_EQ(resumed.read_line(), known(true));
+  EXPECT_EQ(resumed.read_line(), known(false));
+  EXPECT_FALSE(has(stop(resumed).errors, "starts afresh"));
+}
+
 TEST_F(changing_table, leaves_the_state_after_its_join_and_a_stream_that_has_ended_alone) {
   folder.write("early.csv", "code\na\n");
   write_topology(watched + R"([sources.early]
