@@ -23,8 +23,9 @@ class logged_pipe : public testing::Test {
   }
 
   /// No checkpoint has its two rows.
-  void kill_a_run() const {
-    process killed(command({"run"}));
+  void kill_a_run() const { kill_a_run(command({"run"})); }
+  static void kill_a_run(const process_setup& run) {
+    process killed(run);
     killed.offer("id;name\n1;a\n2;b\n", std::chrono::seconds(10));
     EXPECT_EQ(killed.read_line(), json_row(1, "a"));
     EXPECT_EQ(killed.read_line(), json_row(2, "b"));
@@ -39,6 +40,41 @@ TEST_F(logged_pipe, loses_no_row_at_a_kill_and_may_go_on_in_another_format) {
   const process_result end = run_cep(command({"run"}), json_row(3, "c"));
   EXPECT_EQ(end.status, 0) << end.errors;
   EXPECT_EQ(end.output, first_rows + json_row(3, "c"));
+}
+
+TEST_F(logged_pipe, may_end_with_no_new_rows_or_with_no_value_in_a_column) {
+  for (const char* columns : {"sources.in.header=true", "sources.in.columns=id BIGINT,name TEXT"}) {
+    for (const std::string input : {"", "\n", "id;name\n", "id;name\n;c\n"}) {
+      std::filesystem::remove_all(folder.file("state"));
+      const process_setup run = command({"run", "--set", columns});
+      kill_a_run(run);
+      const process_result end = run_cep(run, input);
+      EXPECT_EQ(end.status, 0) << end.errors;
+      EXPECT_EQ(end.output,
+                first_rows + (input.ends_with("c\n") ? "{\"id\":null,\"name\":\"c\"}\n" : ""));
+    }
+  }
+}
+
+TEST_F(logged_pipe, keeps_its_times_of_arrival_which_a_file_has_to_hold_as_a_column) {
+  const process_setup run = command({"run", "--set", "sources.in.arrival_time=seen"});
+  std::string shown;
+  {
+    process killed(run);
+    killed.offer("id\n1\n", std::chrono::seconds(10));
+    shown = killed.read_line();
+  }
+  EXPECT_TRUE(has(shown, R"({"id":1,"seen":"2)"));
+  EXPECT_EQ(run_cep(run).output, shown);
+
+  const auto tried = [&](const std::string& flag, const std::string& value) {
+    return run_cep(command(
+        {"run", "--set", "sources.in.arrival_time=seen", "--sinks-to", "out", flag, value}));
+  };
+  const std::string file = folder.write("saved.jsonl", shown);
+  EXPECT_TRUE(has(tried("--set", "sources.in.path=" + file).errors, "no time of arrival"));
+  EXPECT_EQ(tried("--from", "in=" + file).status, 0);
+  EXPECT_EQ(read_file(folder.file("out/shown.jsonl")), shown);
 }
 
 TEST_F(logged_pipe, does_not_read_its_log_as_other_columns) {

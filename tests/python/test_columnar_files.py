@@ -259,6 +259,53 @@ input = 't'
         assert files_in("out") == expected
 
 
+def test_a_table_is_refreshed_and_stays_as_it_was_while_its_file_is_unfit(until):
+    def save(**columns):
+        pq.write_table(pa.table(columns), "draft")
+        Path("draft").rename("names.parquet")
+
+    def await_warning(text):
+        until(lambda: any(text in each for each in warnings))
+        warnings.clear()
+
+    def run(steps):
+        with cep.Engine(on_warning=warnings.append) as engine:
+            engine.set("checkpoints.dir", "state")
+            codes = engine.add_stream("codes", {"code": "VARCHAR"})
+            engine.add_source("names", "file", path="names.parquet", refresh="100ms")
+            engine.add_query("q", "SELECT n FROM codes JOIN names USING (code)")
+            found = []
+            engine.subscribe("q", found.append)
+            engine.start()
+
+            def look_up():
+                codes.push("a")
+                until(lambda: found)
+                return found.pop()["n"]
+
+            steps(look_up)
+
+    def first(look_up):
+        assert look_up() == 1
+        save(more=[0.5], n=[2], code=["a"])
+        await_warning("is read again")
+        assert look_up() == 2
+        save(code=["a"], n=["three"])
+        await_warning("its column 'n' was BIGINT, and is now VARCHAR")
+        Path("names.parquet").write_bytes(Path("names.parquet").read_bytes()[:-9])
+        await_warning("stays as it was: cannot read")
+        assert look_up() == 2
+
+    def resumed(look_up):
+        assert look_up() == 4
+
+    warnings = []
+    save(code=["a"], n=[1])
+    run(first)
+    save(n=[4], code=["a"])
+    run(resumed)
+
+
 def test_a_resume_refuses_another_file(program):
     def start():
         engine = cep.Engine(batch_rows=100)

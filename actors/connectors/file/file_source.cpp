@@ -43,21 +43,30 @@ std::optional<double> speed_of(const settings& values) {
                    R"(give a multiple of real time, such as "1x" or "10x", or "max")");
 }
 
-/// Whether a pipe's whole numbers are BIGINT or NUMBER is up to how many its sample had, so a run
-/// that resumes goes by its log.
-void keep_logged_numbers(const stage_setup& setup, inferred_schema& inferred) {
+/// What an earlier run inferred of a pipe, if it has left a log. See feed_event_kind::inferred.
+std::optional<feed_event> inferred_in_log(const stage_setup& setup) {
   const auto checkpoints = checkpoint_settings_in(setup.values);
-  if (!checkpoints) return;
+  if (!checkpoints) return std::nullopt;
   const std::filesystem::path log = feed_log_path(checkpoints->folder, setup.name);
   std::error_code unknown;
   if (!std::filesystem::is_directory(log, unknown) || std::filesystem::is_empty(log, unknown))
-    return;
-  const std::optional<feed_event> logged = log_folder(log).remembered();
-  if (!logged) return;
-  decoder in(logged->text);
-  for (const field& before : read_inferred_schema(in).columns) {
+    return std::nullopt;
+  return log_folder(log).remembered();
+}
+
+inferred_schema schema_in(const feed_event& inferred) {
+  decoder in(inferred.text);
+  return read_inferred_schema(in);
+}
+
+/// Whether a pipe's whole numbers are BIGINT or NUMBER is up to how many its sample had, and a
+/// column may have had no value there. So a run that resumes goes by its log.
+void keep_logged_types(const schema& logged, inferred_schema& inferred) {
+  for (const field& before : logged) {
     const auto index = find_column(inferred.columns, before.name);
     if (!index || !inferred.layout.columns[*index].inferred) continue;
+    if (inferred.columns[*index].untyped || inferred.layout.columns[*index].was_empty)
+      inferred.columns[*index] = before;
     data_type& type = inferred.columns[*index].type;
     const bool is_whole = type == data_type::bigint || type == number_type;
     const bool was_number = before.type == data_type::bigint || before.type == data_type::real ||
@@ -113,7 +122,8 @@ class planned_file {
 
   std::unique_ptr<stage> make_stage(const reader_timing& timing, const stage_context& context) {
     if (set_)
-      return make_file_set_stage({file_list(path_), set_, options_, where_}, timing, context);
+      return make_file_set_stage({file_list(path_), set_for_run(), options_, where_}, timing,
+                                 context);
     if (!logging_ && !given_plan_) return make_read_stage(open_for_run(), timing, context);
     inferred_schema recorded = inferred();
     // Declared columns have no layout until the first rows come.
@@ -132,7 +142,9 @@ class planned_file {
                            context);
   }
 
-  bool is_one_file() const { return is_finite_ && !set_ && path_ != "-" && path_ != "/dev/stdin"; }
+  bool is_one_file() const {
+    return is_finite_ && !has_several_ && path_ != "-" && path_ != "/dev/stdin";
+  }
   /// Null unless it has a log.
   std::shared_ptr<recovery_gate> gate() const { return logging_ ? gate_ : nullptr; }
 
@@ -207,11 +219,19 @@ class planned_file {
     return pipe_ = open_for_run();
   }
 
-  /// A look-up table may have been edited since it was sampled, by this run or an earlier one.
+  /// A look-up table may have been edited since it was sampled, by this run or an earlier one. Ask
+  /// once for each reading.
+  bool may_be_edited() { return std::exchange(was_read_, true) || (is_table_ && !has_looked_); }
+
+  std::shared_ptr<const file_set> set_for_run() {
+    if (!may_be_edited() || has_several_) return set_;
+    return std::make_shared<const file_set>(
+        sample_edited_file(path_, where_, *options_, inferred().columns));
+  }
+
   std::unique_ptr<open_input> open_for_run() {
-    const bool may_be_edited = std::exchange(was_read_, true) || (is_table_ && !has_looked_);
     auto input = open();
-    if (!may_be_edited || !input->file.size()) return input;
+    if (!may_be_edited() || !input->file.size()) return input;
     return open_edited_file(path_, where_, options_, inferred().columns);
   }
 
@@ -227,6 +247,7 @@ class planned_file {
     has_looked_ = true;
     const auto set = look_at_set(setup);
     is_finite_ = is_finite_ || set;
+    if (!is_finite_) logged_ = inferred_in_log(setup);
     if (!set && (!options_->declares_all || !(is_feed || (path_ == "-" && !setup.will_run))))
       sample(setup);
     encoder out;
@@ -242,6 +263,8 @@ class planned_file {
     auto input =
         sampled_ ? std::move(sampled_) : std::make_unique<open_input>(path_, where_, options_);
     input->inferred = inferred_;
+    // The rows of a run that resumes may all be in its log.
+    if (logged_ && logged_->split == settings_hash_) input->if_blank = schema_in(*logged_);
     return input;
   }
 
@@ -255,7 +278,7 @@ class planned_file {
       return warn(error.problems().front());
     }
     inferred_ = input->await_schema();
-    if (!input->file.size()) keep_logged_numbers(setup, *inferred_);
+    if (logged_) keep_logged_types(schema_in(*logged_).columns, inferred_.value());
     for (const diagnostic& each : inferred_->warnings) warn(each);
     // A file can be read again, but what was taken from a pipe is to be had nowhere else.
     if (!input->file.size() || path_ == "-" || path_ == "/dev/stdin") sampled_ = std::move(input);
@@ -277,6 +300,7 @@ class planned_file {
   std::unique_ptr<open_input> sampled_;
   /// These are for a pipe with checkpoints, and for one that is replayed.
   std::optional<feed_log_rules> logging_;
+  std::optional<feed_event> logged_;
   std::shared_ptr<open_input> pipe_;
   std::optional<feed_plan> given_plan_;
   std::shared_ptr<recovery_gate> gate_ = std::make_shared<recovery_gate>();
@@ -320,6 +344,11 @@ void add_file_source(const format_list& formats, const stage_setup& setup, graph
   metadata_columns(setup.values, {"file", "line"});
   const auto file = std::make_shared<planned_file>(setup, formats);
   if (setup.values.has("refresh")) check_refresh(setup, *file);
+  if (setup.values.has("arrival_time") && file->is_finite() && setup.will_run) {
+    throw user_error("the rows of a file have no time of arrival",
+                     setup.values.where("arrival_time"),
+                     "leave 'arrival_time' out, or read a pipe, or use type = \"follow\"");
+  }
   auto [streams, time] = add_source_stages(setup,
                                            {.options = file->options(),
                                             .inferred = file->inferred(),
@@ -346,6 +375,8 @@ source_type file_source_type(const format_list& formats) {
                          .takes_list = true},
                         metadata_setting(),
                         refresh_setting(),
+                        {"arrival_time", setting_type::text,
+                         "For a pipe: adds a column of this name for when each row arrived."},
                         {"speed", setting_type::text,
                          "Replays at a multiple of event time, such as \"1x\" or \"10x\".",
                          std::string("max")}}),

@@ -123,11 +123,20 @@ class read_stage final : public source_reader {
 
 }  // namespace
 
+std::optional<inferred_schema> open_input::sample(bool hurried) {
+  try {
+    return reader.sample(hurried);
+  } catch (const run_error&) {
+    if (!has_ended()) throw;
+    return if_blank;
+  }
+}
+
 bool open_input::start(const std::function<void(const std::string&)>& warn) {
   if (has_started) return true;
   if (!inferred) {
     try {
-      inferred = reader.sample(true);
+      inferred = sample(true);
     } catch (const user_error& error) {
       throw run_error(in_one_line(error.problems().front()));
     }
@@ -135,6 +144,7 @@ bool open_input::start(const std::function<void(const std::string&)>& warn) {
     for (const diagnostic& each : inferred->warnings) warn(in_one_line(each));
     for (const auto& each : inferred->ambiguities) warn(in_one_line(each.second));
   }
+  if (has_ended()) return false;
   reader.start(*inferred, 0);
   return has_started = true;
 }

@@ -24,9 +24,9 @@ struct open_input final : sampled_input {
         reader(file.bytes(), std::move(options)) {}
 
   /// Has the reader begin, unless it has. False while a pipe has not sent enough to show its
-  /// layout.
+  /// layout, and if it is blank.
   bool start(const std::function<void(const std::string&)>& warn);
-  bool has_ended() const { return has_started && reader.ended(); }
+  bool has_ended() const { return has_started ? reader.ended() : if_blank && reader.is_blank(); }
 
   input_file file;
   std::string name;
@@ -34,11 +34,13 @@ struct open_input final : sampled_input {
   chunk_reader reader;
   /// If it is not known yet, the stage finds it from the first lines that come.
   std::optional<inferred_schema> inferred;
+  /// What a pipe shows if it ends with nothing in it. Without this, that is an error.
+  std::optional<inferred_schema> if_blank;
   bool has_started = false;
 
  private:
   bool wait(duration timeout) override { return input_file::wait_for(&file, timeout); }
-  std::optional<inferred_schema> sample(bool hurried) override { return reader.sample(hurried); }
+  std::optional<inferred_schema> sample(bool hurried) override;
   bool is_stored() const override { return file.size().has_value(); }
 };
 

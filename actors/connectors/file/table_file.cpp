@@ -34,6 +34,19 @@ std::string misfit_of(const inferred_schema& found, const schema& planned) {
   return {};
 }
 
+/// The options by which a file that shows other columns gives those that were planned.
+read_options declaring_planned(const inferred_schema& found, const schema& planned,
+                               read_options options, const location& where) {
+  if (const std::string misfit = misfit_of(found, planned); !misfit.empty()) {
+    throw user_error(
+        in_quotes(options.file) + " has to be read again, and its columns have changed: " + misfit,
+        where, "give the source a new name, and declare its 'columns'");
+  }
+  options.declared = planned;
+  options.declares_all = true;
+  return options;
+}
+
 }  // namespace
 
 std::uint64_t file_version::of(const std::string& path, bool is_stored, const location& where) {
@@ -63,18 +76,24 @@ std::unique_ptr<open_input> open_edited_file(const std::string& path, const loca
     throw user_error(problem.what(), where);
   }
   if (input->inferred->columns == planned) return input;
-  if (const std::string misfit = misfit_of(*input->inferred, planned); !misfit.empty()) {
-    throw user_error(
-        in_quotes(path) + " has to be read again, and its columns have changed: " + misfit, where,
-        "give the source a new name, and declare its 'columns'");
-  }
-  read_options declaring = *options;
-  declaring.declared = planned;
-  declaring.declares_all = true;
-  input =
-      std::make_unique<open_input>(path, where, std::make_shared<const read_options>(declaring));
+  input = std::make_unique<open_input>(path, where,
+                                       std::make_shared<const read_options>(declaring_planned(
+                                           *input->inferred, planned, *options, where)));
   input->inferred = input->await_schema();
   return input;
+}
+
+file_set sample_edited_file(const std::string& path, const location& where,
+                            const read_options& options, const schema& planned) {
+  const file_list file(path);
+  try {
+    file_set found = sample_file_set(file, options, where);
+    if (!found.is_lone_file(file)) throw run_error(in_quotes(path) + " has another format now");
+    if (found.inferred.columns == planned) return found;
+    return sample_file_set(file, declaring_planned(found.inferred, planned, options, where), where);
+  } catch (const run_error& problem) {
+    throw user_error(problem.what(), where);
+  }
 }
 
 }  // namespace cep

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "actors/connectors/file/file_set.hpp"
 #include "actors/connectors/file/read_stage.hpp"
 
 namespace cep {
@@ -26,5 +27,8 @@ class file_version {
 std::unique_ptr<open_input> open_edited_file(const std::string& path, const location& where,
                                              const std::shared_ptr<const read_options>& options,
                                              const schema& planned);
+/// The same for a columnar file.
+file_set sample_edited_file(const std::string& path, const location& where,
+                            const read_options& options, const schema& planned);
 
 }  // namespace cep
