@@ -6,8 +6,10 @@
 
 #include <fmt/core.h>
 
+#include "actors/connectors/http/http_client.hpp"
 #include "actors/connectors/http/http_server.hpp"
 #include "tests/feeds/peers.hpp"
+#include "tests/feeds/tables/postgres_server.hpp"
 #include "tests/support/checkpoints.hpp"
 
 namespace cep::test {
@@ -82,6 +84,40 @@ TEST(recipe, averages_the_readings_that_devices_publish_in_arrays) {
                folder.path()});
   const std::string first = run.read_line();
   EXPECT_EQ(first + run.read_line(), recipe_block("Devices", "text"));
+}
+
+TEST(recipe, keeps_a_leaderboard_in_postgresql_through_a_kill_and_an_outage) {
+  if (postgres_server::programs().empty() ||
+      is_unbuilt("type = 'postgres'\nurl_env = 'DATABASE_URL'\ntable = 't'"))
+    GTEST_SKIP() << "no postgresql";
+  postgres_server server;
+  ::setenv("DATABASE_URL", server.url().c_str(), 1);  // NOLINT(concurrency-mt-unsafe): one thread
+  server.ask(
+      "CREATE TABLE firms (code text, name text); INSERT INTO firms VALUES ('ACME', 'Acme'),"
+      " ('IBM', 'International Business Machines'), ('INFY', 'Infosys'), ('SAP', 'SAP')");
+  const scratch_folder folder;
+  const std::string port = free_port();
+  const process_setup command{
+      {"run", folder.write("board.toml", recipe_block("A live leaderboard", "toml")), "--set",
+       "sources.orders.listen=" + port},
+      folder.path()};
+  const auto post = [&](const std::string& rows) {
+    peer_socket::connected_to(port);
+    EXPECT_EQ(http_client().send({"POST", "http://127.0.0.1:" + port, {}, rows}).status, 202U);
+  };
+  const auto await_board = [&](const std::string& rows) {
+    await_that([&] { return server.ask("SELECT * FROM leaderboard ORDER BY total DESC") == rows; });
+  };
+  {
+    const process killed(command);
+    post(recipe_block("A live leaderboard", "json"));
+    await_board(recipe_block("A live leaderboard", "text"));
+    server.set_up(false);
+    post(R"({"code": "SAP", "amount": 60})");
+  }
+  server.set_up(true);
+  const process resumed(command);
+  await_board("IBM|International Business Machines|90\nSAP|SAP|80\nINFY|Infosys|70\n");
 }
 
 }  // namespace
