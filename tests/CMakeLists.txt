@@ -59,6 +59,16 @@ if(CEP_PYTHON)
   set_tests_properties(ui.browser PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 PROCESSORS 2)
 endif()
 
+# Their peers are Debian's packages, which another Python on PATH would not find.
+find_program(CEP_SYSTEM_PYTHON python3 HINTS /usr/bin)
+if(CEP_SYSTEM_PYTHON)
+  foreach(name avro protobuf registry)
+    add_test(NAME schemas.${name} COMMAND "${CEP_SYSTEM_PYTHON}" -B -m unittest discover -p ${name}_test.py
+             WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/schemas")
+    set_tests_properties(schemas.${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "CEP=$<TARGET_FILE:cep>")
+  endforeach()
+endif()
+
 if(TARGET cep_python)
   add_test(NAME python.pytest COMMAND "${Python_EXECUTABLE}" -B -m pytest -q
            WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
