@@ -474,6 +474,39 @@ TEST(long_runs, step_only_the_partial_matches_of_a_rows_key) {
   EXPECT_EQ(std::get<std::int64_t>(result.rows["out"][0].values[0]), ids - 7 + 1);
 }
 
+/// Each start waits through thousands of rows, of which a few matter to it: those with its key,
+/// those with none, and those at which Y's test changes.
+TEST(long_runs, label_the_rows_that_a_match_only_waits_through) {
+  constexpr std::int64_t rows = 9'000;
+  constexpr std::int64_t within = 2'000;
+  constexpr std::int64_t apart = 1'500;
+  const auto is_y = [](std::int64_t t) { return t % 700 < 3; };
+  const auto key_at = [](std::int64_t t) {
+    return t % 1'111 == 0 ? number() : number(t % 10 == 0 ? t % apart : t + rows);
+  };
+  std::vector<event> events;
+  std::multiset<std::string> expected;
+  for (std::int64_t t = 0; t < rows; ++t) {
+    events.push_back({t, is_y(t) ? 1 : 0, key_at(t)});
+    const bool returns = t + apart < rows && key_at(t) && key_at(t) == key_at(t + apart);
+    const std::int64_t end = returns ? t + apart : std::min(t + within, rows);
+    const auto last_where = [&](bool y) {
+      std::int64_t row = end - 1;
+      while (row > t && is_y(row) != y) --row;
+      return row > t ? value(row) : value();
+    };
+    expected.insert(line_of(0, {t, last_where(false), last_where(true), returns ? end : value()}));
+  }
+  auto result = run(
+      "ORDER BY t MEASURES A.t AS a, LAST(X.t) AS x, LAST(Y.t) AS y, B.t AS b ONE ROW PER MATCH "
+      "SHOW TIMEOUT MATCHES AFTER MATCH SKIP TO NEXT ROW PATTERN (A (Y | X)*? B) WITHIN 2000 "
+      "DEFINE Y AS Y.k = 1, B AS B.v = A.v",
+      events, {.engine = {.batch_rows = 500}, .restore_chance = 0.2});
+  std::multiset<std::string> found;
+  for (const auto& row : result.rows["out"]) found.insert(line_of(0, row.values));
+  EXPECT_EQ(found, expected);
+}
+
 constexpr const char* rising =
     "SELECT * FROM (SELECT {} FROM e WHERE {}) MATCH_RECOGNIZE (PARTITION BY k ORDER BY t "
     "MEASURES {} PATTERN (A B+ C) WITHIN 50 SUBSET S = ({}) DEFINE {})";

@@ -13,6 +13,8 @@ constexpr std::size_t max_table_entries = std::size_t{1} << 15U;
 constexpr std::size_t max_table_work = std::size_t{1} << 20U;
 /// Finding out whether threads are idle costs as much as a step of them.
 constexpr std::size_t rows_between_waits = 4;
+/// To look at so many rows costs less than to index them.
+constexpr row_number short_wait = 32;
 
 }  // namespace
 
@@ -135,37 +137,35 @@ std::uint32_t automaton::finisher(state_id state) {
 }
 
 /// Steps over the rows again, and notes where the threads come from.
-state_id automaton::trace(row_place start, std::size_t length) {
-  origins_of_row_.resize(length);
-  state_id state = this->start(start.row).next;
+state_id automaton::trace(labelled_rows& part, row_number start, std::uint32_t length) {
+  state_id state = this->start(start).next;
   if (!table_.empty()) {
-    for (std::size_t i = 0; i < length; ++i) {
-      const std::size_t entry = entry_for(state, start.rows->at(start.row + i).header());
-      origins_of_row_[i] = origins_of_entry_[entry];
+    stretches_.resize(length);
+    for (std::uint32_t i = 0; i < length; ++i) {
+      const std::size_t entry = entry_for(state, part.rows.at(start + i).header());
+      stretches_[i] = {i, origins_of_entry_[entry]};
       state = table_[entry].next;
     }
     return state;
   }
   origins_.clear();
-  std::size_t latest = 0;
+  stretches_.clear();
   // In a long run, one row's are nearly always those of the row before.
-  const auto note_origins = [&] {
-    if (std::ranges::equal(std::span(origins_).subspan(latest), next_.origins())) return;
-    latest = origins_.size();
+  const auto note_origins = [&](row_number row) {
+    if (!stretches_.empty() &&
+        std::ranges::equal(std::span(origins_).subspan(stretches_.back().origins), next_.origins()))
+      return;
+    stretches_.push_back({static_cast<std::uint32_t>(row - start), origins_.size()});
     origins_.insert(origins_.end(), next_.origins().begin(), next_.origins().end());
   };
-  for (std::size_t i = 0; i < length; ++i) {
-    const row_place row{start.rows, start.row + i};
+  for (row_number next = start, end = start + length; next < end;) {
+    const row_place row{&part.rows, next++};
     state = run_threads(state, row).next;
-    note_origins();
-    origins_of_row_[i] = latest;
-    const bool is_due = conditions_.has_key() && i % rows_between_waits == rows_between_waits - 1;
+    note_origins(row.row);
+    const bool is_due = conditions_.has_key() && (next - start) % rows_between_waits == 0;
     if (const auto wait = is_due ? idle_wait(state, row) : std::nullopt) {
-      note_origins();
-      while (i + 1 < length &&
-             wait->covers(conditions_.traits_of(row.rows->at(start.row + i + 1)))) {
-        origins_of_row_[++i] = latest;
-      }
+      note_origins(next);
+      next = end_of_wait(part, *wait, next, end);
     }
     if (origins_.size() * sizeof(origin) > options_.max_state_bytes) {
       throw run_error("the ways of making one match take more than engine.max_state_bytes");
@@ -174,16 +174,40 @@ state_id automaton::trace(row_place start, std::size_t length) {
   return state;
 }
 
-void automaton::label(row_place start, std::span<address> labels, ending wanted) {
-  const state_id state = trace(start, labels.size());
+/// The first of these rows that the wait does not cover, or else `end`.
+row_number automaton::end_of_wait(labelled_rows& part, const key_wait& wait, row_number from,
+                                  row_number end) const {
+  row_number row = from;
+  for (; row < end && wait.covers(conditions_.traits_of(part.rows.at(row))); ++row) {
+    if (row - from < short_wait) continue;
+    if (!part.finder) part.finder = std::make_unique<row_finder>();
+    return part.finder->first_uncovered(conditions_, wait, {&part.rows, row}, end);
+  }
+  return row;
+}
+
+std::span<const label_run> automaton::label(labelled_rows& part, row_number start,
+                                            std::uint32_t length, ending wanted) {
+  const state_id state = trace(part, start, length);
   std::uint32_t index = wanted == ending::unfinished ? 1 : 0;
   if (wanted == ending::accepted_at_end) index = finisher(state);
   release(state);
-  for (std::size_t i = labels.size(); i-- > 0;) {
-    const origin from = origins_[origins_of_row_[i] + index];
-    labels[i] = from.taken_at;
-    index = from.parent;
+  labels_.clear();
+  std::uint32_t end = length;
+  for (std::size_t i = stretches_.size(); i-- > 0;) {
+    for (const stretch rows = stretches_[i]; end > rows.first;) {
+      const origin from = origins_[rows.origins + index];
+      // A thread that comes from itself has done so all through the stretch.
+      const std::uint32_t first = from.parent == index ? rows.first : end - 1;
+      if (labels_.empty() || labels_.back().taken_at != from.taken_at) {
+        labels_.push_back({first, end, from.taken_at});
+      }
+      end = labels_.back().first = first;
+      index = from.parent;
+    }
   }
+  std::reverse(labels_.begin(), labels_.end());
+  return {labels_.data(), labels_.size()};
 }
 
 void automaton::refuse_partial_matches() const {

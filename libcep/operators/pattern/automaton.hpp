@@ -4,10 +4,11 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "libcep/operators/pattern/conditions.hpp"
+#include "libcep/operators/pattern/row_finder.hpp"
 
 namespace cep::recognition {
 
@@ -28,6 +29,20 @@ enum class ending : std::uint8_t {
   accepted_at_end,
   /// The most preferred thread.
   unfinished,
+};
+
+/// Neighbouring rows of a match that one instruction takes, by their places in the match.
+struct label_run {
+  std::uint32_t first = 0;
+  std::uint32_t end = 0;
+  address taken_at = 0;
+};
+
+/// The rows of a partition, and what has been learnt of them by labelling its matches.
+struct labelled_rows {
+  row_store rows;
+  /// Null until a match has a long run of rows that its threads only wait through.
+  std::unique_ptr<row_finder> finder;
 };
 
 class automaton {
@@ -62,13 +77,22 @@ class automaton {
   /// The first thread, counting from 1, that accepts if no row follows; 0 if none does.
   std::uint32_t finisher(state_id state);
 
-  /// For each of the rows from `start` on, the instruction that takes it.
-  void label(row_place start, std::span<address> labels, ending wanted);
+  /// The instructions that take so many rows from `start` on, in order. They last until the next
+  /// call.
+  std::span<const label_run> label(labelled_rows& part, row_number start, std::uint32_t length,
+                                   ending wanted);
 
   [[noreturn]] void refuse_partial_matches() const;
   std::size_t memory_bytes() const { return own_bytes_; }
 
  private:
+  /// From this place in a match up to the next stretch, each row has the same thread_list::origins.
+  struct stretch {
+    std::uint32_t first;
+    /// Where they start in `origins_`.
+    std::size_t origins;
+  };
+
   std::size_t entry_for(state_id from, const row_header& row) const {
     return (std::size_t{from} << test_count_) + (row.flags[0] & ((1U << test_count_) - 1));
   }
@@ -80,7 +104,9 @@ class automaton {
   state_id hold(state_id reused, std::string_view bytes, std::size_t threads);
   void recycle(state_id state);
   void tabulate();
-  state_id trace(row_place start, std::size_t length);
+  state_id trace(labelled_rows& part, row_number start, std::uint32_t length);
+  row_number end_of_wait(labelled_rows& part, const key_wait& wait, row_number from,
+                         row_number end) const;
 
   const program& steps_;
   engine_options options_;
@@ -98,11 +124,12 @@ class automaton {
 
   std::size_t test_count_ = 0;
   std::vector<transition> table_;
-  /// For each entry of the table, or without one for each row that is being labelled, where its
-  /// thread_list::origins start in `origins_`.
+  /// For each entry of the table, where its thread_list::origins start in `origins_`.
   std::vector<std::size_t> origins_of_entry_;
-  std::vector<std::size_t> origins_of_row_;
   std::vector<origin> origins_;
+  /// Of the match that is being labelled.
+  buffer<stretch> stretches_;
+  buffer<label_run> labels_;
 };
 
 }  // namespace cep::recognition

@@ -239,12 +239,11 @@ inline void matcher::conclude(partition& part, const outcome& result) {
 }
 
 row_number matcher::skip_target(partition& part, const decision& match) {
-  labels_.resize(match.length);
   states_.defined().set_match_number(match.number);
-  states_.label({&part.rows, match.start}, labels_, ending_of(match));
   std::optional<std::size_t> target;
-  for (std::size_t i = 0; i < labels_.size() && !(target && spec_.skip_target.from_first); ++i) {
-    if (spec_.skip_target.variables[states_.steps()[labels_[i]].variable]) target = i;
+  for (const label_run& run : states_.label(part, match.start, match.length, ending_of(match))) {
+    if (!spec_.skip_target.variables[states_.steps()[run.taken_at].variable]) continue;
+    target = spec_.skip_target.from_first ? target.value_or(run.first) : run.end - 1;
   }
   if (target.value_or(0) > 0) return match.start + *target;
   throw run_error(std::string("AFTER MATCH SKIP TO names ") +

@@ -30,8 +30,7 @@ struct progress {
   std::int64_t matches = 0;
 };
 
-struct partition : progress {
-  row_store rows;
+struct partition : progress, labelled_rows {
   cohort_list cohorts;
   /// The other cohorts, once there have been any.
   std::unique_ptr<sleeping_cohorts> asleep;
@@ -118,7 +117,6 @@ class matcher {
   std::vector<cohort> closed_;
   std::vector<row_number> starts_;
   std::vector<row_number> path_;
-  std::vector<address> labels_;
 };
 
 /// How automaton::label is to read a match or a timeout.

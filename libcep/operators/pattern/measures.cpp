@@ -28,7 +28,8 @@ measures::measures(const pattern_spec& spec, automaton& states, const key_table&
       keys_(keys),
       used_terms_(spec.terms.size()),
       columns_(spec.columns, column_mask(spec.columns.size(), true)),
-      locator_of_term_(spec.terms.size()) {
+      locator_of_term_(spec.terms.size()),
+      shows_variables_(spec.uses(term_form::classifier)) {
   for (const expression& each : spec.columns) mark_columns(each, used_terms_);
   for (std::size_t i = 0; i < used_terms_.size(); ++i) {
     if (used_terms_[i]) add_term(i);
@@ -62,31 +63,32 @@ std::size_t measures::size() const {
   return rows;
 }
 
-void measures::label(const decision& found, row_store& rows) {
-  labels_.resize(found.length);
+void measures::label(const decision& found, labelled_rows& part) {
   states_.defined().set_match_number(found.number);
-  if (found.length > 0) states_.label({&rows, found.start}, labels_, ending_of(found));
+  length_ = found.length;
+  labels_ = {};
+  if (length_ > 0) labels_ = states_.label(part, found.start, length_, ending_of(found));
   const instruction* steps = states_.steps().data();
   for (mapped_rows& mapping : mappings_) {
-    mapping.places.resize(found.length);
-    std::uint32_t* places = mapping.places.data();
-    std::size_t count = 0;
-    for (std::uint32_t i = 0, length = found.length; i < length; ++i) {
-      places[count] = i;
-      count += mapping.variables[steps[labels_[i]].variable];
+    mapping.runs.clear();
+    mapping.count = 0;
+    for (const auto [first, end, taken_at] : labels_) {
+      if (mapping.variables[steps[taken_at].variable] == 0) continue;
+      mapping.runs.push_back({first, end, mapping.count});
+      mapping.count += end - first;
     }
-    mapping.places.resize(count);
   }
 }
 
-void measures::add(const decision& found, row_store& rows) {
+void measures::add(const decision& found, labelled_rows& part) {
   if (found.length == 0 && spec_.rows == match_output::omit_empty) return;
-  label(found, rows);
+  label(found, part);
   if (spec_.rows == match_output::one_row || found.length == 0) {
-    add_result(found, rows, found.length);
+    add_result(found, part.rows, found.length);
   } else {
-    for (std::uint32_t i = 0; i < found.length; ++i) {
-      if (!states_.steps()[labels_[i]].excluded) add_result(found, rows, i + 1);
+    for (const auto [first, end, taken_at] : labels_) {
+      if (states_.steps()[taken_at].excluded) continue;
+      for (std::uint32_t i = first; i < end; ++i) add_result(found, part.rows, i + 1);
     }
   }
   for (aggregation& each : aggregations_) {
@@ -95,18 +97,29 @@ void measures::add(const decision& found, row_store& rows) {
   }
 }
 
+inline std::uint32_t measures::mapped_rows::place_of(std::size_t index) const {
+  const run& holder = *std::prev(std::partition_point(
+      runs.begin() + 1, runs.end(), [&](const run& each) { return each.earlier <= index; }));
+  return holder.first + static_cast<std::uint32_t>(index) - holder.earlier;
+}
+
 inline std::size_t measures::count_seen(std::size_t mapping, bool final, std::uint32_t seen) const {
-  const buffer<std::uint32_t>& places = mappings_[mapping].places;
-  if (final || seen == labels_.size()) return places.size();
-  return static_cast<std::size_t>(std::ranges::lower_bound(places, seen) - places.begin());
+  const mapped_rows& mapped = mappings_[mapping];
+  if (final || seen == length_) return mapped.count;
+  const auto* next = std::partition_point(mapped.runs.begin(), mapped.runs.end(),
+                                          [&](const auto& each) { return each.end <= seen; });
+  if (next == mapped.runs.end()) return mapped.count;
+  return next->earlier + seen - std::min(seen, next->first);
 }
 
 inline void measures::note_row(located_rows& out, const decision& found, row_store& rows,
                                std::int64_t place) const {
   out.rows.push_back(rows.shifted(found.start, place));
-  const auto index = static_cast<std::size_t>(place);
-  out.variables.push_back(index < labels_.size() ? states_.steps()[labels_[index]].variable
-                                                 : no_variable);
+  if (!shows_variables_) return;
+  const auto run = std::ranges::partition_point(
+      labels_, [&](const label_run& each) { return each.end <= static_cast<std::size_t>(place); });
+  out.variables.push_back(run == labels_.end() ? no_variable
+                                               : states_.steps()[run->taken_at].variable);
 }
 
 void measures::add_result(const decision& found, row_store& rows, std::uint32_t seen) {
@@ -116,14 +129,14 @@ void measures::add_result(const decision& found, row_store& rows, std::uint32_t 
     const std::size_t count = count_seen(each.mapping, way.final, seen);
     const std::size_t index = way.from_first ? way.skipped : count - 1 - way.skipped;
     note_row(each.found, found, rows,
-             index < count ? mappings_[each.mapping].places[index] + way.shift : nowhere);
+             index < count ? mappings_[each.mapping].place_of(index) + way.shift : nowhere);
   }
   for (aggregation& each : aggregations_) {
     const std::size_t count = count_seen(each.mapping, spec_.terms[each.term].way.final, seen);
     for (; each.added < count; ++each.added) {
       each.states.note(aggregate_op::add, only_slot,
                        static_cast<row_index>(each.inputs.rows.size()));
-      note_row(each.inputs, found, rows, mappings_[each.mapping].places[each.added]);
+      note_row(each.inputs, found, rows, mappings_[each.mapping].place_of(each.added));
       each.first_results.push_back(static_cast<row_index>(results_.size()));
     }
     each.states.note(aggregate_op::result, only_slot);

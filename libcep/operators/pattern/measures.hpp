@@ -14,22 +14,34 @@ class measures {
   measures(const pattern_spec& spec, automaton& states, const key_table& keys);
 
   /// The store must not change until finish.
-  void add(const decision& found, row_store& rows);
+  void add(const decision& found, labelled_rows& part);
   /// The rows that have been noted: those to output, and those to aggregate.
   std::size_t size() const;
   batch finish(rejected_rows& rejected);
 
  private:
   /// Rows that a navigation has found, with their variables, or no_variable outside the match.
+  /// Those are noted only if something shows them.
   struct located_rows {
     std::vector<row_ref> rows;
     std::vector<std::uint32_t> variables;
   };
 
-  /// The places in the match in hand of the rows that are mapped to some variables.
+  /// The rows of the match in hand that are mapped to some variables.
   struct mapped_rows {
+    struct run {
+      std::uint32_t first;
+      std::uint32_t end;
+      /// How many of the rows come before it.
+      std::uint32_t earlier;
+    };
+
+    /// The place in the match of the one that has so many before it.
+    std::uint32_t place_of(std::size_t index) const;
+
     std::vector<std::uint8_t> variables;
-    buffer<std::uint32_t> places;
+    buffer<run> runs;
+    std::uint32_t count = 0;
   };
 
   struct locator {
@@ -58,7 +70,7 @@ class measures {
 
   std::size_t mapping_for(const variable_set& variables);
   void add_term(std::size_t index);
-  void label(const decision& found, row_store& rows);
+  void label(const decision& found, labelled_rows& part);
   /// For a result that sees the first `seen` rows of the match.
   void add_result(const decision& found, row_store& rows, std::uint32_t seen);
   std::size_t count_seen(std::size_t mapping, bool final, std::uint32_t seen) const;
@@ -79,8 +91,11 @@ class measures {
   std::vector<locator> locators_;
   std::vector<std::size_t> locator_of_term_;
   std::vector<aggregation> aggregations_;
+  bool shows_variables_;
 
-  buffer<address> labels_;
+  /// Of the match in hand.
+  std::span<const label_run> labels_;
+  std::uint32_t length_ = 0;
   std::vector<result_source> results_;
 };
 

@@ -84,7 +84,7 @@ class pattern_stage final : public stage {
     }
     const std::size_t budget = std::max<std::size_t>(out.budget(), 1);
     for (; sent_ < decisions.size() && !is_fault() && measures_.size() < budget; ++sent_) {
-      measures_.add(decisions[sent_], parts_[decisions[sent_].key].rows);
+      measures_.add(decisions[sent_], parts_[decisions[sent_].key]);
     }
     out.emit(0, measures_.finish(rejected_));
     rejected_.flush(out);
@@ -267,6 +267,7 @@ class pattern_stage final : public stage {
     part.rows.clear();
     part.cohorts.clear();
     part.asleep.reset();
+    part.finder.reset();
     part.timer.reset();
     partition_bytes_ -= std::exchange(part.counted_bytes, 0);
     keys_.erase(id);
@@ -275,7 +276,8 @@ class pattern_stage final : public stage {
   void recount(keyed_partition& part) {
     const std::size_t bytes = sizeof(part) + part.rows.memory_bytes() +
                               part.cohorts.capacity() * sizeof(cohort) +
-                              (part.asleep ? part.asleep->memory_bytes() : 0);
+                              (part.asleep ? part.asleep->memory_bytes() : 0) +
+                              (part.finder ? part.finder->memory_bytes() : 0);
     partition_bytes_ += bytes - std::exchange(part.counted_bytes, bytes);
   }
 
