@@ -153,8 +153,14 @@ bool pattern_spec::uses(term_form kind) const {
 }
 
 std::size_t pattern_spec::look_ahead() const {
+  column_mask in_conditions(terms.size());
+  for (const expression& each : conditions) mark_columns(each, in_conditions);
   std::int64_t furthest = 0;
-  for (const match_term& term : terms) furthest = std::max(furthest, term.way.shift);
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    // To a condition, the variable of a row that is still to come is NULL whatever that row is.
+    if (terms[i].kind == term_form::classifier && in_conditions[i]) continue;
+    furthest = std::max(furthest, terms[i].way.shift);
+  }
   return static_cast<std::size_t>(furthest);
 }
 
