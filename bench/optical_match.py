@@ -2,8 +2,8 @@
 
     python3 bench/optical_match.py build/release/bin/cep
 
-The simulator plays eight a side for an hour. Its positions are stretched to a full pitch, three seeds
-are played one after another, and six players who mirror others are added. That makes 90
+The simulator plays eight a side for an hour. Its positions are stretched to a full pitch, three
+seeds are played one after another, and six players who mirror others are added. That makes 90
 minutes of 22 players at 25 Hz: an input of the right size, but not a match to learn from.
 """
 
@@ -56,7 +56,9 @@ def write_inputs(program: Path, minutes: float, folder: Path) -> dict[str, list[
             for label, cell in zip(LABELS, cells[1:], strict=True):
                 long.write(f"{second},{label},{label[:4]},{cell},\n")
             ball, *people = (f"{x * 100:.0f},{y * 100:.0f}" for x, y in places)
-            targets = "".join(f"{1 - n % 2},{n},{n // 2 + 1},{at},0;" for n, at in enumerate(people))
+            targets = "".join(
+                f"{1 - n % 2},{n},{n // 2 + 1},{at},0;" for n, at in enumerate(people)
+            )
             tracab.write(f"{number}:{targets}:{ball},{height * 100:.0f},0,H,Alive;:\n")
     inputs = {form: [str(folder / name)] for form, name in names.items()}
     inputs["Tracab"].append(f"--metadata={folder / 'match.xml'}")
