@@ -11,12 +11,13 @@ export const playerOf = (game, id) => game.players.find((player) => player.id ==
 
 const halfAt = (game, time) => game.halves.findLast((half) => half.start <= time);
 
-/** The match clock stands still outside the halves. */
-export function clockAt(game, time) {
+/** The match clock stands still outside the halves. One that has stopped is rounded, as in the report. */
+export function clockAt(game, time, isLive = true) {
   const half = halfAt(game, time);
   if (!half) return minutesAndSeconds(0);
   const until = hasEnded(half, time) ? half.end : time;
-  return minutesAndSeconds(half.clock + until - half.start);
+  const rounding = isLive && !hasEnded(half, time) ? 0 : 500;
+  return minutesAndSeconds(half.clock + until - half.start + rounding);
 }
 
 const hasEnded = (half, time) => half.end !== null && time >= half.end - lastFrame;

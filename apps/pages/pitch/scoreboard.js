@@ -3,7 +3,7 @@ import { byId, setText } from "../dom.js";
 import { clockAt, nameOf, periodAt, playerOf, teamName, windowName } from "./match.js";
 
 export function showClock(game, scene, isLive) {
-  setText(byId("clock"), clockAt(game, scene.time));
+  setText(byId("clock"), clockAt(game, scene.time, isLive));
   setText(byId("period"), periodAt(game, scene.time, scene.inPlay, isLive));
   const holder = playerOf(game, scene.holder);
   byId("holder").hidden = !holder;

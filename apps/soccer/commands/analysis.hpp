@@ -2,51 +2,15 @@
 // demo.
 #pragma once
 
-#include <fstream>
-#include <optional>
 #include <string>
-#include <string_view>
 
 #include <cep/command.hpp>
 
+#include "apps/soccer/commands/input_form.hpp"
+#include "apps/soccer/commands/work_folder.hpp"
 #include "apps/soccer/report/report.hpp"
 
 namespace cep::soccer {
-
-/// A temporary folder with the shipped topologies, which is removed with this.
-class work_folder {
- public:
-  work_folder();
-  ~work_folder();
-  work_folder(const work_folder&) = delete;
-  work_folder& operator=(const work_folder&) = delete;
-
-  const std::string& path() const { return path_; }
-  std::ofstream create(std::string_view name) const;
-  /// Throws run_error if it fails.
-  void write(std::ofstream& out, std::string_view text) const;
-
- private:
-  std::string path_;
-};
-
-struct analysis_request {
-  /// Nothing if --set describes the source.
-  std::optional<std::string> input;
-  std::optional<std::string> metadata;
-  std::optional<std::string> rate;
-  std::optional<std::string> pitch;
-  std::optional<std::string> home_attacks;
-  std::optional<std::string> out;
-  std::optional<std::string> report;
-  /// A folder of topologies, in place of those inside the program.
-  std::optional<std::string> config;
-  /// The input is sensor rows of the simulator, and need not be there yet.
-  bool is_simulated = false;
-  /// As the demo does, it takes a pipe for sensor rows, and writes of those the results of
-  /// pipeline.toml and no others.
-  bool has_four_queries_only = false;
-};
 
 class analysis {
  public:
@@ -59,6 +23,8 @@ class analysis {
 
  private:
   topology_run planned_;
+  /// Where a feed stores the rows that it rejects.
+  std::string rejected_;
   bool prints_summary_ = false;
 };
 

@@ -86,7 +86,7 @@ command_spec simulate_command() {
                          "--optical must be a number of metres")(text);
        }});
   return {.name = "soccer simulate",
-          .description = "Write the sensor rows of a simulated match",
+          .description = "Write the sensor rows or the positions of a simulated match",
           .examples = simulate_example,
           .arguments = std::move(arguments),
           .run = [flags](command_context& program) { return run_simulate(*flags, program); }};

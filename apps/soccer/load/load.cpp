@@ -26,6 +26,8 @@ constexpr duration top_speed_hold = 400ms;
 /// An acceleration gains so many m/s within that time, and ends when it gains under half as much.
 constexpr double least_gain = 2;
 constexpr duration gain_time = 1s;
+/// Gains are of a speed that lags by so many seconds, so that noise makes none.
+constexpr double steadying = 0.12;
 constexpr duration longest_unseen = 1s;
 
 schema player_period_columns(const schema& own) {
@@ -61,11 +63,20 @@ struct episodes {
   }
 };
 
+/// In m/s.
+struct timed_speed {
+  timestamp time;
+  double measured = 0;
+  double steady = 0;
+
+  auto fields() { return std::tie(time, measured, steady); }
+};
+
 struct player_load {
   std::size_t side = 0;
   timestamp seen = start_of_time;
-  /// His speeds of the last second, in m/s, with no gap among them.
-  std::deque<std::pair<timestamp, double>> speeds;
+  /// His speeds of the last second, with no gap among them.
+  std::deque<timed_speed> speeds;
   double top_speed = 0;
   timestamp slower_at;
   episodes sprints;
@@ -128,16 +139,19 @@ class load_stage final : public frame_stage {
     his.sprints.update(speed > sprint_speed && now >= his.slower_at + rules_.shortest_spell,
                        speed <= high_speed);
 
-    speeds.emplace_back(now, speed);
-    while (speeds.size() > 2 && speeds[1].first <= now - gain_time) speeds.pop_front();
-    const double gain = speed - speeds.front().second;
+    const timed_speed before = speeds.empty() ? timed_speed{now, speed, speed} : speeds.back();
+    const double step = in_seconds(now - before.time);
+    speeds.push_back(
+        {now, speed, before.steady + (speed - before.steady) * step / (step + steadying)});
+    while (speeds.size() > 2 && speeds[1].time <= now - gain_time) speeds.pop_front();
+    const double gain = speeds.back().steady - speeds.front().steady;
     his.accelerations.update(gain >= least_gain, gain < least_gain / 2);
     his.decelerations.update(-gain >= least_gain, -gain < least_gain / 2);
 
     double held = speed;
     for (auto each = speeds.rbegin(); each != speeds.rend() && held > his.top_speed; ++each) {
-      held = std::min(held, each->second);
-      if (each->first <= now - top_speed_hold) his.top_speed = std::max(his.top_speed, held);
+      held = std::min(held, each->measured);
+      if (each->time <= now - top_speed_hold) his.top_speed = std::max(his.top_speed, held);
     }
   }
 

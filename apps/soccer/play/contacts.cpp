@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "apps/soccer/tracking/path_fits.hpp"
+
 namespace cep::soccer {
 namespace {
 
@@ -20,6 +22,8 @@ constexpr double touch_reach = 1.5;
 /// A smaller change is a touch only at a player's feet.
 constexpr double least_change = 2;
 constexpr double soft_touch_reach = 0.8;
+/// A ball that got further than this while it was hidden has jumped.
+constexpr double fastest_hidden = 35;
 constexpr double touch_height = 2.6;
 constexpr double control_reach = 1;
 constexpr duration control_time = 400ms;
@@ -74,7 +78,8 @@ std::optional<moment> contact_finder::next(bool is_last) {
   moment ready = window_[next_];
   ready.seen.players = std::move(players);
   find_contact(ready, is_sharpest_change(next_));
-  for (++next_; next_ > 1 && window_.front().seen.time < now - velocity_span; --next_, --measured_) {
+  for (++next_; next_ > 1 && window_.front().seen.time < now - velocity_span;
+       --next_, --measured_) {
     window_.pop_front();
   }
   return ready;
@@ -96,11 +101,21 @@ std::optional<ball_velocity> contact_finder::velocity(std::size_t index, int dir
   line_fit ground;
   line_fit height;
   duration span{};
+  point last;
+  bool was_hidden = false;
   // An index below 0 wraps around, and so ends the loop too.
   for (; index < window_.size(); index += static_cast<std::size_t>(direction)) {
     const frame& other = window_[index].seen;
     const duration apart = std::chrono::abs(other.time - now);
-    if (!other.ball || apart > (ground.count() < 2 ? ball_absence : velocity_span)) break;
+    if (apart > (ground.count() < 2 && !was_hidden ? ball_absence : velocity_span)) break;
+    if (!other.ball) {
+      if (ground.count() == 0) break;
+      was_hidden = true;
+      continue;
+    }
+    const double metres = norm(other.ball->at - std::exchange(last, other.ball->at));
+    if (std::exchange(was_hidden, false) && metres > fastest_hidden * in_seconds(apart - span))
+      break;
     ground.add(in_seconds(other.time - now), other.ball->at);
     height.add(in_seconds(other.time - now), {other.ball->height});
     span = apart;
@@ -128,7 +143,10 @@ void contact_finder::find_contact(moment& now, bool has_changed) {
   const auto close = is_playable ? nearest_player(seen, control_reach) : std::nullopt;
   const auto id = close ? std::optional(close->id) : std::nullopt;
   if (std::exchange(near_, id) != id) near_since_ = seen.time;
-  if (has_changed && is_playable) { now.contact = nearest_player(seen, change_in(now) < clear_change ? soft_touch_reach : touch_reach); }
+  if (has_changed && is_playable) {
+    now.contact =
+        nearest_player(seen, change_in(now) < clear_change ? soft_touch_reach : touch_reach);
+  }
   now.is_touch = now.contact.has_value();
   if (!now.is_touch && close && seen.time >= near_since_ + control_time) now.contact = close;
 }

@@ -34,6 +34,12 @@ constexpr double goal_area = 20;
 constexpr duration celebration = 10s;
 /// A ball this far inside the frame of the goal is in, however play goes on.
 constexpr double well_inside = 0.3;
+/// Tracking that has never had the ball so high has no heights, whatever it writes for them.
+constexpr double off_the_ground = 0.5;
+/// No goal kick is taken from so near the goal line.
+constexpr double goal_mouth = 1.5;
+/// A period or a clip may end so many seconds before the ball crosses a line.
+constexpr double last_flight = 0.1;
 
 std::int64_t end_of(point at) { return at.x < 0 ? -1 : 1; }
 
@@ -77,6 +83,8 @@ void stoppage_watch::follow_ball(const moment& now) {
   if (!now.seen.ball) return;
   const ball_sighting ball{now.seen.time, *now.seen.ball};
   const auto before = std::exchange(last_ball_, ball);
+  last_velocity_ = now.before.value_or(ball_velocity{}).ground;
+  has_heights_ = has_heights_ || ball.place.height > off_the_ground;
   const double beyond = pitch_.beyond(ball.place.at);
   if (beyond <= 0) {
     crossing_.reset();
@@ -94,7 +102,7 @@ void stoppage_watch::follow_ball(const moment& now) {
   // The spot follows a ball that is settling, so that it does not end up at the edge.
   const double settling = before ? std::min(in_seconds(ball.time - before->time), 1.0) : 0;
   rest_.place.at = rest_.place.at + (ball.place.at - rest_.place.at) * settling;
-  if (ball.time >= rest_.time + set_down) rested_at_ = ball.time;
+  if (ball.time >= rest_.time + set_down) rested_ = {ball.time, rest_.place};
 }
 
 void stoppage_watch::watch_play(const moment& now) {
@@ -133,7 +141,7 @@ bool stoppage_watch::is_restart(const moment& now, stoppage& current) {
   const frame& seen = now.seen;
   if (!seen.ball || pitch_.beyond(seen.ball->at) > 1) return false;
   const point at = seen.ball->at;
-  const bool was_placed = now.has_appeared || rested_at_ >= seen.time - 400ms;
+  const bool was_placed = now.has_appeared || rested_.time >= seen.time - 400ms;
   if (was_placed && norm(at) < centre_spot_radius) settle(current, at, seen.time);
 
   if (now.contact && last_contact_ && now.contact->id != last_contact_->id &&
@@ -141,11 +149,16 @@ bool stoppage_watch::is_restart(const moment& now, stoppage& current) {
     ++current.long_balls;
   }
   const auto [left_at, height] = current.place;
-  const bool is_sure_goal = current.goal_at != 0 && !current.is_settled &&
+  const bool may_be_goal = current.goal_at != 0 && !current.is_settled;
+  const bool is_sure_goal = may_be_goal && has_heights_ &&
                             std::abs(left_at.y) < half_goal_width - well_inside &&
                             height < goal_height - well_inside;
   const double speed = now.after ? norm(now.after->ground) : 0;
-  const bool is_kicked = speed >= restart_speed && was_placed && (now.is_touch || !now.has_appeared);
+  const point from = now.has_appeared ? at : rested_.place.at;
+  const bool is_from_the_net =
+      may_be_goal && std::abs(from.y) < 2 * half_goal_width && pitch_.beyond(from) > -goal_mouth;
+  const bool is_kicked = speed >= restart_speed && was_placed && !is_from_the_net &&
+                         (now.is_touch || !now.has_appeared);
   if (is_sure_goal) {
     if (current.long_balls <= long_balls_of_play) return false;
     return current.is_settled = true;
@@ -156,7 +169,7 @@ bool stoppage_watch::is_restart(const moment& now, stoppage& current) {
     if (seen.status == ball_status::alive && current.goal_at == 0) return !crossing_;
     return !is_goal_line(left_at) && (is_throw_in(now) || (now.has_appeared && !crossing_));
   }
-  const bool is_moved_off = rested_at_ < seen.time && was_placed && speed >= restart_speed / 2;
+  const bool is_moved_off = rested_.time < seen.time && was_placed && speed >= restart_speed / 2;
   return now.has_appeared || is_moved_off;
 }
 
@@ -183,7 +196,12 @@ void stoppage_watch::settle(stoppage& current, std::optional<point> restart, tim
 }
 
 void stoppage_watch::finish() {
-  if (is_in_play_ && last_ball_) stop(last_ball_->time);
+  if (is_in_play_ && last_ball_) {
+    ball_sighting soon = *last_ball_;
+    soon.place.at = soon.place.at + last_velocity_ * last_flight;
+    if (!crossing_ && pitch_.beyond(soon.place.at) >= 0) crossing_ = soon;
+    stop(soon.time);
+  }
   if (latest_) latest_->is_settled = true;
 }
 

@@ -47,8 +47,8 @@ class stoppage_watch {
   bool sees_ball(timestamp now) const;
 
   auto fields() {
-    return std::tie(is_in_play_, latest_, last_ball_, crossing_, rest_, rested_at_, last_contact_,
-                    status_);
+    return std::tie(is_in_play_, latest_, last_ball_, crossing_, rest_, rested_, last_velocity_,
+                    has_heights_, last_contact_, status_);
   }
 
  private:
@@ -69,8 +69,10 @@ class stoppage_watch {
   std::optional<ball_sighting> last_ball_;
   std::optional<ball_sighting> crossing_;
   ball_sighting rest_;
-  /// When it was last known to be lying still.
-  timestamp rested_at_ = start_of_time;
+  /// When and where it was last known to be lying still.
+  ball_sighting rested_{start_of_time};
+  point last_velocity_;
+  bool has_heights_ = false;
   std::optional<player_place> last_contact_;
   ball_status status_ = ball_status::unknown;
 };

@@ -196,7 +196,7 @@ std::string pass_network(const match_figures& figures, std::size_t side) {
     marks += fmt::format(R"(<g class="node"><title>{0}</title><circle cx="{1:.1f}" cy="{2:.1f}" )"
                          R"(r="{3:.1f}"/><text x="{1:.1f}" y="{2:.1f}">{4}</text></g>)",
                          escaped(his->full_name()), at.x, -at.y, 2.2 + 1.2 * share,
-                         escaped(his->who.shirt));
+                         escaped(his->badge()));
   }
   return on_pitch(figures.pitch, "Passes between the players of " + figures.team(side).name, "",
                   marks);

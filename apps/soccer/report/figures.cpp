@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <cep/document.hpp>
 #include <fmt/core.h>
 
 namespace cep::soccer {
@@ -170,6 +171,20 @@ std::string player_report::full_name() const {
   return who.name.empty() || who.shirt.empty() ? name() : who.shirt + " " + who.name;
 }
 
+std::string player_report::badge() const {
+  if (!who.shirt.empty()) return who.shirt;
+  const std::string whole = name();
+  const std::string word = whole.substr(whole.find_last_of(" _") + 1);
+  // Providers' ids differ at their ends.
+  if (word.size() > 2 && parse_bigint(word.substr(word.size() - 2)))
+    return word.substr(word.size() - 2);
+  std::size_t length = 0;
+  for (int taken = 0; taken < 2 && length < word.size(); ++taken) {
+    length += character_length(std::string_view(word).substr(length));
+  }
+  return word.substr(0, length);
+}
+
 void match_figures::describe(const match& game) {
   team_names = game.team_names;
   for (const player& each : game.players) {
@@ -228,9 +243,7 @@ std::vector<const player_report*> match_figures::squad(std::size_t side) const {
   for (const auto& [id, his] : players) {
     if (his.has_played && his.who.side == side) members.push_back(&his);
   }
-  std::ranges::stable_sort(members, {}, [](const player_report* his) {
-    return parse_bigint(his->who.shirt).value_or(INT64_MAX);
-  });
+  std::ranges::stable_sort(members, {}, &player_report::shirt_number);
   return members;
 }
 

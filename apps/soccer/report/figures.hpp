@@ -85,6 +85,10 @@ struct player_report {
   /// "Player 7", "home_7" or the name that he was given; and that after his shirt, if he has both.
   std::string name() const;
   std::string full_name() const;
+  /// What stands for him on a pitch: his shirt, or else two characters of his name.
+  std::string badge() const;
+  /// Players are listed in the order of this.
+  std::int64_t shirt_number() const { return parse_bigint(who.shirt).value_or(INT64_MAX); }
 };
 
 struct shot_report {

@@ -121,7 +121,7 @@ class page_writer {
       return;
     }
     page_ +=
-        R"(<table id="shots"><thead><tr><th>Time</th><th class="words">Team</th>)"
+        R"(<div class="scrolls"><table id="shots"><thead><tr><th>Time</th><th class="words">Team</th>)"
         R"(<th class="words">Player</th><th>km/h</th><th>xG</th><th>Outcome</th></tr></thead>)";
     for (const shot_report& shot : found_.attempts) {
       page_ += fmt::format(
@@ -130,7 +130,7 @@ class page_writer {
           shot.side, escaped(shot.outcome), clock_at(shot.ts), team_name(shot.side), shooter(shot),
           table_cells(whole_number(shot.kmh), xg_text(shot.xg), escaped(shot.outcome_in_words())));
     }
-    page_ += "\n</table>\n</section>\n";
+    page_ += "\n</table></div>\n</section>\n";
   }
 
   void write_passes() {

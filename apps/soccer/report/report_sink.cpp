@@ -1,4 +1,5 @@
-// Gathers the figures of the match from streams of results, and writes the page at the end.
+// Gathers the figures of the match from streams of results, and writes the page as each period
+// ends.
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -93,18 +94,18 @@ class report_sink final : public stage {
 
   void on_batch(std::size_t input, const batch& rows, emitter& /*out*/) override {
     if (!is_shown_) show();
-    const std::lock_guard lock(state_->mutex);
-    for (const row_index row : rows.rows()) {
-      state_->figures.take(stream_record(indexes_[input], rows, row));
+    bool ends_period = false;
+    for (const std::lock_guard lock(state_->mutex); const row_index row : rows.rows()) {
+      const stream_record record(indexes_[input], rows, row);
+      state_->figures.take(record);
+      ends_period = ends_period || record.text("query") == "territory";
     }
+    // A pipe can take only one page.
+    std::error_code unknown;
+    if (ends_period && !std::filesystem::is_other(plan_->path, unknown)) write_page();
   }
 
-  void on_end(timestamp /*last*/, emitter& /*out*/) override {
-    if (plan_->path.empty()) return;
-    std::ofstream page(plan_->path, std::ios::binary);
-    page << html_report(state_->figures, plan_->title) << std::flush;
-    if (!page) throw run_error(cannot_write(plan_->path));
-  }
+  void on_end(timestamp /*last*/, emitter& /*out*/) override { write_page(); }
 
   void save(state_writer& out) const override { save_state(out.shared(), state_->figures); }
 
@@ -117,6 +118,13 @@ class report_sink final : public stage {
   }
 
  private:
+  void write_page() const {
+    if (plan_->path.empty()) return;
+    std::ofstream page(plan_->path, std::ios::binary);
+    page << html_report(state_->figures, plan_->title) << std::flush;
+    if (!page) throw run_error(cannot_write(plan_->path));
+  }
+
   void show() {
     shown_->show(state_);
     is_shown_ = true;
@@ -152,11 +160,12 @@ stage_plan plan_report(const stage_setup& setup,
 }  // namespace
 
 stage_type report_type(const std::shared_ptr<latest<report_state>>& shown) {
-  return {std::string(report_type_name),
-          "Gathers a match's figures for the live view, and writes them as a page at the end.",
-          {{"path", setting_type::path, "The HTML file."},
-           {"title", setting_type::text, "The line above the score.", std::string("Match report")}},
-          [shown](const stage_setup& setup) { return plan_report(setup, shown); }};
+  return {
+      std::string(report_type_name),
+      "Gathers a match's figures for the live view, and writes them as a page after each period.",
+      {{"path", setting_type::path, "The HTML file."},
+       {"title", setting_type::text, "The line above the score.", std::string("Match report")}},
+      [shown](const stage_setup& setup) { return plan_report(setup, shown); }};
 }
 
 }  // namespace cep::soccer

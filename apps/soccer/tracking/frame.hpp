@@ -40,32 +40,6 @@ inline std::int64_t in_picos(timestamp time) { return to_nanos(time) * 1000; }
 /// The number with no more decimals than `scale` has zeros.
 inline double rounded_to(double number, double scale) { return std::round(number * scale) / scale; }
 
-/// The straight line that fits some places best, by least squares.
-class line_fit {
- public:
-  void add(double seconds, point at) {
-    count_ += 1;
-    times_ += seconds;
-    squares_ += seconds * seconds;
-    places_ = places_ + at;
-    products_ = products_ + at * seconds;
-  }
-
-  double count() const { return count_; }
-  /// These need places at two times. `origin` is the place at time 0.
-  point velocity() const {
-    return (products_ * count_ - places_ * times_) * (1 / (squares_ * count_ - times_ * times_));
-  }
-  point origin() const { return (places_ - velocity() * times_) * (1 / count_); }
-
- private:
-  double count_ = 0;
-  double times_ = 0;
-  double squares_ = 0;
-  point places_;
-  point products_;
-};
-
 struct pitch_size {
   double length = 105;
   double width = 68;

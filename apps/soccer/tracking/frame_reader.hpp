@@ -72,11 +72,11 @@ struct reader_plan {
   column_mask columns;
 };
 
-/// Each throws user_error if the input lacks a column. The first two give nothing for an input of
-/// another form.
-std::optional<reader_plan> plan_long_reader(const stage_input& input);
-std::optional<reader_plan> plan_wide_reader(const stage_input& input,
-                                            std::optional<double> rate_hz);
+/// Whether these columns are meant as the long or the wide form, even if some are missing.
+bool is_tracking_table(const schema& columns);
+
+/// Each throws user_error if the input lacks a column.
+reader_plan plan_table_reader(const stage_input& input, std::optional<double> rate_hz);
 reader_plan plan_provider_reader(const stage_input& input, const venue& place, double rate_hz);
 reader_plan plan_sensor_reader(const stage_input& input, const venue& place, bool needs_speeds);
 

@@ -14,6 +14,8 @@ using xml = boost::property_tree::ptree;
 constexpr std::array<std::string_view, 4> epts_period_names = {
     "first_half", "second_half", "first_extra_half", "second_extra_half"};
 constexpr int deepest_register = 8;
+/// The number of the period of penalties after a draw, whose goals are no part of the score.
+constexpr std::int64_t tracab_shoot_out = 5;
 
 std::string text_at(const xml& node, const std::string& path) { return node.get(path, ""); }
 std::string attribute(const xml& node, const std::string& name) {
@@ -44,7 +46,7 @@ void add_period(tracking_metadata& facts, std::int64_t number, const std::string
   const std::int64_t last = parse_bigint(last_text).value_or(0);
   // Periods that were not played are listed as 0 to 0.
   if (!first || (*first == 0 && last == 0)) return;
-  facts.periods[number] = {*first, last > *first ? last : INT64_MAX};
+  facts.periods[number] = {*first, last > *first ? last : frame_range::open};
 }
 
 tracking_metadata read_tracab(const xml& root) {
@@ -58,8 +60,9 @@ tracking_metadata read_tracab(const xml& root) {
   read(facts.pitch.length, "fPitchXSizeMeters");
   read(facts.pitch.width, "fPitchYSizeMeters");
   for (const xml* each : elements(root, "match", "period")) {
-    add_period(facts, parse_bigint(attribute(*each, "iId")).value_or(1),
-               attribute(*each, "iStartFrame"), attribute(*each, "iEndFrame"));
+    const std::int64_t number = parse_bigint(attribute(*each, "iId")).value_or(1);
+    if (number == tracab_shoot_out) continue;
+    add_period(facts, number, attribute(*each, "iStartFrame"), attribute(*each, "iEndFrame"));
   }
   for (std::size_t side = 0; side < 2; ++side) {
     const std::string team = side == 0 ? "HomeTeam" : "AwayTeam";

@@ -30,6 +30,9 @@ struct epts_register {
 
 /// Both ends are included.
 struct frame_range {
+  /// The `last` of a period that had not ended when the file was written.
+  static constexpr std::int64_t open = INT64_MAX;
+
   std::int64_t first = 0;
   std::int64_t last = 0;
 };
@@ -40,7 +43,7 @@ struct tracking_metadata {
   std::array<std::string, 2> team_names;
   /// Their ids are not set.
   std::vector<squad_member> players;
-  /// By number. A period that has not ended has no last frame but the highest number.
+  /// By number.
   std::map<std::int64_t, frame_range> periods;
   /// For EPTS, the layout of a line from each frame on. Empty for Tracab.
   std::map<std::int64_t, epts_register> layouts;

@@ -1,20 +1,20 @@
 // Makes one stream of smooth positions of any form of input, and says who plays, when, and which
 // way.
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
-#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include "apps/soccer/fields.hpp"
 #include "apps/soccer/planning.hpp"
 #include "apps/soccer/ticks.hpp"
+#include "apps/soccer/tracking/doubts.hpp"
 #include "apps/soccer/tracking/ends.hpp"
 #include "apps/soccer/tracking/frame_reader.hpp"
 #include "apps/soccer/tracking/input_check.hpp"
 #include "apps/soccer/tracking/position_stream.hpp"
 #include "apps/soccer/tracking/smoother.hpp"
+#include "apps/soccer/tracking/squad.hpp"
 
 namespace cep::soccer {
 namespace {
@@ -38,8 +38,9 @@ const schema squad_columns = {{"query", text},   {"ts"},         {"player_id"}, 
 const schema jump_columns = {
     {"query", text}, {"ts"}, {"player", text}, {"distance", data_type::real}};
 
-constexpr std::size_t most_players = 1000;
 constexpr std::uint64_t faults_shown = 5;
+/// A feed's user hears of doubts after so many frames, and not only at the end.
+constexpr std::uint64_t frames_until_warning = 1500;
 constexpr duration shortest_frame = 4ms;
 /// Picoseconds hold some 100 days, so a clock that starts later than this counts from its start.
 constexpr duration longest_match = 1000h;
@@ -102,21 +103,17 @@ class positions_stage final : public stage, frame_intake {
     flush(out);
   }
 
-  /// The rows have the match's own time, whatever the input's event time is.
+  /// The rows have the match's own time, whatever the input's event time is. Between periods it is
+  /// past the end of the last, whose results would otherwise wait for the next kick-off.
   position frontier(std::size_t /*output*/, position /*input*/) const override {
-    return {emitted_};
+    return {period_ ? emitted_ : emitted_ + 1ns};
   }
 
   void save(state_writer& out) const override { save_state(out.shared(), *this); }
-  void load(decoder& entry) override {
-    load_state(entry, *this);
-    for (std::size_t index = 0; index < squad_.size(); ++index) {
-      indexes_.at(squad_[index].side).emplace(squad_[index].label, index);
-    }
-  }
+  void load(decoder& entry) override { load_state(entry, *this); }
   auto fields() {
-    return std::tie(*reader_, squad_, announced_, check_, smoother_, period_, ended_, offset_,
-                    last_, emitted_, counts_);
+    return std::tie(*reader_, squad_, announced_, check_, doubts_, smoother_, period_, ended_,
+                    offset_, last_, emitted_, counts_);
   }
 
   std::size_t state_bytes() const override { return smoother_.memory_bytes(); }
@@ -129,39 +126,15 @@ class positions_stage final : public stage, frame_intake {
     note(counts_.between_periods, "row", " outside the periods");
     note(counts_.player_jumps, "impossible jump", " of players");
     note(counts_.ball_jumps, "impossible jump", " of the ball");
+    for (std::string& doubt : doubts()) result.notes.push_back(std::move(doubt));
     return result;
   }
 
  private:
-  struct label_hash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
+  std::vector<std::string> doubts() const { return doubts_.doubts(game_ == nullptr); }
 
   std::size_t enrol(std::size_t side, std::string_view label) override {
-    if (const auto found = indexes_[side].find(label); found != indexes_[side].end()) {
-      return found->second;
-    }
-    if (squad_.size() == most_players) {
-      throw run_error(
-          fmt::format("the input names over {} players; each has to keep one name", most_players));
-    }
-    squad_.push_back(describe(side, std::string(label)));
-    return indexes_[side][std::string(label)] = squad_.size() - 1;
-  }
-
-  squad_member describe(std::size_t side, const std::string& label) const {
-    if (game_ != nullptr) {
-      const player& who = game_->players[game_->player_index(std::stoll(label))];
-      return {who.id, side, label, who.name, label};
-    }
-    squad_member who{0, side, label, "", label.substr(label.find_last_not_of("0123456789") + 1)};
-    if (who.shirt.size() > 3) who.shirt.clear();
-    if (const auto& facts = chosen_->place.metadata) {
-      const auto listed = std::ranges::find(facts->players, label, &squad_member::label);
-      if (listed != facts->players.end() && listed->side == side) who = *listed;
-    }
-    who.id = static_cast<std::int64_t>(squad_.size()) + 1;
-    return who;
+    return squad_.enrol(side, label, chosen_->place);
   }
 
   void reject(const std::string& reason) override {
@@ -190,7 +163,7 @@ class positions_stage final : public stage, frame_intake {
       if (rows > 0) count_fault(counts_.late, rows, "late: its time does not follow on");
       return;
     }
-    if (seen.period == unnamed_period) seen.period = inferred_period(seen);
+    if (has_no_known_end(seen.period)) seen.period = std::max(seen.period, inferred_period(seen));
     std::optional<duration> step;
     if (period_ && period_->number == seen.period) step = seen.time - last_;
     if (!step) end_period(seen.time);
@@ -208,7 +181,8 @@ class positions_stage final : public stage, frame_intake {
   /// A clock that starts again with a period is made to run on. False for a frame that is late.
   bool put_on_clock(frame& seen) {
     const bool is_first = last_ == start_of_time;
-    if (game_ != nullptr) return is_first || seen.time >= last_ + shortest_frame;
+    const timestamp earliest = std::max(last_ + shortest_frame, emitted_ + 1ns);
+    if (game_ != nullptr) return seen.time >= earliest;
     const duration given = seen.time.time_since_epoch();
     if (is_first && std::chrono::abs(given) > longest_match) offset_ = -given;
     if (!is_first && seen.period > period_.value_or(ended_).number &&
@@ -217,14 +191,22 @@ class positions_stage final : public stage, frame_intake {
     }
     seen.time += offset_;
     if (std::chrono::abs(seen.time.time_since_epoch()) > 2 * longest_match) return false;
-    return is_first || seen.time >= std::max(last_ + shortest_frame, emitted_);
+    return seen.time >= earliest;
+  }
+
+  /// The metadata of a match that goes on does not say where its period will end.
+  bool has_no_known_end(std::int64_t period) const {
+    const auto& facts = chosen_->place.metadata;
+    return period == unnamed_period || (facts && facts->periods.contains(period) &&
+                                        facts->periods.at(period).last == frame_range::open);
   }
 
   std::int64_t inferred_period(const frame& seen) const {
     if (!period_) return ended_.number + 1;
     const ends_watch& ends = period_->ends;
-    const bool is_next = ends.are_changed(seen) && (smoother_.is_another_scene(seen) ||
-                                                    ends.changed_for(seen) > change_of_ends);
+    const bool is_next = ends.are_changed(seen) &&
+                         (ends.kick_off_from_other_ends(seen) || smoother_.is_another_scene(seen) ||
+                          ends.changed_for(seen) > change_of_ends);
     return period_->number + (is_next ? 1 : 0);
   }
 
@@ -269,8 +251,10 @@ class positions_stage final : public stage, frame_intake {
 
   void add_smooth_frames(bool is_last) {
     while (const auto ready = smoother_.next(is_last)) {
-      add_position_rows(position_rows_, *ready, squad_);
+      add_position_rows(position_rows_, *ready, squad_.members());
       emitted_ = ready->time;
+      doubts_.add(*ready);
+      if (doubts_.frames() == frames_until_warning) std::ranges::for_each(doubts(), warn_);
     }
   }
 
@@ -280,8 +264,8 @@ class positions_stage final : public stage, frame_intake {
   }
 
   void announce_players() {
-    for (; announced_ < squad_.size(); ++announced_) {
-      const squad_member& who = squad_[announced_];
+    for (; announced_ < squad_.members().size(); ++announced_) {
+      const squad_member& who = squad_.members()[announced_];
       squad_rows_.add_row({last_}, "player", in_picos(last_), who.id, who.label, team_ids[who.side],
                           who.name, who.shirt);
     }
@@ -290,11 +274,12 @@ class positions_stage final : public stage, frame_intake {
   void add_jump_row(const jump& found) {
     ++(found.player ? counts_.player_jumps : counts_.ball_jumps);
     jump_rows_.add_row({last_}, "jump", in_picos(last_),
-                       found.player ? squad_[*found.player].label : "ball",
+                       found.player ? squad_.members()[*found.player].label : "ball",
                        rounded_to(found.metres, 100));
   }
 
   void check_whole_input() const {
+    if (counts_.rows == 0) throw run_error("the input has no rows that could be read");
     if (counts_.rejected * 4 > counts_.rows) {
       throw run_error(fmt::format("{} of the {} rows were rejected, so the input is not analysed",
                                   counts_.rejected, counts_.rows));
@@ -323,11 +308,10 @@ class positions_stage final : public stage, frame_intake {
   std::function<void(const std::string&)> warn_;
   bool is_strict_;
 
-  std::vector<squad_member> squad_;
-  /// Into the squad, by side and label.
-  std::array<std::unordered_map<std::string, std::size_t, label_hash, std::equal_to<>>, 2> indexes_;
+  squad_list squad_;
   std::size_t announced_ = 0;
   input_check check_;
+  doubt_watch doubts_;
   smoother smoother_;
   std::optional<open_period> period_;
   /// The latest that has ended. Its number is 0 if none has.
@@ -345,20 +329,6 @@ class positions_stage final : public stage, frame_intake {
   batch_builder squad_rows_{squad_columns};
   batch_builder jump_rows_{jump_columns};
 };
-
-reader_plan plan_optical_reader(const stage_input& input, const venue& place,
-                                std::optional<double> rate_hz) {
-  if (auto plan = plan_long_reader(input)) return *plan;
-  if (auto plan = plan_wide_reader(input, rate_hz)) return *plan;
-  if (place.metadata) return plan_provider_reader(input, place, rate_hz.value_or(0));
-  throw user_error(
-      in_quotes(input.name) + " is in no known form of tracking data: its columns are " +
-          printable(absl::StrJoin(column_names(input.columns), ", "), 80),
-      {},
-      "the long form has time,object,team,x,y and the wide form ball_x, home_7_x and so on; "
-      "Tracab and EPTS need --metadata with their XML, and sensor rows from a pipe with their "
-      "match file");
-}
 
 positions_settings positions_settings_of(const stage_setup& setup) {
   require_inputs(setup, 1, "one input, of sensor rows or of optical tracking");
@@ -382,7 +352,10 @@ positions_settings positions_settings_of(const stage_setup& setup) {
                      values.where("frame_rate"));
   }
   chosen.rate_hz = rate_hz.value_or(0);
-  chosen.reader = plan_optical_reader(setup.inputs[0], chosen.place, rate_hz);
+  const stage_input& input = setup.inputs[0];
+  chosen.reader = chosen.place.metadata && !is_tracking_table(input.columns)
+                      ? plan_provider_reader(input, chosen.place, chosen.rate_hz)
+                      : plan_table_reader(input, rate_hz);
   if (values.has("home_attacks")) {
     chosen.home_attacks = values.get<std::string>("home_attacks") == "right" ? 1 : -1;
   }
@@ -421,8 +394,9 @@ stage_type positions_type() {
                      .choices = {"left", "right"}});
   accepts.push_back({"needs_speeds", setting_type::boolean,
                      "Whether sensor rows that have no speeds fail the run.", false});
+  // A feed whose first coordinates are whole has NUMBER columns, which must keep their fractions.
   return {"soccer.positions", "Makes smooth positions of sensor rows or of optical tracking.",
-          std::move(accepts), plan_positions};
+          std::move(accepts), plan_positions, /*takes_any_type=*/true};
 }
 
 }  // namespace cep::soccer

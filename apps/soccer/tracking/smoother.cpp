@@ -18,10 +18,16 @@ constexpr double fastest_ball = 60;
 constexpr double ball_error = 0.5;
 
 /// A place is fitted to those up to so many seconds before and after it. Smoothing cuts corners,
-/// and noise adds distance, so the reach grows with the noise.
-constexpr double least_reach = 0.13;
-constexpr double reach_per_metre_of_noise = 2;
-constexpr duration most_reach = 400ms;
+/// and noise adds distance, so the reach grows with the noise; and faster, the fewer frames there
+/// are to average it over.
+constexpr double least_reach = 0.21;
+constexpr double reach_per_metre_of_noise = 2.2;
+constexpr double usual_frame_seconds = 0.04;
+constexpr duration most_reach = 600ms;
+/// A line smooths as much as a cubic does with this share of its reach.
+constexpr double line_reach = 0.65;
+/// Two frames are a pair if they are so nearly equally far from the one between them.
+constexpr duration pair_tolerance = 10ms;
 
 /// In metres, until some steps have shown it.
 constexpr double assumed_noise = 0.1;
@@ -109,7 +115,13 @@ std::optional<frame> smoother::next(bool is_last) {
   const timestamp now = window_[next_].seen.time;
   if (!is_last && window_.back().seen.time < now + most_reach) return std::nullopt;
   frame ready = std::move(window_[next_].seen);
-  for (player_place& each : ready.players) smooth(each, now);
+  pair_frames();
+  const double spacing = pairs_.empty() ? usual_frame_seconds : pairs_[0].seconds;
+  const double per_metre = reach_per_metre_of_noise * std::sqrt(spacing / usual_frame_seconds);
+  for (player_place& each : ready.players) {
+    const double reach = least_reach + per_metre * runners_[each.id].noise();
+    smooth(each, std::min(reach, in_seconds(most_reach)));
+  }
   ++next_;
   // Old frames go many at a time, so that the rest are seldom moved.
   if (const std::size_t old = next_ / 2; old > 16 && window_[old].seen.time < now - most_reach) {
@@ -119,28 +131,71 @@ std::optional<frame> smoother::next(bool is_last) {
   return ready;
 }
 
-void smoother::smooth(player_place& place, timestamp now) const {
-  const double reach = std::min(least_reach + reach_per_metre_of_noise * runners_[place.id].noise(),
-                                in_seconds(most_reach));
-  const std::uint64_t stretch = window_[next_].samples[place.id].stretch;
+void smoother::pair_frames() {
+  pairs_.clear();
+  const timestamp now = window_[next_].seen.time;
+  // An index below 0 wraps around, and so ends the loop too.
+  for (std::size_t before = next_ - 1, after = next_ + 1;
+       std::max(before, after) < window_.size();) {
+    const duration back = now - window_[before].seen.time;
+    const duration ahead = window_[after].seen.time - now;
+    if (std::max(back, ahead) > most_reach) return;
+    if (std::chrono::abs(ahead - back) <= pair_tolerance) {
+      pairs_.push_back({before--, after++, in_seconds(back + ahead) / 2});
+    } else if (back < ahead) {
+      --before;
+    } else {
+      ++after;
+    }
+  }
+}
+
+const point* smoother::place_in(std::size_t index, std::size_t player) const {
+  const std::vector<sample>& samples = window_[index].samples;
+  const std::uint64_t stretch = window_[next_].samples[player].stretch;
+  return player < samples.size() && samples[player].stretch == stretch ? &samples[player].at
+                                                                       : nullptr;
+}
+
+void smoother::smooth(player_place& place, double reach) const {
+  const auto take = [&](const auto& fit) {
+    place.at = fit.origin();
+    // Noise adds to a speed whichever way it points, so its share is taken out.
+    const double excess = runners_[place.id].variance * fit.velocity_variance();
+    const point velocity = fit.velocity();
+    const double speed = std::sqrt(std::max(dot(velocity, velocity) - excess, 0.0));
+    if (speed <= fastest_run) place.speed = speed;
+  };
+  cubic_fit cubic(place.at);
+  double reached = 0;
+  for (const auto& [before, after, seconds] : pairs_) {
+    if (seconds > reach) break;
+    const point* from = place_in(before, place.id);
+    const point* to = place_in(after, place.id);
+    if (from == nullptr || to == nullptr) continue;
+    cubic.add(seconds, *from, *to);
+    reached = seconds;
+  }
+  if (cubic.count() >= 5 && reached >= reach * line_reach) return take(cubic);
+  // Near the end of a stretch, or with few frames, a cubic would follow the noise.
+  const line_fit line = fit_line(place, reach * line_reach);
+  if (line.count() >= 3) take(line);
+}
+
+line_fit smoother::fit_line(const player_place& place, double reach) const {
   line_fit fit;
   fit.add(0, place.at);
   const auto add = [&](std::size_t index, bool is_neighbour) {
-    const held_frame& other = window_[index];
-    const double seconds = in_seconds(other.seen.time - now);
+    const double seconds = in_seconds(window_[index].seen.time - window_[next_].seen.time);
     if (std::abs(seconds) > reach && !is_neighbour) return false;
-    if (place.id < other.samples.size() && other.samples[place.id].stretch == stretch) {
-      fit.add(seconds, other.samples[place.id].at);
-    }
+    if (const point* at = place_in(index, place.id)) fit.add(seconds, *at);
     return true;
   };
   for (std::size_t index = next_; index > 0 && add(index - 1, index == next_);) --index;
   for (std::size_t index = next_ + 1; index < window_.size() && add(index, index == next_ + 1);) {
     ++index;
   }
-  if (fit.count() < 3) return;
-  place.at = fit.origin();
-  if (const double speed = norm(fit.velocity()); speed <= fastest_run) place.speed = speed;
+  return fit;
 }
 
 void smoother::start_again() {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "apps/soccer/tracking/frame.hpp"
+#include "apps/soccer/tracking/path_fits.hpp"
 
 namespace cep::soccer {
 
@@ -53,6 +54,13 @@ class smoother {
     auto fields() { return std::tie(seen, samples); }
   };
 
+  /// Two frames of the window, so many seconds before and after the next one.
+  struct frame_pair {
+    std::size_t before = 0;
+    std::size_t after = 0;
+    double seconds = 0;
+  };
+
   struct runner {
     /// His last place as it was given, and the step that led to it if that was no jump.
     timestamp time = start_of_time;
@@ -77,7 +85,12 @@ class smoother {
 
   bool follow(const player_place& seen, timestamp now, std::vector<jump>& jumps);
   void follow_ball(frame& seen, std::vector<jump>& jumps);
-  void smooth(player_place& place, timestamp now) const;
+  void pair_frames();
+  /// Null unless that frame has him, in the same stretch as the next frame does.
+  const point* place_in(std::size_t index, std::size_t player) const;
+  /// Each `reach` is in seconds.
+  void smooth(player_place& place, double reach) const;
+  line_fit fit_line(const player_place& place, double reach) const;
 
   pitch_size pitch_;
   std::vector<runner> runners_;
@@ -86,6 +99,8 @@ class smoother {
   std::size_t next_ = 0;
   point last_ball_;
   timestamp last_ball_time_ = start_of_time;
+  /// Made afresh for each frame, the nearest first.
+  std::vector<frame_pair> pairs_;
 };
 
 }  // namespace cep::soccer

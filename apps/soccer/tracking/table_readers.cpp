@@ -4,11 +4,13 @@
 #include <utility>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include "apps/soccer/fields.hpp"
 #include "apps/soccer/planning.hpp"
 #include "apps/soccer/tracking/frame_reader.hpp"
+#include "apps/soccer/tracking/table_cells.hpp"
 
 namespace cep::soccer {
 namespace {
@@ -19,73 +21,6 @@ constexpr double usual_rate_hz = 25;
 /// Rows of the long form that are this close in time are of one frame.
 constexpr duration frame_tolerance = 2ms;
 constexpr std::int64_t most_periods = 99;
-
-/// Providers write a time as seconds, or as Python does: "0 days 00:01:02.04", "0:01:02.04".
-std::optional<double> parse_clock(std::string_view text) {
-  constexpr std::string_view no_days = "0 days ";
-  if (text.starts_with(no_days)) text.remove_prefix(no_days.size());
-  double seconds = 0;
-  while (!text.empty()) {
-    const auto number = parse_double(next_part(text, ':'));
-    if (!number) return std::nullopt;
-    seconds = seconds * 60 + *number;
-  }
-  return seconds;
-}
-
-/// A column that the table may lack. Its type is whatever the source inferred: that of a substitute
-/// is text, if the sample ended before he came on.
-class cells {
- public:
-  cells() = default;
-  cells(const schema& columns, std::initializer_list<std::string_view> names) {
-    for (const std::string_view name : names) {
-      if (!index_) index_ = find_column(columns, name);
-    }
-    if (index_) name_ = columns[*index_].name;
-  }
-
-  explicit operator bool() const { return index_.has_value(); }
-  void add_to(column_mask& mask) const {
-    if (index_) mask[*index_] = true;
-  }
-
-  /// `unmeasured` for an empty cell.
-  double number(const batch& rows, row_index row) const {
-    if (!index_) return unmeasured;
-    const column& values = rows.column_at(*index_);
-    if (values.is_null(row)) return unmeasured;
-    switch (values.type()) {
-      case data_type::real: return values.reals()[row];
-      case data_type::bigint: return static_cast<double>(values.integers()[row]);
-      case data_type::timestamp:
-      case data_type::interval: return in_seconds(duration(values.integers()[row]));
-      case data_type::varchar: return number_in(values.text(row));
-      default: throw bad_row(in_quotes(name_) + " is not a number");
-    }
-  }
-
-  /// Empty for an empty cell. It lasts until the next call.
-  std::string_view text(const batch& rows, row_index row) {
-    if (!index_ || rows.column_at(*index_).is_null(row)) return {};
-    const column& values = rows.column_at(*index_);
-    if (values.type() == data_type::varchar) return values.text(row);
-    if (values.type() == data_type::boolean) return values.booleans()[row] != 0 ? "true" : "false";
-    return spelled_ = fmt::format("{}", number(rows, row));
-  }
-
- private:
-  double number_in(std::string_view text) const {
-    if (text.empty() || text == "NA" || text == "None" || text == "null") return unmeasured;
-    if (const auto number = parse_clock(text)) return *number;
-    if (const auto number = parse_double(text, ',')) return *number;
-    throw bad_row(in_quotes(name_) + " is not a number: " + in_quotes(text));
-  }
-
-  std::optional<std::size_t> index_;
-  std::string name_;
-  std::string spelled_;
-};
 
 struct place_cells {
   place_cells(const schema& columns, const std::string& prefix)
@@ -290,17 +225,21 @@ timestamp time_of_seconds(double seconds) {
   return timestamp(std::chrono::microseconds(std::llrint(seconds * 1e6)));
 }
 
-std::optional<reader_plan> plan_long_reader(const stage_input& input) {
-  if (!find_column(input.columns, "object")) return std::nullopt;
-  return plan_of("long", input, long_reader(input));
+bool is_tracking_table(const schema& columns) {
+  return find_column(columns, "object") || find_column(columns, "ball_x") ||
+         !wide_players(columns).empty();
 }
 
-std::optional<reader_plan> plan_wide_reader(const stage_input& input,
-                                            std::optional<double> rate_hz) {
-  if (!find_column(input.columns, "ball_x") && wide_players(input.columns).empty()) {
-    return std::nullopt;
-  }
-  return plan_of("wide", input, wide_reader(input, rate_hz));
+reader_plan plan_table_reader(const stage_input& input, std::optional<double> rate_hz) {
+  if (find_column(input.columns, "object")) return plan_of("long", input, long_reader(input));
+  if (is_tracking_table(input.columns)) return plan_of("wide", input, wide_reader(input, rate_hz));
+  throw user_error(
+      in_quotes(input.name) + " is in no known form of tracking data: its columns are " +
+          printable(absl::StrJoin(column_names(input.columns), ", "), 80),
+      {},
+      "the long form has time,object,team,x,y and the wide form ball_x, home_7_x and so on; "
+      "Tracab and EPTS need --metadata with their XML; sensor rows have 13 columns, with speeds, "
+      "and from a pipe need --metadata with their match file");
 }
 
 }  // namespace cep::soccer

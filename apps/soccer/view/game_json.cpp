@@ -169,13 +169,19 @@ std::string game_as_json(game_state& state, const std::shared_ptr<report_state>&
     known.periods.clear();
     known.describe(game);
   }
+  std::vector<const player_report*> listed;
+  listed.reserve(known.players.size());
+  for (const auto& [id, his] : known.players) listed.push_back(&his);
+  std::ranges::stable_sort(listed, {}, &player_report::shirt_number);
   json::array players;
-  for (const auto& [id, his] : known.players) {
+  for (const player_report* each : listed) {
+    const player_report& his = *each;
+    const std::int64_t id = his.who.id;
     const player_figures& figures = totals.players[id];
     players.push_back(json::object{{"id", id},
                                    {"side", his.who.side},
                                    {"name", text_of(his.name())},
-                                   {"shirt", text_of(his.who.shirt)},
+                                   {"shirt", text_of(his.badge())},
                                    {"possession", figures.possession_millis},
                                    {"possession_seconds", whole_seconds(figures.possession_millis)},
                                    {"hits", figures.hits},
