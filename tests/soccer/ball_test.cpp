@@ -35,8 +35,8 @@ void interrupt(scene& script) {
 }
 
 /// A sensor at `place` at kick-off, and a ball that accelerates at the default point.
-std::function<void(scene&)> jolt_near(std::int64_t sid, point place, double acceleration = 55,
-                                      std::int64_t millis = 10) {
+std::function<void(scene&)> jolt_near(std::int64_t sid, sensor_point place,
+                                      double acceleration = 55, std::int64_t millis = 10) {
   return [=](scene& script) {
     script.sample(sid, 0, place);
     script.sample(8, millis, {}, {}, acceleration);
@@ -77,7 +77,7 @@ TEST(hits, join_a_players_touches_and_keep_the_time_and_place_of_the_first) {
 }
 
 TEST(hits, are_of_the_active_ball_and_only_in_play) {
-  const auto second_ball = [](const point& first_at_400, std::int64_t millis) {
+  const auto second_ball = [](const sensor_point& first_at_400, std::int64_t millis) {
     return [=](scene& script) {
       script.sample(4, 0, {40'000});
       script.samples(8, {100, 400}, {});
@@ -159,10 +159,10 @@ std::string shots_of(const results& played) {
 }
 
 /// 20 m from the goal that team A attacks in the first half.
-constexpr point edge = {26'000, 13'941, 0};
+constexpr sensor_point edge = {26'000, 13'941, 0};
 
 /// A hit, and one sample 1 m on that heads as given.
-std::function<void(scene&)> aim(std::int64_t player_id, point from, velocity heading,
+std::function<void(scene&)> aim(std::int64_t player_id, sensor_point from, velocity heading,
                                 std::int64_t millis = 0) {
   return [=](scene& script) {
     script.kick(player_id, millis, {from.x, from.y - (heading.y > 0 ? 1000 : -1000), from.z});
@@ -173,7 +173,7 @@ std::function<void(scene&)> aim(std::int64_t player_id, point from, velocity hea
 TEST(shots, reach_the_opponents_widened_goal_within_the_time) {
   // In the 1 s that it takes at 20 m/s, the ball falls 4,905 mm.
   const std::string shot = "1 3 50..50";
-  constexpr point low_edge = {26'000, -13'968, 0};
+  constexpr sensor_point low_edge = {26'000, -13'968, 0};
   constexpr std::int64_t second_half = 2'400'000;
   expect_each(
       {{"under the floor", aim(3, edge, {0, 20}), shot},

@@ -26,7 +26,7 @@ void write_busy_game(scene& script, std::int64_t half_millis) {
   for (std::int64_t id = 1; id <= 4; ++id) {
     for (std::int64_t from = 900 * id - 1500; from < 2 * half_millis; from += below(5) * 300) {
       const std::int64_t to = from + 300 + below(3000);
-      const point place{below(54'000), below(70'000) - 35'000};
+      const sensor_point place{below(54'000), below(70'000) - 35'000};
       script.legs(id, {from, to, 290}, place, static_cast<double>(below(30)));
       if (below(3) == 0) script.kick(id, from, place);
       from = to;

@@ -139,7 +139,7 @@ std::string match_text(const std::vector<std::array<std::string, 2>>& edits) {
   return text;
 }
 
-void scene::sample(std::int64_t sid, std::int64_t millis, point place, velocity speed,
+void scene::sample(std::int64_t sid, std::int64_t millis, sensor_point place, velocity speed,
                    double acceleration) {
   const double v = std::hypot(speed.x, speed.y, speed.z);
   const auto share = [&](double part) { return v == 0 ? 0 : std::llround(1e4 * part / v); };
@@ -148,24 +148,24 @@ void scene::sample(std::int64_t sid, std::int64_t millis, point place, velocity 
        -8000, 1});
 }
 
-void scene::samples(std::int64_t sid, every times, point place, velocity speed) {
+void scene::samples(std::int64_t sid, every times, sensor_point place, velocity speed) {
   for (auto millis = times.from; millis < times.to; millis += times.step) {
     sample(sid, millis, place, speed);
   }
 }
 
-void scene::legs(std::int64_t player_id, every times, point place, double kmh) {
+void scene::legs(std::int64_t player_id, every times, sensor_point place, double kmh) {
   const auto left = static_cast<std::size_t>(2 * (player_id - 1));
   samples(leg_sensors.at(left), times, place, {kmh / 3.6});
   samples(leg_sensors.at(left + 1), times, place, {kmh / 3.6});
 }
 
-void scene::kick(std::int64_t player_id, std::int64_t millis, point place) {
+void scene::kick(std::int64_t player_id, std::int64_t millis, sensor_point place) {
   legs(player_id, {millis, millis + 1}, place);
   sample(4, millis, place, {}, 300);
 }
 
-void scene::fly(every times, point place, velocity speed) {
+void scene::fly(every times, sensor_point place, velocity speed) {
   for (auto millis = times.from + times.step; millis < times.to; millis += times.step) {
     const auto moved = [&](double pace) {
       return std::llround(pace * static_cast<double>(millis - times.from));

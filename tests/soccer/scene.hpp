@@ -25,7 +25,7 @@ using sensor_row = std::array<std::int64_t, 13>;
 /// Stands for NULL in a sensor_row.
 inline constexpr std::int64_t missing = INT64_MIN + 1;
 
-struct point {
+struct sensor_point {
   std::int64_t x = 20'000;
   std::int64_t y = 0;
   std::int64_t z = 0;
@@ -88,16 +88,16 @@ class scene {
  public:
   void add(const sensor_row& row) { rows_.push_back(row); }
   /// One sample, with an acceleration in m/s².
-  void sample(std::int64_t sid, std::int64_t millis, point place, velocity speed = {},
+  void sample(std::int64_t sid, std::int64_t millis, sensor_point place, velocity speed = {},
               double acceleration = 0);
   /// Samples of a sensor that stays in its place, whatever its speed says.
-  void samples(std::int64_t sid, every times, point place, velocity speed = {});
+  void samples(std::int64_t sid, every times, sensor_point place, velocity speed = {});
   /// Both of a player's legs.
-  void legs(std::int64_t player_id, every times, point place, double kmh = 0);
+  void legs(std::int64_t player_id, every times, sensor_point place, double kmh = 0);
   /// The player's legs at the ball, and a sample of ball 4 that is a touch.
-  void kick(std::int64_t player_id, std::int64_t millis, point place = {});
+  void kick(std::int64_t player_id, std::int64_t millis, sensor_point place = {});
   /// Ball 4 in a straight line, which leaves `place` at `times.from`.
-  void fly(every times, point place, velocity speed);
+  void fly(every times, sensor_point place, velocity speed);
 
   void edit_match(const std::string& from, const std::string& to) { edits_.push_back({from, to}); }
   /// Gives the match these halves in place of its own.

@@ -1,6 +1,5 @@
 """Uses the live view in headless Chromium. The argument is the path of the `cep` program."""
 
-import contextlib
 import json
 import os
 import pathlib
@@ -254,10 +253,14 @@ class LiveView(unittest.TestCase):
         players = {name: rest for name, _, *rest in self.rows("#players tbody tr")}
         shots = browser.texts("#shots li")
         count = browser.texts("#shot-count")
+        browser.await_text("#clock", "01:40")
         self.assertEqual(browser.errors(), [])
 
         browser.open((self.folder / "report.html").as_uri())
         self.assertEqual(browser.texts("#score"), [f"{teams[0][0]} 1–0 {teams[1][0]}"])
+        browser.await_text("header p", "to 1:40 on the match clock")
+        browser.emulate(320, 640)
+        self.assertTrue(browser.value("document.documentElement.scrollWidth <= innerWidth"))
         totals = {what: (home, away) for home, what, away in self.rows("#teams tr")}
         self.assertEqual(count, [str(sum(map(int, totals["Shots"])))])
         for side, (_, share, xg, passes) in enumerate(teams):
@@ -308,22 +311,29 @@ class LiveView(unittest.TestCase):
         browser.await_text("#notice", "stopped by a signal")
         self.assertEqual(browser.texts("#shot-count"), ["None"])
 
-    def test_a_run_that_waits_for_a_lost_node_says_so(self):
-        flags = ["--local-nodes", "--set=checkpoints.dir=state"]
-        self.browser.open(self.start_match(topology="two-hosts.toml", flags=flags))
-        self.browser.await_text("#state", "Live")
-        threads = pathlib.Path(f"/proc/{self.run_.pid}/task")
-        (node,) = "".join(each.read_text() for each in threads.glob("*/children")).split()
-        # A node that is killed is started again at once; one that hangs has to be waited for.
-        os.kill(int(node), signal.SIGSTOP)
-        self.addCleanup(self.end_node, int(node))
-        self.browser.await_text("#state", "Waiting")
-        self.browser.await_text("#notice", "'second'")
+    def start_node(self, port):
+        command = [self.program, "node", "--cert=certs/second.pem", f"--listen={port}"]
+        node = subprocess.Popen(command, stderr=subprocess.PIPE, **self.options)
+        self.addCleanup(node.__exit__, None, None, None)
+        self.addCleanup(node.kill)
+        return node, re.search(r"listens on 127.0.0.1:(\d+)", node.stderr.readline())[1]
 
-    @staticmethod
-    def end_node(pid):
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
+    def test_a_run_that_waits_for_a_lost_node_says_so(self):
+        browser = self.browser
+        subprocess.run([self.program, "certs", "second"], capture_output=True, check=True, **self.options)
+        node, port = self.start_node(0)
+        settings = [f"nodes.second.address=127.0.0.1:{port}", "cluster.cert=certs/coordinator.pem"]
+        browser.open(self.start_match(*settings, "checkpoints.dir=state", topology="two-hosts.toml"))
+        browser.await_text("#state", "Live")
+        colour = "getComputedStyle(document.getElementById('state')).color"
+        live = browser.value(colour)
+        node.kill()
+        node.wait()
+        browser.await_text("#state", "Waiting")
+        browser.await_text("#notice", "lost the node 'second'")
+        self.assertNotEqual(browser.value(colour), live)
+        self.start_node(port)
+        browser.await_text("#state", "Live")
 
     def test_choosing_on_a_phone_and_with_the_keyboard(self):
         browser = self.browser
