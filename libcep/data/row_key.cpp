@@ -24,7 +24,10 @@ std::size_t part_length(const column& values, row_index row) {
   if (values.is_null(row)) return 1;
   if (!holds_bytes(values.type())) return 1 + word_bytes;
   const std::string_view text = values.text(row);
-  return 3 + text.size() + static_cast<std::size_t>(std::count(text.begin(), text.end(), '\0'));
+  std::size_t length = 3 + text.size();
+  for (std::size_t at = text.find('\0'); at != std::string_view::npos; at = text.find('\0', at + 1))
+    ++length;
+  return length;
 }
 
 char* put_text(char* to, std::string_view text, bool descending) {
@@ -78,9 +81,9 @@ std::string_view take_bytes(std::string_view& key, std::size_t count) {
 void decode_text(std::string_view& key, column_builder& out) {
   std::string text;
   for (;;) {
-    text += take_bytes(key, key.find('\0'));
-    if (take_bytes(key, 2)[1] == '\0') return out.append(text);
-    text += '\0';
+    const std::string_view run = take_bytes(key, key.find('\0'));
+    if (take_bytes(key, 2)[1] == '\0') return out.append(text.empty() ? run : text.append(run));
+    text.append(run) += '\0';
   }
 }
 

@@ -33,12 +33,19 @@ locale_t unicode_locale() {
 
 template <bool Upper>
 string_view append_in_case(std::string& out, string_view text) {
+  const auto in_case = [](char each) {
+    const bool changes = Upper ? each >= 'a' && each <= 'z' : each >= 'A' && each <= 'Z';
+    return changes ? static_cast<char>(each ^ 0x20) : each;
+  };
+  if (std::ranges::all_of(text, [](char each) { return (each & 0x80) == 0; })) {
+    out.resize(out.size() + text.size());
+    std::ranges::transform(text, out.end() - std::ssize(text), in_case);
+    return out;
+  }
   while (!text.empty()) {
-    const char first = text[0];
     const std::size_t length = leading_character_bytes(text);
     if (length == 1) {
-      const bool changes = Upper ? first >= 'a' && first <= 'z' : first >= 'A' && first <= 'Z';
-      out += changes ? static_cast<char>(first ^ 0x20) : first;
+      out += in_case(text[0]);
     } else {
       const std::uint32_t code = code_point_of(text.substr(0, length));
       append_character(out, (Upper ? towupper_l : towlower_l)(code, unicode_locale()));

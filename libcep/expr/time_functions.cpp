@@ -58,9 +58,18 @@ struct named_zone : time_zone {
 };
 
 struct written_format {
-  static written_format parse(string_view pattern) { return {time_format(pattern)}; }
+  static written_format parse(string_view text) {
+    written_format format{time_format(text), std::string(text)};
+    std::array<buffer<char>, 2> ends_of_a_second;
+    format.pattern.format(timestamp(), {}, ends_of_a_second[0]);
+    format.pattern.format(timestamp(1s - 1ns), {}, ends_of_a_second[1]);
+    format.shows_fractions = !std::ranges::equal(ends_of_a_second[0], ends_of_a_second[1]);
+    return format;
+  }
 
   time_format pattern;
+  std::string text;
+  bool shows_fractions = true;
 };
 
 /// A fixed length, or a number of months.
@@ -383,7 +392,19 @@ struct time_writer {
     return {out.data(), out.size()};
   }
 
+  /// In UTC. Many rows in turn are of one second.
+  string_view write(timestamp time, const written_format& format) {
+    const int64_t second = floor_divide(to_nanos(time), duration(1s).count());
+    if (!format.shows_fractions && second == last_second && format.text == last_format)
+      return {out.data(), out.size()};
+    last_second = second;
+    last_format = format.text;
+    return (*this)(time, format, {});
+  }
+
   buffer<char> out;
+  std::optional<int64_t> last_second;
+  std::string last_format;
 };
 
 /// A pattern of PostgreSQL's, such as 'YYYY-MM-DD HH24:MI:SS'.
@@ -391,7 +412,7 @@ struct postgres_format : written_format {
   static postgres_format parse(string_view pattern) {
     // There, mm is the month, which nobody means after the hour.
     if (pattern.find('%') != string_view::npos || pattern.find(":mm") != string_view::npos)
-      return {{time_format(pattern)}};
+      return {written_format::parse(pattern)};
     static constexpr auto fields =
         std::to_array<std::pair<string_view, string_view>>({{"YYYY", "yyyy"},
                                                             {"YY", "yy"},
@@ -434,25 +455,25 @@ struct postgres_format : written_format {
                          : field != fields.end()    ? field->first.size()
                                                     : 1);
     }
-    return {{time_format(java)}};
+    return {written_format::parse(java)};
   }
 };
 
 void add_writing(function_catalog& catalog) {
-  catalog.add("to_char", make_function([write = time_writer()](
+  catalog.add("to_char", make_function([writer = time_writer()](
                                            timestamp time, const postgres_format& format) mutable {
-                return write(time, format, {});
+                return writer.write(time, format);
               }));
   for (const auto& [name, pattern] : {std::pair("dayname", "%A"), std::pair("monthname", "%B")}) {
     catalog.add(name,
-                make_function([write = time_writer(), format = written_format::parse(pattern)](
-                                  timestamp time) mutable { return write(time, format, {}); }));
+                make_function([writer = time_writer(), format = written_format::parse(pattern)](
+                                  timestamp time) mutable { return writer.write(time, format); }));
   }
   catalog.add("date_format", make_function(time_writer()));
   catalog.add(
       "date_format",
-      make_function([write = time_writer()](timestamp time, const written_format& format) mutable {
-        return write(time, format, {});
+      make_function([writer = time_writer()](timestamp time, const written_format& format) mutable {
+        return writer.write(time, format);
       }));
   catalog.add_alias("strftime", "date_format");
   catalog.add_rewrite(

@@ -12,6 +12,7 @@
 #include "actors/connectors/series/series_names.hpp"
 #include "actors/connectors/series/series_writer.hpp"
 #include "libcep/data/raw_text.hpp"
+#include "libcep/data/raw_value.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/columnar/columnar_format.hpp"
 #include "libcep/formats/compression/compressor.hpp"
@@ -88,6 +89,7 @@ class series_sink final : public interleaved_stage {
 
   void on_batches(std::span<const batch> inputs, std::span<const row_run> runs,
                   emitter& /*out*/) override {
+    named_.reset();
     write_row_by_row(*writer_, inputs, runs, std::bind_front(&series_sink::add_row, this));
     for (const std::string& partition : std::exchange(touched_, {})) {
       if (const auto found = current_.find(partition); found != current_.end()) hand_over(*found);
@@ -166,6 +168,12 @@ class series_sink final : public interleaved_stage {
 
  private:
   enum class phase : std::uint8_t { made, open, closed };
+  struct named_row {
+    std::size_t input = 0;
+    row_index row = 0;
+    std::string partition;
+  };
+
   using partition_file = std::pair<const std::string, current_file>;
 
   void begin_writer() {
@@ -257,20 +265,32 @@ class series_sink final : public interleaved_stage {
     take_over_period();
   }
 
+  /// That of the row before it in the batch is used again, if it has the same values.
+  const std::string& partition_of(std::size_t input, const batch& row) {
+    const row_index index = row.rows().front();
+    const std::vector<std::size_t>& columns = rules_.partition_columns[input];
+    const auto is_unchanged = [&](std::size_t each) {
+      return raw_at(row.column_at(each), index) == raw_at(row.column_at(each), named_->row);
+    };
+    if (named_ && named_->input == input && std::ranges::all_of(columns, is_unchanged))
+      return named_->partition;
+    std::vector<value> key;
+    key.reserve(columns.size());
+    for (const std::size_t each : columns) {
+      const column& values = row.column_at(each);
+      value& part = key.emplace_back();
+      if (!values.is_null(index)) part = shown_text(values, index);
+    }
+    return named_.emplace(named_row{input, index, rules_.names.partition_of(key)}).partition;
+  }
+
   void add_row(std::size_t input, const batch& row, std::string_view text) {
     const row_index index = row.rows().front();
     if (const timestamp time = row.times()[index];
         time >= period_end_ && period_end_ != end_of_time) {
       begin_period(time);
     }
-    std::vector<value> key;
-    key.reserve(rules_.partition_columns[input].size());
-    for (const std::size_t each : rules_.partition_columns[input]) {
-      const column& values = row.column_at(each);
-      value& part = key.emplace_back();
-      if (!values.is_null(index)) part = shown_text(values, index);
-    }
-    partition_file& target = *current_.try_emplace(rules_.names.partition_of(key)).first;
+    partition_file& target = *current_.try_emplace(partition_of(input, row)).first;
     current_file& file = target.second;
     if (file.text_bytes + text.size() > rules_.roll_bytes) finish_file(target);
     const std::size_t before = file.unwritten.size();
@@ -363,6 +383,7 @@ class series_sink final : public interleaved_stage {
   std::size_t unwritten_bytes_ = 0;
   /// The partitions that have text to hand over at the end of the batch.
   std::vector<std::string> touched_;
+  std::optional<named_row> named_;
 };
 
 duration roll_every_of(const stage_setup& setup) {

@@ -125,11 +125,13 @@ void aggregate_set::run(member& aggregate, const batch& rows) {
   const std::span<const column> arguments = arguments_of(aggregate.call, rows, copies);
   const row_test test(aggregate.call, rows);
   if (test.passes_all()) return aggregate.states->run(arguments, steps_, aggregate.results);
-  kept_steps_.clear();
+  kept_steps_.resize(steps_.size());
+  aggregate_step* kept = kept_steps_.data();
   for (const aggregate_step& step : steps_) {
-    if (step.op != aggregate_op::add || test.passes(step.source) != 0) kept_steps_.push_back(step);
+    *kept = step;
+    kept += step.op == aggregate_op::add ? test.passes(step.source) : 1;
   }
-  aggregate.states->run(arguments, kept_steps_, aggregate.results);
+  aggregate.states->run(arguments, {kept_steps_.data(), kept}, aggregate.results);
 }
 
 std::vector<column> aggregate_set::take_results() {

@@ -37,6 +37,9 @@ class distinct {
       count(std::int64_t{item}, 1);
     }
   }
+  void prefetch_place(std::int64_t item) const requires std::is_same_v<T, std::int64_t> {
+    counts_.prefetch(item);
+  }
   void merge(const distinct& later) {
     for (const auto& [key, times] : later.counts_) count(key, times);
   }

@@ -2,6 +2,7 @@
 // such a struct looks like.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -60,6 +61,12 @@ concept owns_memory = requires(const State& state) {
   state.heap_bytes();
 };
 
+/// Such a state has a table, in which it can fetch the place of a number that it is about to get.
+template <class State>
+concept fetches_ahead = requires(const State& state) {
+  state.prefetch_place(std::int64_t{});
+};
+
 template <class State>
 concept removes_exactly = requires(State& state) {
   state.remove(state);
@@ -95,6 +102,11 @@ class state_array final : public aggregate_states {
     const std::size_t fetched = is_large() ? steps.size() : 0;
     for (std::size_t i = 0; i < steps.size(); ++i) {
       if (i + fetch_ahead < fetched) __builtin_prefetch(&states_[far_slot(steps[i + fetch_ahead])]);
+      if constexpr (detail::fetches_ahead<State>) {
+        const aggregate_step& soon = steps[std::min(i + fetch_ahead / 2, steps.size() - 1)];
+        if (add_row && soon.op == aggregate_op::add)
+          states_[soon.target].prefetch_place(arguments[0].integers()[soon.source]);
+      }
       const aggregate_step& step = steps[i];
       if (step.op != aggregate_op::add) {
         take(step, results);

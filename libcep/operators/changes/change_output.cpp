@@ -86,7 +86,7 @@ void change_output::list(const batch& changes, std::span<const row_index> togeth
                          position place) {
   const auto add_row = [&](row_index row, std::string_view op) {
     listed_.push_back(row);
-    ops_.append(op);
+    op.copy(ops_.extend(op_bytes), op_bytes);
     times_.push_back(place.time);
     ties_.push_back(place.tie);
   };

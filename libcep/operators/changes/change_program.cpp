@@ -166,6 +166,23 @@ std::vector<std::size_t> routing_keys_of(const planned_changes& planned) {
   return std::ranges::all_of(keys, is_given) ? keys : std::vector<std::size_t>();
 }
 
+/// Nanoseconds for each input row, as measured on the Nexmark queries.
+double cost_of(const change_program& program) {
+  double cost = 40;
+  for (const change_step& step : program.steps) {
+    const auto columns = static_cast<double>(step.columns.size());
+    if (std::holds_alternative<group_step>(step.op)) {
+      cost += 100 + 35 * columns;
+    } else if (std::holds_alternative<rank_step>(step.op) ||
+               std::holds_alternative<join_step>(step.op)) {
+      cost += 250 + 20 * columns;
+    } else {
+      cost += 10;
+    }
+  }
+  return cost;
+}
+
 std::string describe(const change_program& program) {
   std::vector<std::string> parts;
   for (const change_step& step : program.steps) {
@@ -230,7 +247,7 @@ stage_plan plan_changes(change_program program) {
       .reads = [reads](std::size_t input,
                        const std::vector<column_mask>& /*wanted*/) { return reads[input]; },
       .description = describe(planned->program),
-      .cost = 40.0 * static_cast<double>(steps.size()),
+      .cost = cost_of(planned->program),
       .identity = identify_stage(*planned, reads.size())};
   plan.definition = "changes";
   return plan;

@@ -1,12 +1,34 @@
 #include "libcep/operators/changes/change_rows.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <cstring>
 
 #include "libcep/data/raw_value.hpp"
 
 namespace cep {
 namespace {
+
+/// What has changed, such as an aggregate, is more often in a late column.
+bool has_same_values(const batch& rows, row_index one, row_index other) {
+  return std::all_of(rows.columns().rbegin(), rows.columns().rend(), [&](const column& values) {
+    if (!values.present()) return true;
+    if (values.is_null(one) || values.is_null(other))
+      return values.is_null(one) == values.is_null(other);
+    return holds_integers(values.type()) ? values.integers()[one] == values.integers()[other]
+                                         : values.raw(one) == values.raw(other);
+  });
+}
+
+/// Equal rows have the same. It leaves out all but the integers, which are quick to read.
+std::uint64_t digest_of(const batch& rows, row_index row) {
+  std::uint64_t digest = 0;
+  for (const column& values : rows.columns()) {
+    if (values.present() && holds_integers(values.type()) && !values.is_null(row))
+      digest = (digest + static_cast<std::uint64_t>(values.integers()[row])) * 0x9E3779B97F4A7C15;
+  }
+  return digest;
+}
 
 /// Any order in which rows are equal only if they are written the same.
 int compare_values(const batch& rows, row_index one, row_index other) {
@@ -15,12 +37,7 @@ int compare_values(const batch& rows, row_index one, row_index other) {
     const bool is_null = values.is_null(one);
     if (is_null != values.is_null(other)) return is_null ? -1 : 1;
     if (is_null) continue;
-    const char* const words = values.bytes().data();
-    constexpr std::size_t word = sizeof(std::int64_t);
-    const int order = element_bytes(values.type()) == word
-                          ? std::memcmp(words + one * word, words + other * word, word)
-                          : values.raw(one).compare(values.raw(other));
-    if (order != 0) return order;
+    if (const int order = values.raw(one).compare(values.raw(other)); order != 0) return order;
   }
   return 0;
 }
@@ -63,10 +80,10 @@ batch without_unchanged(const batch& rows) {
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const row_index row = rows.rows()[i];
     const row_index next = rows.rows()[std::min(i + 1, rows.size() - 1)];
-    const bool stays =
-        is_retraction(rows, row) && !is_retraction(rows, next) &&
-        cause_of(rows, row) == cause_of(rows, next) && rows.times()[row] == rows.times()[next] &&
-        compare_values(rows, row, next) == 0 && id_of(rows, row) == id_of(rows, next);
+    const bool stays = is_retraction(rows, row) && !is_retraction(rows, next) &&
+                       cause_of(rows, row) == cause_of(rows, next) &&
+                       rows.times()[row] == rows.times()[next] &&
+                       has_same_values(rows, row, next) && id_of(rows, row) == id_of(rows, next);
     stays ? void(++i) : kept.push_back(row);
   }
   return kept.size() == rows.size() ? rows : rows.select(kept.share());
@@ -85,9 +102,14 @@ std::span<const net_change> change_netter::by_id(const batch& rows,
     const int order = id_of(rows, one).compare(id_of(rows, other));
     return order != 0 ? order < 0 : one < other;
   };
-  if (!std::ranges::is_sorted(some, precedes)) {
+  // Often the retractions are in order, and so are the insertions after them.
+  if (const auto rest = std::ranges::is_sorted_until(some, precedes); rest != some.end()) {
     sorted_.assign(some.begin(), some.end());
-    std::ranges::sort(sorted_, precedes);
+    if (std::is_sorted(rest, some.end(), precedes)) {
+      std::merge(some.begin(), rest, rest, some.end(), sorted_.begin(), precedes);
+    } else {
+      std::ranges::sort(sorted_, precedes);
+    }
     some = sorted_;
   }
   changes_.clear();
@@ -96,7 +118,7 @@ std::span<const net_change> change_netter::by_id(const batch& rows,
     const net_change net{is_retraction(rows, some[first]) ? some[first] : no_row,
                          is_retraction(rows, some[end - 1]) ? no_row : some[end - 1]};
     const bool is_update = net.before != no_row && net.after != no_row;
-    if (is_update ? compare_values(rows, net.before, net.after) != 0 : net.before != net.after) {
+    if (is_update ? !has_same_values(rows, net.before, net.after) : net.before != net.after) {
       changes_.push_back(net);
     }
   }
@@ -107,22 +129,29 @@ std::span<const net_change> change_netter::by_value(const batch& rows,
                                                     std::span<const row_index> some) {
   if (by_id(rows, some).size() < 2) return changes_;
   cancel_equal_rows(rows);
-  std::erase_if(changes_, [](const net_change& each) { return each.before == each.after; });
-  const auto turn_of = [](const net_change& each) {
-    return each.after == no_row ? 0 : each.before == no_row ? 2 : 1;
-  };
-  std::ranges::stable_sort(changes_, {}, turn_of);
-  return changes_;
+  in_turn_.clear();
+  for (const auto& turn : {std::pair(true, false), std::pair(true, true), std::pair(false, true)}) {
+    for (const net_change& each : changes_) {
+      if (std::pair(each.before != no_row, each.after != no_row) == turn) in_turn_.push_back(each);
+    }
+  }
+  return in_turn_;
 }
 
 void change_netter::cancel_equal_rows(const batch& rows) {
+  // An insertion is looked at only if some retraction has a digest like its own.
+  constexpr unsigned digest_bits = 11;
+  std::bitset<1U << digest_bits> lost_digests;
+  const auto bit_of = [&](row_index row) { return digest_of(rows, row) >> (64 - digest_bits); };
   halves_.clear();
   for (net_change& each : changes_) {
-    if (each.before != no_row) halves_.push_back(&each.before);
+    if (each.before == no_row) continue;
+    lost_digests[bit_of(each.before)] = true;
+    halves_.push_back(&each.before);
   }
   const std::size_t retractions = halves_.size();
   for (net_change& each : changes_) {
-    if (each.after != no_row) halves_.push_back(&each.after);
+    if (each.after != no_row && lost_digests[bit_of(each.after)]) halves_.push_back(&each.after);
   }
   if (retractions == 0 || retractions == halves_.size()) return;
   const auto precedes = [&](const row_index* one, const row_index* other) {

@@ -87,6 +87,7 @@ class change_netter {
 
   std::vector<row_index> sorted_;
   std::vector<net_change> changes_;
+  std::vector<net_change> in_turn_;
   /// The `before` and `after` of the changes.
   std::vector<row_index*> halves_;
 };

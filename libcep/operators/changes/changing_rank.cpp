@@ -220,19 +220,19 @@ class changing_rank final : public change_operator {
     return reserve_ttl_ && saturating_add(rows_[index].arrived, *reserve_ttl_) <= now;
   }
 
-  /// Moves rows between the top and the reserve until the top is just full, and fills ranks_.
-  void fit_top(key_id key, cause by, timestamp now) {
-    partition& held = partitions_[key];
+  /// Moves rows between the top and the reserve until the top is just full, and fills ranks_ and
+  /// pushed_out_.
+  void fit_top(partition& held, timestamp now) {
     ranks_.clear();
     while (ranks_.size() < held.top.size()) {
       const std::uint64_t rank = next_rank(held, held.top[ranks_.size()]);
       if (rank > max_rank_) break;
       ranks_.push_back(rank);
     }
-    for (; held.top.size() > ranks_.size(); held.top.pop_back()) {
-      hide(key, held.top.back(), by);
-      takes_back_ ? reserve(held, held.top.back()) : rows_.remove(held.top.back());
-    }
+    pushed_out_.assign(held.top.begin() + ranks_.size(), held.top.end());
+    held.top.resize(ranks_.size());
+    for (const pool_index index : pushed_out_)
+      takes_back_ ? reserve(held, index) : rows_.remove(index);
     while (held.reserve && !held.reserve->empty()) {
       const pool_index next = held.reserve->begin()->second;
       const std::uint64_t rank = next_rank(held, next);
@@ -248,7 +248,7 @@ class changing_rank final : public change_operator {
   }
 
   void rank_again(key_id key, cause by, timestamp now) {
-    fit_top(key, by, now);
+    fit_top(partitions_[key], now);
     const auto& top = partitions_[key].top;
     const auto shown_at = [&](std::size_t place) {
       return static_cast<std::int64_t>(ranks_[place] > offset_ ? ranks_[place] : 0);
@@ -257,6 +257,7 @@ class changing_rank final : public change_operator {
       const bool has_moved = tells_ranks_apart_ && rows_[top[i]].shown_as != shown_at(i);
       if (has_moved || shown_at(i) == 0) hide(key, top[i], by);
     }
+    for (const pool_index index : pushed_out_) hide(key, index, by);
     for (std::size_t i = 0; i < top.size(); ++i) {
       const bool is_new = std::exchange(rows_[top[i]].shown_as, shown_at(i)) == 0;
       if (is_new && shown_at(i) > 0) note(key, top[i], by, change_sign::insertion);
@@ -358,6 +359,7 @@ class changing_rank final : public change_operator {
   /// That of the row in hand.
   std::string key_;
   std::vector<std::uint64_t> ranks_;
+  std::vector<pool_index> pushed_out_;
   std::vector<key_id> touched_;
   std::vector<key_id> emptied_;
   buffer<key_id> result_keys_;

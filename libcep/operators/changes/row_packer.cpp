@@ -1,5 +1,6 @@
 #include "libcep/operators/changes/row_packer.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -21,15 +22,28 @@ raw_value take_packed(std::string_view& row) {
   return length == packed_null ? raw_value() : std::string_view(bytes, length);
 }
 
-template <class Append>
-column unpack_column(data_type type, std::span<std::string_view> rows, Append append) {
-  column_builder values(type);
-  values.reserve(rows.size());
-  for (std::string_view& row : rows) {
-    const raw_value item = take_packed(row);
-    item ? append(values, *item) : values.append_null();
+/// Takes the next value of each row.
+void unpack_column(std::span<std::string_view> rows, column_builder& out) {
+  const auto take_each = [&](auto append) {
+    for (std::string_view& row : rows) {
+      const raw_value item = take_packed(row);
+      item ? append(*item) : out.append_null();
+    }
+  };
+  if (holds_integers(out.type())) {
+    take_each([&](std::string_view raw) { out.append(from_raw<std::int64_t>(raw)); });
+  } else if (holds_bytes(out.type())) {
+    take_each([&](std::string_view raw) { out.append(raw); });
+  } else {
+    take_each([&](std::string_view raw) { out.append_raw(raw); });
   }
-  return values.finish();
+}
+
+/// As column::raw, but inlined for the usual types.
+std::string_view bytes_at(const column& values, row_index row) {
+  constexpr std::size_t word = sizeof(std::int64_t);
+  if (holds_integers(values.type())) return {values.bytes().data() + row * word, word};
+  return values.type() == data_type::varchar ? values.text(row) : values.raw(row);
 }
 
 }  // namespace
@@ -48,12 +62,13 @@ void row_packer::pack(const batch& rows, row_index row, std::string& out) const 
   std::size_t size = nulls_.size();
   for (const std::size_t index : held_) {
     const column& values = rows.column_at(index);
-    if (!values.is_null(row)) size += values.raw(row).size();
+    if (!values.is_null(row)) size += bytes_at(values, row).size();
   }
   out.resize(out.size() + size);
   char* to = out.data() + out.size() - size;
   for (const std::size_t index : held_) {
-    const raw_value item = raw_at(rows.column_at(index), row);
+    const column& values = rows.column_at(index);
+    const raw_value item = values.is_null(row) ? raw_value() : bytes_at(values, row);
     const packed_length length = item ? static_cast<packed_length>(item->size()) : packed_null;
     std::memcpy(to, &length, sizeof length);
     to += sizeof length;
@@ -63,19 +78,25 @@ void row_packer::pack(const batch& rows, row_index row, std::string& out) const 
 
 std::vector<column> row_packer::unpack(std::span<std::string_view> rows,
                                        const column_mask& wanted) const {
-  std::vector<column> columns(columns_.size());
-  for (const std::size_t index : held_) {
-    const data_type type = columns_[index].type;
-    if (!wanted[index]) {
-      for (std::string_view& row : rows) take_packed(row);
-    } else if (holds_integers(type)) {
-      columns[index] = unpack_column(type, rows, [](column_builder& to, std::string_view raw) {
-        to.append(from_raw<std::int64_t>(raw));
-      });
-    } else {
-      columns[index] = unpack_column(
-          type, rows, [](column_builder& to, std::string_view raw) { to.append_raw(raw); });
+  std::vector<column_builder> builders;
+  builders.reserve(held_.size());
+  for (const std::size_t index : held_)
+    builders.emplace_back(columns_[index].type).reserve(wanted[index] ? rows.size() : 0);
+  // So many rows stay in the cache while each of their columns is taken.
+  constexpr std::size_t rows_at_once = 64;
+  for (std::size_t first = 0; first < rows.size(); first += rows_at_once) {
+    const auto some = rows.subspan(first, std::min(rows_at_once, rows.size() - first));
+    for (std::size_t i = 0; i < held_.size(); ++i) {
+      if (wanted[held_[i]]) {
+        unpack_column(some, builders[i]);
+      } else {
+        for (std::string_view& row : some) take_packed(row);
+      }
     }
+  }
+  std::vector<column> columns(columns_.size());
+  for (std::size_t i = 0; i < held_.size(); ++i) {
+    if (wanted[held_[i]]) columns[held_[i]] = builders[i].finish();
   }
   return columns;
 }

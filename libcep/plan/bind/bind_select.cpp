@@ -101,7 +101,10 @@ class select_binder {
   expression resolve_name(const sql::expression& name, clause_rules rules) {
     const sql::named_expression* item = rules.aliases ? find_alias(name) : nullptr;
     if (item != nullptr) {
-      const scope_column* column = from_.names.find(name.path);
+      // To release 0.1 the alias `price` comes before a column bid.price. It had no short names.
+      const auto shortened =
+          has_short_name(item->value) ? from_.names.look_up(name.path) : std::nullopt;
+      const scope_column* column = shortened ? &*shortened : from_.names.find(name.path);
       const bool out_of_reach = rules.aggregates && keys_known_ && is_grouped();
       if (column == nullptr || (out_of_reach && !is_key(column->value))) {
         return bind_again(*item, rules);
@@ -110,6 +113,13 @@ class select_binder {
     expression found = from_.names.resolve(name.path).value;
     if (rules.aggregates) note_use(found, name.where);
     return found;
+  }
+
+  bool has_short_name(const sql::expression& written) const {
+    if (written.kind == sql::expression_kind::name)
+      return from_.names.find(written.path) == nullptr;
+    return std::ranges::any_of(written.arguments,
+                               [&](const sql::expression& each) { return has_short_name(each); });
   }
 
   /// Once for each clause, however often the alias is used there.

@@ -186,9 +186,15 @@ const scope_column& scope::require(const std::vector<sql::identifier>& path) con
 std::optional<scope_column> scope::look_up(const std::vector<sql::identifier>& path) const {
   if (const scope_column* column = find(path)) return *column;
   const std::string written = sql::dotted(path);
-  auto found = field_within(*this, written, path.front().where);
-  if (!found) found = object_named(*this, written, path.front().where);
-  return found ? found : by_last_name(*this, path);
+  if (auto field = field_within(*this, written, path.front().where)) return field;
+  const auto object = object_named(*this, written, path.front().where);
+  if (!object) return by_last_name(*this, path);
+  // That one table has selected auction.id does not hide another's bid.auction.
+  scope others = *this;
+  std::erase_if(others.columns,
+                [&](const scope_column& each) { return each.qualifier == object->qualifier; });
+  const auto shortened = by_last_name(others, path);
+  return shortened ? shortened : object;
 }
 
 scope_column scope::resolve(const std::vector<sql::identifier>& path) const {
