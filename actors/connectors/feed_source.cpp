@@ -153,8 +153,11 @@ class planned_feed {
   /// The files show the columns, so the feed need not have begun.
   void use_history(const stage_setup& setup) {
     history_ = plan_history(setup, *options_);
+    inferred_.ambiguities = history_->set->inferred.ambiguities;
     if (options_->declares_all) return;
     inferred_ = history_->set->inferred;
+    // The feed may have another.
+    inferred_.layout.format.clear();
     read_options declaring = *options_;
     declaring.declared = inferred_.columns;
     declaring.declares_all = true;

@@ -306,6 +306,23 @@ def test_a_table_is_refreshed_and_stays_as_it_was_while_its_file_is_unfit(until)
     run(resumed)
 
 
+@pytest.mark.parametrize("columns", [None, ["n BIGINT", "ts TIMESTAMP"]])
+@pytest.mark.parametrize(("history", "numbers"), [("old", [0, 1, 2, 3]), ("old/1.parquet", [1, 3])])
+def test_files_may_be_the_history_of_a_feed(history, numbers, columns):
+    Path("old").mkdir()
+    for first in (0, 1):
+        own = [first, first + 2]
+        times = [datetime(2024, 1, 1, 0, 0, each) for each in own]
+        pq.write_table(pa.table({"ts": times, "n": own}), f"old/{first}.parquet")
+    Path("live.jsonl").write_text('{"n": 4, "ts": "2024-01-01 00:00:04"}\n')
+    with cep.Engine() as engine:
+        engine.add_source("e", "follow", path="live.jsonl", history=history, columns=columns)
+        engine.add_query("q", "SELECT n FROM e WHERE rowtime IS NOT NULL")
+        rows = engine.subscribe("q")
+        engine.start()
+        assert [next(rows)["n"] for _ in range(len(numbers) + 1)] == [*numbers, 4]
+
+
 def test_a_resume_refuses_another_file(program):
     def start():
         engine = cep.Engine(batch_rows=100)

@@ -62,7 +62,8 @@ file_set_setup plan_history(const stage_setup& setup, const read_options& live) 
     throw user_error("the files of 'history' have no rows to infer types from", where,
                      "declare 'columns'");
   }
-  return {files, std::move(set), std::make_shared<const read_options>(std::move(options)), where};
+  return {files, std::move(set), std::make_shared<const read_options>(std::move(options)), where,
+          true};
 }
 
 }  // namespace cep

@@ -180,7 +180,8 @@ class file_set_stage final : public source_reader {
   column_mask wanted_columns(const stage_context& context) const {
     // With a `year`, the times are probed whether or not they are read.
     column_mask wanted(column_markers(setup_.set->inferred).size(), true);
-    for (std::size_t i = 0; i < wanted.size() && !setup_.options->year; ++i)
+    if (setup_.options->year || setup_.is_history) return wanted;
+    for (std::size_t i = 0; i < wanted.size(); ++i)
       wanted[i] = !context.wanted[0].empty() && context.wanted[0][first_column_marker() + i];
     return wanted;
   }
@@ -310,7 +311,7 @@ class file_set_stage final : public source_reader {
 
   file_set_setup setup_;
   stage_context context_;
-  bool is_lone_ = setup_.set->is_lone_file(setup_.files);
+  bool is_lone_ = !setup_.is_history && setup_.set->is_lone_file(setup_.files);
   bool is_stamped_;
   std::unique_ptr<time_probe> probe_;
   /// It is settled when the run begins, so that no reload changes the order of rows.

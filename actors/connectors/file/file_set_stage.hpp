@@ -15,6 +15,9 @@ struct file_set_setup {
   std::shared_ptr<const file_set> set;
   std::shared_ptr<const read_options> options;
   location named_at;
+  /// Whether a feed follows. Its stages take even one file for a set, and do not say which columns
+  /// they read.
+  bool is_history = false;
 };
 
 std::unique_ptr<stage> make_file_set_stage(file_set_setup setup, const reader_timing& timing,

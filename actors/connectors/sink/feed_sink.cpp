@@ -94,13 +94,14 @@ stage_plan plan_feed_sink(stage_setup setup, const sink_client_plan& peer,
   const bool skips = can.tells_refusals && values.get<std::string>("on_refusal") == "skip";
   std::vector<bool> are_changes =
       can.has_keys ? take_op_columns(setup) : std::vector<bool>(setup.inputs.size());
+  std::vector<address_columns> addresses = find_address_columns(setup, can);
   const bool has_own_format = can.own_format != nullptr;
   const feed_sink_rules rules{
       {peer, timeout_of(values), max_backlog_bytes_of(values), skips, digest},
       choose_output_format(formats, setup,
                            has_own_format ? formats[0].name : text_or_empty(values, "format")),
       formats,
-      find_address_columns(setup, can),
+      std::move(addresses),
       can,
       !may_get_other_rows(values),
       std::move(are_changes)};
