@@ -20,8 +20,11 @@ namespace {
 const std::string unbounded_speed = "1e30x";
 
 void hash_instead(topology_table& sink, const format_list& formats) {
+  // Its own format would register a schema.
   const output_format chosen =
-      find_output_format(formats, spelling_of(sink, "format"), spelling_of(sink, "path"));
+      sink.find("schema_registry") != nullptr
+          ? find_output_format(formats, "jsonl")
+          : find_output_format(formats, spelling_of(sink, "format"), spelling_of(sink, "path"));
   const std::vector<setting_spec>& kept = chosen.traits().accepts;
   std::erase_if(sink.entries, [&](const topology_entry& entry) {
     return !outlasts_sink(entry) &&

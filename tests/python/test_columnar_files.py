@@ -365,6 +365,19 @@ def test_what_does_not_suit_is_refused(part, settings, text):
         engine.start()
 
 
+@pytest.mark.parametrize("ending", ["parquet", "arrow", "arrows"])
+def test_a_pipe_that_brings_such_a_file_is_not_read_as_text(ending, program):
+    Path("t.csv").write_text("n\n1\n")
+    with cep.Engine() as engine:
+        engine.add_table("t", "t.csv")
+        engine.add_sink("out", "file", input="t", path=f"t.{ending}")
+        engine.start()
+        engine.wait()
+    given = Path(f"t.{ending}").read_bytes()
+    end = program("query", "SELECT * FROM t", "--from", "t=-", input=given, status=1)
+    assert b"by its path" in end.stderr
+
+
 def test_a_network_sink_refuses_a_format_of_whole_files():
     with socket.create_server(("127.0.0.1", 0)) as server, cep.Engine() as engine:
         engine.add_table("t", trades(1))

@@ -300,7 +300,7 @@ class Writing(RegistryCase):
         )
         self.assertEqual(messages_in(self.read("b")), [wire(2, b"\2\2" + b"\x0a\3\x0a\1a")])
 
-    def test_a_check_registers_nothing_and_a_reload_registers_a_new_version(self):
+    def test_a_check_or_a_benchmark_registers_nothing_and_a_reload_registers_a_new_version(self):
         def topology(columns):
             return (
                 table(
@@ -317,6 +317,8 @@ class Writing(RegistryCase):
             )
 
         self.assert_ends(self.run_topology(topology("id"), command="check"), 0)
+        flags = "--runs", "1", "--from", "in=" + self.write("in.jsonl", '{"id": 1}\n')
+        self.assert_ends(self.run_topology(topology("id"), *flags, command="bench"), 0)
         self.assertEqual(self.registry.requests, [])
         run = self.start(topology("id"))
         post(self.port, b'{"id": 1}')

@@ -89,7 +89,8 @@ class read_stage final : public source_reader {
 
   stage_report report() const override {
     const std::string& cause = input_->reader.failure();
-    if (!has_ended_ || cause.empty()) return {};
+    // The last chunk may end with part of a row, so no checkpoint is taken once that is known.
+    if (cause.empty() || !(has_ended_ || context_.options.checkpointed)) return {};
     return {.failure = "cannot read all of " + in_quotes(input_->name) + ": " + cause};
   }
 

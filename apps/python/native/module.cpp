@@ -96,13 +96,13 @@ py::tuple wait_for_end(const engine_handle& self) {
   return py::make_tuple(reports, to_text_list(result.failures));
 }
 
-void raise_as_python(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+void raise_as_python(std::exception_ptr thrown) {
   const auto raise = [](const char* type_name, const auto&... arguments) {
     const py::object type = py::module_::import("cep._errors").attr(type_name);
     PyErr_SetObject(type.ptr(), type(arguments...).ptr());
   };
   try {
-    std::rethrow_exception(thrown);
+    std::rethrow_exception(std::move(thrown));
   } catch (const user_error& error) {
     py::list problems;
     for (const auto& [message, where, hint] : error.problems()) {

@@ -128,6 +128,8 @@ constexpr auto containers = std::to_array<container>({
     {"PK\x03\x04"sv, "a zip archive or an .xlsx workbook"},
     {"\xD0\xCF\x11\xE0"sv, "an .xls workbook"},
     {"PAR1\x15"sv, "a Parquet file, which is read only by its path and as a whole"},
+    {"ARROW1\0"sv, "an Arrow file, which is read only by its path and as a whole"},
+    {"\xFF\xFF\xFF\xFF"sv, "an Arrow stream, which is read only from a file, by its path"},
     {"Obj\x01"sv, "an Avro file, which needs the format 'avro'"},
     {"BZh91AY"sv, "compressed with bzip2"},
     {"\xFD\x37zXZ"sv, "compressed with xz"},
