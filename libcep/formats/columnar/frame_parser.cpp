@@ -40,7 +40,7 @@ class frame_parser final : public chunk_parser {
 
   /// A value of another type than the source's is read as its text would be.
   column typed(frame_column& found, cell_column& cell) const {
-    const column values = found.is_local_time ? in_utc(found.values) : found.values;
+    column values = found.is_local_time ? in_utc(found.values) : found.values;
     if (values.type() == cell.type()) return values;
     cell.reserve(values.size());
     for (row_index row = 0; row < values.size(); ++row) {
