@@ -9,8 +9,8 @@ namespace cep::recognition {
 row_number row_finder::first_uncovered(const conditions& defined, const key_wait& wait,
                                        row_place covered, row_number end) {
   extend(defined, *covered.rows, end);
-  const auto stop_at = [&](const row_list& listed) {
-    const auto* next = std::ranges::upper_bound(listed, covered.row);
+  const auto stop_at = [&](std::span<const row_number> listed) {
+    const auto next = std::ranges::upper_bound(listed, covered.row);
     if (next != listed.end()) end = std::min(end, *next);
   };
   if (const auto keyed = by_key_.find(wait.key); keyed != by_key_.end()) stop_at(keyed->second);

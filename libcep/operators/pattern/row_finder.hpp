@@ -24,17 +24,15 @@ class row_finder {
   std::size_t memory_bytes() const;
 
  private:
-  using row_list = absl::InlinedVector<row_number, 1>;
-
   void extend(const conditions& defined, row_store& rows, row_number end);
 
   /// The rows that are listed.
   row_number first_ = 0;
   row_number end_ = 0;
-  absl::flat_hash_map<std::uint64_t, row_list> by_key_;
-  row_list without_traits_;
+  absl::flat_hash_map<std::uint64_t, absl::InlinedVector<row_number, 1>> by_key_;
+  std::vector<row_number> without_traits_;
   /// For each test, the rows at which its outcome changes.
-  std::array<row_list, 8 * sizeof(row_traits::passed)> changes_;
+  std::array<std::vector<row_number>, 8 * sizeof(row_traits::passed)> changes_;
   std::uint16_t last_passed_ = 0;
 };
 
