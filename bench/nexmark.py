@@ -1,5 +1,6 @@
-"""The Nexmark benchmark. cep and Flink run one script for each query, which writes to a blackhole or
-to files. cep's answer is then written out, and what its changes add up to is compared with DuckDB's."""
+"""The Nexmark benchmark. cep and Flink run one script for each query, which writes to a blackhole
+or to files. cep's answer is then written out, and what its changes add up to is compared with
+DuckDB's."""
 
 import re
 import shutil
@@ -127,7 +128,8 @@ class Nexmark:
 
     def _contest(self, name: str, flink: Flink | None, pairs: int) -> str:
         agreement = self._check(name)
-        command = Command("cep", [self.cep, "query", "-f", self._script(name)], self.folder / "none")
+        arguments = [self.cep, "query", "-f", self._script(name)]
+        command = Command("cep", arguments, self.folder / "none")
         peer = None if name == BEYOND_FLINK else flink
         script = self._script(name, "flink")
 

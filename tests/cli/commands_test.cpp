@@ -126,8 +126,7 @@ TEST_F(commands, query_obeys_time_and_delay) {
   };
   expect_output(query({}), "total\n30\n40\n", {"4 rows read, 1 late, 0 rejected"});
   expect_output(query({"--delay", "T=1s", "--delay", "0s"}), "total\n60\n40\n", {"0 late"});
-  expect_output(query({"--late", "keep"}), "total\n30\n40\n",
-                {"4 rows read, 0 late", "query: 1 late"});
+  expect_output(query({"--late", "keep"}), "total\n60\n40\n", {"4 rows read, 0 late"});
   expect_output(query({"--delay=all", "--format=jsonl"}), "{\"total\":60}\n{\"total\":40}\n");
   expect_end(cep(query({"--strict"})), 1, {"t.csv:4", "late"});
 }

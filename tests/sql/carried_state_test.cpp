@@ -41,7 +41,7 @@ TEST(carried_state, follows_columns_whose_aliases_are_swapped) {
   for (const std::string select :
        {"SELECT sum($a), max($b) FROM HOP(s, t, 4, 12) GROUP BY window_end, k",
         "SELECT sum($a), sum($b) FROM (FROM s LIMIT 100) GROUP BY k",
-        "SELECT sum($a), max($b) FROM TUMBLE(s, t, 1, FILL PREVIOUS) GROUP BY window_end, k",
+        "SELECT sum($a), max($b) FROM TUMBLE(s, t, 1, FILL LINEAR) GROUP BY window_end, k",
         "SELECT $b, sum($a) OVER (PARTITION BY k ORDER BY t ROWS BETWEEN 1 PRECEDING AND 2 "
         "FOLLOWING) FROM s",
         "SELECT $a, $b FROM SESSION(s PARTITION BY k, t, 5)",
