@@ -26,11 +26,10 @@ class join_planner {
     const auto is_bound = [&](const expression& each) {
       return as_time_bound(each, both_, request_.where).has_value();
     };
-    if (request_.prefers_table && facts(right_side).finite &&
-        std::ranges::none_of(request_.conditions, is_bound)) {
-      table_ = right_side;
-    } else if (!timed[right_side] &&
-               (timed[left_side] || facts(right_side).finite || !facts(left_side).finite)) {
+    const bool is_asked_for = request_.prefers_table && facts(right_side).finite &&
+                              std::ranges::none_of(request_.conditions, is_bound);
+    if (is_asked_for || (!timed[right_side] && (timed[left_side] || facts(right_side).finite ||
+                                                !facts(left_side).finite))) {
       table_ = right_side;
     } else if (!timed[left_side]) {
       table_ = left_side;

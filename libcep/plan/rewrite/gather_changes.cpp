@@ -20,8 +20,8 @@ class program_builder {
     take_in_shared_rows();
     step_for(result);
     // Of rows with equal times the first input's come first, and an endless one would never yield.
-    std::ranges::stable_partition(inputs_,
-                                  [](const auto& each) { return each.first->facts.finite; });
+    std::stable_partition(inputs_.begin(), inputs_.end(),
+                          [](const auto& each) { return each.first->facts.finite; });
     for (std::size_t i = 0; i < inputs_.size(); ++i)
       program_.steps[inputs_[i].second].op = input_step{i};
   }
@@ -242,8 +242,8 @@ void keep_time_for_changes(logical_plan& plan) {
     }
     return false;
   };
-  for (auto part = plan.parts.rbegin(); part != plan.parts.rend(); ++part) {
-    for (plan_result& each : part->results) {
+  for (std::size_t part = plan.parts.size(); part-- > 0;) {
+    for (plan_result& each : plan.parts[part].results) {
       find_step(each.node, note_scans_below);
       if (!timed.contains(each.name)) continue;
       find_step(each.node, note_scan);
