@@ -34,6 +34,9 @@ constexpr double penalty_distance = 11;
 void play_follower::add(const moment& now, play_listener& out) {
   const frame& seen = now.seen;
   home_attacks_ = seen.home_attacks;
+  const bool was_in_play_before_gap = is_in_play();
+  stoppages_.cross_any_gap(seen);
+  follow_stoppage(was_in_play_before_gap, out);
   const bool was_in_play = is_in_play();
   stoppages_.add(now);
   follow_stoppage(was_in_play, out);

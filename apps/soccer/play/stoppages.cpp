@@ -38,7 +38,7 @@ constexpr double well_inside = 0.3;
 constexpr double off_the_ground = 0.5;
 /// No goal kick is taken from so near the goal line.
 constexpr double goal_mouth = 1.5;
-/// A period or a clip may end so many seconds before the ball crosses a line.
+/// The frames may break off so many seconds before the ball crosses a line.
 constexpr double last_flight = 0.1;
 
 std::int64_t end_of(point at) { return at.x < 0 ? -1 : 1; }
@@ -195,13 +195,24 @@ void stoppage_watch::settle(stoppage& current, std::optional<point> restart, tim
   }
 }
 
+void stoppage_watch::break_off() {
+  if (!is_in_play_ || !last_ball_) return;
+  ball_sighting soon = *last_ball_;
+  soon.place.at = soon.place.at + last_velocity_ * last_flight;
+  if (!crossing_ && pitch_.beyond(soon.place.at) >= 0) crossing_ = soon;
+  stop(soon.time);
+}
+
+void stoppage_watch::cross_any_gap(const frame& next) {
+  if (std::exchange(last_frame_, next.time) >= next.time - ball_lost) return;
+  break_off();
+  const bool lies_in_goal =
+      latest_ && latest_->goal_at != 0 && !(next.ball && pitch_.beyond(next.ball->at) < 0);
+  if (latest_ && !lies_in_goal) status_ = ball_status::dead;
+}
+
 void stoppage_watch::finish() {
-  if (is_in_play_ && last_ball_) {
-    ball_sighting soon = *last_ball_;
-    soon.place.at = soon.place.at + last_velocity_ * last_flight;
-    if (!crossing_ && pitch_.beyond(soon.place.at) >= 0) crossing_ = soon;
-    stop(soon.time);
-  }
+  break_off();
   if (latest_) latest_->is_settled = true;
 }
 

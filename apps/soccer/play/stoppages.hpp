@@ -36,6 +36,9 @@ class stoppage_watch {
  public:
   explicit stoppage_watch(pitch_size pitch) : pitch_(pitch) {}
 
+  /// Comes before each `add`. A long gap between frames is a stoppage, since many exports leave
+  /// out the frames in which the ball is dead.
+  void cross_any_gap(const frame& next);
   void add(const moment& now);
   /// The period is over, so what seems to have happened stands.
   void finish();
@@ -47,14 +50,15 @@ class stoppage_watch {
   bool sees_ball(timestamp now) const;
 
   auto fields() {
-    return std::tie(is_in_play_, latest_, last_ball_, crossing_, rest_, rested_, last_velocity_,
-                    has_heights_, last_contact_, status_);
+    return std::tie(is_in_play_, last_frame_, latest_, last_ball_, crossing_, rest_, rested_,
+                    last_velocity_, has_heights_, last_contact_, status_);
   }
 
  private:
   void follow_ball(const moment& now);
   void watch_play(const moment& now);
   void stop(timestamp time);
+  void break_off();
   void take_crossing(stoppage& current) const;
   bool is_restart(const moment& now, stoppage& current);
   bool is_throw_in(const moment& now) const;
@@ -63,6 +67,7 @@ class stoppage_watch {
 
   pitch_size pitch_;
   bool is_in_play_ = false;
+  timestamp last_frame_ = start_of_time;
   std::optional<stoppage> latest_;
   /// The ball: where it was last, where it left the pitch if it is still outside, and
   /// where it has lain since.

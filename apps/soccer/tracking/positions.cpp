@@ -41,6 +41,8 @@ const schema jump_columns = {
 constexpr std::uint64_t faults_shown = 5;
 /// A feed's user hears of doubts after so many frames, and not only at the end.
 constexpr std::uint64_t frames_until_warning = 1500;
+/// In metres. A player's place moves by so much when the sensor on one of his legs drops out.
+constexpr double half_a_stride = 0.6;
 constexpr duration shortest_frame = 4ms;
 /// Picoseconds hold some 100 days, so a clock that starts later than this counts from its start.
 constexpr duration longest_match = 1000h;
@@ -89,7 +91,7 @@ class positions_stage final : public stage, frame_intake {
         warn_(context.warn),
         is_strict_(context.options.strict),
         check_(chosen_->place.pitch),
-        smoother_(chosen_->place.pitch) {}
+        smoother_(chosen_->place.pitch, game_ == nullptr ? 0 : half_a_stride) {}
 
   void on_batch(std::size_t /*input*/, const batch& rows, emitter& out) override {
     reader_->read(rows, *this);

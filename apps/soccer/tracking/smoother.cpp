@@ -71,7 +71,7 @@ bool smoother::follow(const player_place& seen, timestamp now, std::vector<jump>
   runner& his = runners_[seen.id];
   if (his.time == now) return false;
   const auto within_reach = [&](point from, timestamp since) {
-    return norm(seen.at - from) <= fastest_run * in_seconds(now - since) + 6 * his.noise();
+    return norm(seen.at - from) <= fastest_run * in_seconds(now - since) + 6 * his.noise() + slack_;
   };
   const bool is_new = his.time < now - longest_absence;
   const bool is_jump = !is_new && !within_reach(his.at, his.time);

@@ -21,7 +21,8 @@ struct jump {
 /// Players' ids have to be small, since they index arrays.
 class smoother {
  public:
-  explicit smoother(pitch_size pitch) : pitch_(pitch) {}
+  /// A player's place may shift by `slack` metres without being a jump.
+  smoother(pitch_size pitch, double slack) : pitch_(pitch), slack_(slack) {}
 
   /// Takes the next frame, and gives the jumps that begin with it.
   std::vector<jump> add(frame seen);
@@ -93,6 +94,7 @@ class smoother {
   line_fit fit_line(const player_place& place, double reach) const;
 
   pitch_size pitch_;
+  double slack_;
   std::vector<runner> runners_;
   std::vector<held_frame> window_;
   /// Indexes the window.

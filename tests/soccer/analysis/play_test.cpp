@@ -69,6 +69,22 @@ TEST(attempts, are_told_by_the_restart_if_there_are_no_heights) {
   }
 }
 
+TEST(attempts, are_told_by_the_restart_if_the_frames_of_a_dead_ball_are_left_out) {
+  const auto alive_only = [](double x, double y) {
+    // The frames break off as the ball reaches the line, and go on at 40 s.
+    const clip play =
+        pass_and_shot({{4.6, 52.4, 0}, {40, x, y}, {41, x - 10, y}}, {{"away_9", {{0, 0.5, 0}}}});
+    std::string rows = play.wide_form();
+    const std::size_t first_dead = rows.find("\n116,");
+    return analyse_rows(rows.erase(first_dead, rows.find("\n1000,") - first_dead));
+  };
+  EXPECT_EQ(alive_only(0, 0).show("attempt", {"player", "outcome"}), "home_9 goal");
+  const analysed goal_kick = alive_only(50.5, -3);
+  EXPECT_EQ(goal_kick.show("attempt", {"player", "outcome"}), "home_9 missed");
+  EXPECT_EQ(goal_kick.show("pass", {"ts", "player", "kind"}),
+            "1.0 home_7 open_play; 40.0 away_1 goal_kick");
+}
+
 TEST(passes, include_a_header_and_one_that_is_lost_makes_a_turnover) {
   const clip play{7,
                   {{"home_7", {{0, 0, 10}}},
