@@ -35,7 +35,7 @@ analysis::analysis(const analysis_request& asked, const work_folder& folder,
     folder.write(out, text);
   }
   topology_settings& settings = planned_.settings;
-  const std::string_view topology = describe_input(asked, program.shows_view(), settings);
+  const std::string_view topology = describe_input(asked, program.shows_view(), folder, settings);
   planned_.path = asked.config.value_or(folder.path()) + "/analysis/" + std::string(topology);
   const auto set = [&](const char* key, const std::optional<std::string>& text) {
     if (text) settings[key] = *text;

@@ -16,6 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::streamsize head_bytes = 256 * 1024;
+
 /// What the first rows of a table show.
 struct table_start {
   schema columns;
@@ -28,7 +30,7 @@ struct table_start {
 };
 
 /// It has no columns if the file cannot be read, which the run will then report.
-table_start start_of_table(const std::string& path) {
+table_start read_start(const std::string& path) {
   table_start found;
   engine reader({.threads = 1});
   reader.on_warning([](const std::string&) {});
@@ -52,6 +54,17 @@ table_start start_of_table(const std::string& path) {
     return {};
   }
   return found;
+}
+
+/// A source reads far into a file to infer its types, which a large one need not pay for twice.
+table_start start_of_table(const std::string& path, const work_folder& folder) {
+  std::string head(head_bytes, '\0');
+  if (!path.ends_with(".csv") || !std::ifstream(path).read(head.data(), head_bytes)) {
+    return read_start(path);
+  }
+  std::ofstream copy = folder.create("head.csv");
+  folder.write(copy, std::string_view(head).substr(0, head.rfind('\n')));
+  return read_start(folder.path() + "/head.csv");
 }
 
 /// A substitute's columns may be empty for longer than the source looks to infer their type.
@@ -93,7 +106,7 @@ bool is_file(const std::optional<std::string>& path) {
 }  // namespace
 
 std::string_view describe_input(const analysis_request& asked, bool is_watched,
-                                topology_settings& settings) {
+                                const work_folder& folder, topology_settings& settings) {
   const std::string path = asked.input.value_or("");
   const auto is_named = [name = fs::path(path).filename().string()](std::string_view extension) {
     return name.find(extension) != std::string::npos;
@@ -102,7 +115,7 @@ std::string_view describe_input(const analysis_request& asked, bool is_watched,
   const bool is_stored = asked.is_simulated || is_file(asked.input);
   const bool is_known =
       asked.is_simulated || has_match_file || (asked.metadata && is_named(".dat"));
-  const table_start table = is_stored && !is_known ? start_of_table(path) : table_start();
+  const table_start table = is_stored && !is_known ? start_of_table(path, folder) : table_start();
   const bool is_table = is_stored ? is_tracking_table(table.columns) : is_named(".csv");
 
   if (has_match_file || (!asked.metadata && table.is_of_sensors()) ||

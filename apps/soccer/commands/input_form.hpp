@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "apps/soccer/commands/work_folder.hpp"
+
 namespace cep::soccer {
 
 struct analysis_request {
@@ -34,6 +36,6 @@ inline constexpr std::string_view optical_topology = "optical.toml";
 /// Sets what is particular to the input, and gives the name of its topology in `analysis/`. A file
 /// that `is_watched` is replayed in real time. Throws user_error for a file of no known form.
 std::string_view describe_input(const analysis_request& asked, bool is_watched,
-                                topology_settings& settings);
+                                const work_folder& folder, topology_settings& settings);
 
 }  // namespace cep::soccer

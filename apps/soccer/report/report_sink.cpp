@@ -94,12 +94,13 @@ class report_sink final : public stage {
 
   void on_batch(std::size_t input, const batch& rows, emitter& /*out*/) override {
     if (!is_shown_) show();
-    bool ends_period = false;
+    const column_indexes& indexes = indexes_[input];
     for (const std::lock_guard lock(state_->mutex); const row_index row : rows.rows()) {
-      const stream_record record(indexes_[input], rows, row);
-      state_->figures.take(record);
-      ends_period = ends_period || record.text("query") == "territory";
+      state_->figures.take(stream_record(indexes, rows, row));
     }
+    const bool ends_period =
+        !rows.empty() &&
+        stream_record(indexes, rows, rows.rows().back()).text("query") == "territory";
     // A pipe can take only one page.
     std::error_code unknown;
     if (ends_period && !std::filesystem::is_other(plan_->path, unknown)) write_page();

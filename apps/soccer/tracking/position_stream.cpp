@@ -24,14 +24,22 @@ enum position_column : std::uint8_t {
 
 constexpr std::int64_t highest_player_id = 65'535;
 
-void add_shared_values(batch_builder& rows, const frame& seen) {
-  rows.column_at(ts_at).append(in_picos(seen.time));
-  rows.column_at(period_at).append(seen.period);
-  rows.column_at(attacks_at).append(seen.home_attacks);
+template <class Value>
+void append_times(column_builder& values, Value item, std::size_t count) {
+  while (count-- > 0) values.append(item);
+}
+
+/// Ends so many rows, with what all those of a frame have alike.
+void add_shared_values(batch_builder& rows, const frame& seen, std::size_t count) {
+  append_times(rows.column_at(ts_at), in_picos(seen.time), count);
+  append_times(rows.column_at(period_at), seen.period, count);
+  append_times(rows.column_at(attacks_at), seen.home_attacks, count);
   column_builder& in_play = rows.column_at(in_play_at);
-  seen.status == ball_status::unknown ? in_play.append_null()
-                                      : in_play.append(seen.status == ball_status::alive);
-  rows.end_row({seen.time});
+  while (count-- > 0) {
+    seen.status == ball_status::unknown ? in_play.append_null()
+                                        : in_play.append(seen.status == ball_status::alive);
+    rows.end_row({seen.time});
+  }
 }
 
 }  // namespace
@@ -68,7 +76,6 @@ void add_position_rows(batch_builder& rows, const frame& seen,
     column_builder& speed = rows.column_at(speed_at);
     std::isnan(each.speed) ? speed.append_null()
                            : speed.append(each.speed * kmh_per_metre_a_second);
-    add_shared_values(rows, seen);
   }
   const ball_place ball = seen.ball.value_or(ball_place{{unmeasured, unmeasured}});
   rows.column_at(label_at).append(std::string_view("ball"));
@@ -76,7 +83,7 @@ void add_position_rows(batch_builder& rows, const frame& seen,
   append_measure(rows.column_at(x_at), ball.at.x, 1e3);
   append_measure(rows.column_at(y_at), ball.at.y, 1e3);
   append_measure(rows.column_at(z_at), ball.height, 1e3);
-  add_shared_values(rows, seen);
+  add_shared_values(rows, seen, seen.players.size() + 1);
 }
 
 void add_end_of_period(batch_builder& rows, timestamp time) {
@@ -106,8 +113,9 @@ void frame_stage::read_rows(const batch& rows) {
     return columns_.of(rows, which);
   };
   const auto measures_of = [&](position_column which) {
-    return [&values = column_of(which), numbers = column_of(which).reals()](row_index row) {
-      return values.is_null(row) ? unmeasured : numbers[row];
+    const column& values = column_of(which);
+    return [&values, has_nulls = values.may_have_nulls(), numbers = values.reals()](row_index row) {
+      return has_nulls && values.is_null(row) ? unmeasured : numbers[row];
     };
   };
   const auto x = measures_of(x_at);
@@ -115,6 +123,7 @@ void frame_stage::read_rows(const batch& rows) {
   const auto z = measures_of(z_at);
   const auto kmh = measures_of(speed_at);
   const column& ids = column_of(id_at);
+  const auto id_values = ids.integers();
   const column& teams = column_of(team_at);
   const column& periods = column_of(period_at);
   const column& in_play = column_of(in_play_at);
@@ -122,12 +131,14 @@ void frame_stage::read_rows(const batch& rows) {
     const point at{x(row), y(row)};
     const bool is_seen = std::isfinite(at.x + at.y);
     if (!ids.is_null(row)) {
-      if (!is_seen || !extent{0, highest_player_id}.contains(ids.integers()[row])) continue;
-      const auto id = static_cast<std::size_t>(ids.integers()[row]);
+      if (!is_seen || !extent{0, highest_player_id}.contains(id_values[row])) continue;
+      const auto id = static_cast<std::size_t>(id_values[row]);
       if (id >= labels_.size()) labels_.resize(id + 1);
       if (labels_[id].empty()) labels_[id] = column_of(label_at).text(row);
-      const std::size_t side = teams.text(row) == team_ids[0] ? 0 : 1;
-      open_.players.push_back({id, side, at, kmh(row) / kmh_per_metre_a_second});
+      const std::size_t side = teams.text(row).starts_with(team_ids[0][0]) ? 0 : 1;
+      player_place& his = open_.players.emplace_back();
+      std::tie(his.id, his.side, his.at) = std::tie(id, side, at);
+      his.speed = kmh(row) / kmh_per_metre_a_second;
       continue;
     }
     const std::int64_t period = periods.is_null(row) ? 0 : periods.integers()[row];

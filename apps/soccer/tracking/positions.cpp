@@ -379,9 +379,8 @@ stage_plan plan_positions(const stage_setup& setup) {
           },
       .reads = [=](std::size_t, const std::vector<column_mask>&) { return chosen->reader.columns; },
       .description = "make smooth positions of " + chosen->reader.form + " rows",
-      .cost = game                            ? 4.0
-              : chosen->reader.form == "long" ? 200.0
-                                              : 4000.0,
+      // For a frame, as that of the stages which read it is, though a long row is only part of one.
+      .cost = game ? 4.0 : 4000.0,
       .files_read = chosen->place.files,
       .definition = "positions of " + (game ? players_and_halves(*game) : chosen->reader.form)};
 }

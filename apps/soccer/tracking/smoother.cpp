@@ -141,20 +141,14 @@ void smoother::pair_frames() {
     const duration ahead = window_[after].seen.time - now;
     if (std::max(back, ahead) > most_reach) return;
     if (std::chrono::abs(ahead - back) <= pair_tolerance) {
-      pairs_.push_back({before--, after++, in_seconds(back + ahead) / 2});
+      pairs_.push_back(
+          {window_[before--].samples, window_[after++].samples, in_seconds(back + ahead) / 2});
     } else if (back < ahead) {
       --before;
     } else {
       ++after;
     }
   }
-}
-
-const point* smoother::place_in(std::size_t index, std::size_t player) const {
-  const std::vector<sample>& samples = window_[index].samples;
-  const std::uint64_t stretch = window_[next_].samples[player].stretch;
-  return player < samples.size() && samples[player].stretch == stretch ? &samples[player].at
-                                                                       : nullptr;
 }
 
 void smoother::smooth(player_place& place, double reach) const {
@@ -166,12 +160,13 @@ void smoother::smooth(player_place& place, double reach) const {
     const double speed = std::sqrt(std::max(dot(velocity, velocity) - excess, 0.0));
     if (speed <= fastest_run) place.speed = speed;
   };
+  const std::uint64_t stretch = window_[next_].samples[place.id].stretch;
   cubic_fit cubic(place.at);
   double reached = 0;
   for (const auto& [before, after, seconds] : pairs_) {
     if (seconds > reach) break;
-    const point* from = place_in(before, place.id);
-    const point* to = place_in(after, place.id);
+    const point* from = place_in(before, place.id, stretch);
+    const point* to = place_in(after, place.id, stretch);
     if (from == nullptr || to == nullptr) continue;
     cubic.add(seconds, *from, *to);
     reached = seconds;
@@ -183,12 +178,14 @@ void smoother::smooth(player_place& place, double reach) const {
 }
 
 line_fit smoother::fit_line(const player_place& place, double reach) const {
+  const std::uint64_t stretch = window_[next_].samples[place.id].stretch;
   line_fit fit;
   fit.add(0, place.at);
   const auto add = [&](std::size_t index, bool is_neighbour) {
     const double seconds = in_seconds(window_[index].seen.time - window_[next_].seen.time);
     if (std::abs(seconds) > reach && !is_neighbour) return false;
-    if (const point* at = place_in(index, place.id)) fit.add(seconds, *at);
+    if (const point* at = place_in(window_[index].samples, place.id, stretch))
+      fit.add(seconds, *at);
     return true;
   };
   for (std::size_t index = next_; index > 0 && add(index - 1, index == next_);) --index;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "apps/soccer/tracking/frame.hpp"
@@ -55,10 +56,10 @@ class smoother {
     auto fields() { return std::tie(seen, samples); }
   };
 
-  /// Two frames of the window, so many seconds before and after the next one.
+  /// The samples of two frames, so many seconds before and after the next one.
   struct frame_pair {
-    std::size_t before = 0;
-    std::size_t after = 0;
+    std::span<const sample> before;
+    std::span<const sample> after;
     double seconds = 0;
   };
 
@@ -87,8 +88,12 @@ class smoother {
   bool follow(const player_place& seen, timestamp now, std::vector<jump>& jumps);
   void follow_ball(frame& seen, std::vector<jump>& jumps);
   void pair_frames();
-  /// Null unless that frame has him, in the same stretch as the next frame does.
-  const point* place_in(std::size_t index, std::size_t player) const;
+  /// Null unless those samples have him in that stretch.
+  static const point* place_in(std::span<const sample> samples, std::size_t player,
+                               std::uint64_t stretch) {
+    return player < samples.size() && samples[player].stretch == stretch ? &samples[player].at
+                                                                         : nullptr;
+  }
   /// Each `reach` is in seconds.
   void smooth(player_place& place, double reach) const;
   line_fit fit_line(const player_place& place, double reach) const;

@@ -30,6 +30,15 @@ squad_member tracked_player(const venue& place, std::size_t side, const std::str
 }  // namespace
 
 std::size_t squad_list::enrol(std::size_t side, std::string_view label, const venue& place) {
+  if (last_ >= followers_.size()) followers_.resize(last_ + 1);
+  std::size_t& next = followers_[last_];
+  if (next >= members_.size() || members_[next].side != side || members_[next].label != label) {
+    next = find_or_add(side, label, place);
+  }
+  return last_ = next;
+}
+
+std::size_t squad_list::find_or_add(std::size_t side, std::string_view label, const venue& place) {
   if (const auto found = indexes_[side].find(label); found != indexes_[side].end()) {
     return found->second;
   }

@@ -26,7 +26,12 @@ class squad_list {
     using is_transparent = void;
   };
 
+  std::size_t find_or_add(std::size_t side, std::string_view label, const venue& place);
+
   std::vector<squad_member> members_;
+  /// Frames list the players in one order, so who followed the last one saves a look-up.
+  std::vector<std::size_t> followers_;
+  std::size_t last_ = 0;
   /// By side and label.
   std::array<std::unordered_map<std::string, std::size_t, label_hash, std::equal_to<>>, 2> indexes_;
 };
