@@ -72,6 +72,10 @@ struct timed_speed {
   auto fields() { return std::tie(time, measured, steady); }
 };
 
+struct cell_millis {
+  std::array<std::int32_t, territory_cells> by_cell{};
+};
+
 struct player_load {
   std::size_t side = 0;
   timestamp seen = start_of_time;
@@ -82,8 +86,7 @@ struct player_load {
   episodes sprints;
   episodes accelerations;
   episodes decelerations;
-  /// By cell.
-  std::array<std::int32_t, territory_cells> millis{};
+  cell_millis millis;
 
   auto fields() {
     return std::tie(side, seen, speeds, top_speed, slower_at, sprints, accelerations, decelerations,
@@ -123,7 +126,7 @@ class load_stage final : public frame_stage {
       const timestamp before = std::exchange(his.seen, seen.time);
       const bool follows = before >= seen.time - longest_unseen;
       if (follows && pitch_.beyond(each.at) <= 0) {
-        his.millis[territory_cell(each.at, pitch_)] +=
+        his.millis.by_cell[territory_cell(each.at, pitch_)] +=
             static_cast<std::int32_t>(to_millis(to_nanos(seen.time)) - to_millis(to_nanos(before)));
       }
       if (!follows || !(each.speed >= 0)) his.speeds.clear();
@@ -181,7 +184,7 @@ class load_stage final : public frame_stage {
     const bool is_turned = (home_attacks_ < 0) == (his.side == 0);
     std::vector<map_entry> cells;
     for (std::size_t cell = 0; cell < territory_cells; ++cell) {
-      const std::int32_t millis = his.millis[is_turned ? territory_cells - 1 - cell : cell];
+      const std::int32_t millis = his.millis.by_cell[is_turned ? territory_cells - 1 - cell : cell];
       if (millis > 0) cells.push_back({static_cast<std::int64_t>(cell), millis});
     }
     return cells;

@@ -72,15 +72,22 @@ class tracab_reader final : public provider_reader {
     out.take(std::move(seen), 1);
   }
 
+  /// Tracab writes whole centimetres, which are quicker to read as such.
+  static double next_metres(std::string_view& values) {
+    const std::string_view text = next_part(values, ',');
+    const auto whole = parse_bigint(text);
+    return (whole ? static_cast<double>(*whole) : number_in(text)) * metres_per_centimetre;
+  }
+
   static point next_place(std::string_view& values) {
-    const double x = number_in(next_part(values, ','));
-    return point{x, number_in(next_part(values, ','))} * metres_per_centimetre;
+    const double x = next_metres(values);
+    return {x, next_metres(values)};
   }
 
   static void read_ball(std::string_view field, frame& seen) {
     std::string_view values = next_part(field, ';');
     const point at = next_place(values);
-    const double height = number_in(next_part(values, ',')) * metres_per_centimetre;
+    const double height = next_metres(values);
     if (std::isfinite(at.x + at.y)) seen.ball = {at, height};
     next_part(values, ',');
     next_part(values, ',');
