@@ -390,6 +390,7 @@ class LiveView(unittest.TestCase):
 
         self.reload(topology)
         browser.await_text("#settings", "SELECT ts FROM notes WHERE ts >= 1")
+        browser.await_text("#reload", "switched after row")
         (row,) = re.findall(r"switched after row (\d+)", browser.texts("#reload")[0])
         self.assertLess(int(row), 4000)
         self.assertLess(browser.value(progress), 0.2)

@@ -181,7 +181,7 @@ TEST_F(real_tracking, expected_goals_predict_a_league_that_they_were_not_fitted_
   std::ranges::sort(misses);
   double pairs = 0;
   for (const double chance : goals) {
-    const auto [below, above] = std::ranges::equal_range(misses, chance);
+    const auto [below, above] = std::equal_range(misses.begin(), misses.end(), chance);
     pairs += static_cast<double>((below - misses.begin()) + (above - misses.begin())) / 2;
   }
   EXPECT_GE(pairs / static_cast<double>(misses.size() * goals.size()), 0.7775) << "the AUC";
