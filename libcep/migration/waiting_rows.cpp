@@ -13,14 +13,20 @@ namespace {
 
 class collecting_emitter final : public emitter {
  public:
-  explicit collecting_emitter(mapped_rows& into) : into_(into) {}
+  collecting_emitter(const stage_plan& plan, mapped_rows& into) : plan_(plan), into_(into) {}
 
   void emit(std::size_t output, batch rows) override {
-    if (!rows.empty()) into_.outputs.at(output).push_back(std::move(rows));
+    if (rows.empty()) return;
+    // As an outbox does. With ties, they would come after later rows of their time, which have
+    // none.
+    if (plan_.outputs.at(output).ties == tie_source::none)
+      rows = rows.with_order({rows.order().times});
+    into_.outputs.at(output).push_back(std::move(rows));
   }
   std::size_t budget() const override { return SIZE_MAX; }
 
  private:
+  const stage_plan& plan_;
   mapped_rows& into_;
 };
 
@@ -30,7 +36,7 @@ mapped_rows map_rows(const wiring& actors, edge into, const std::vector<batch>& 
       described.plan.make({.name = described.name, .wanted = actors.wanted(into.reader)});
   auto* const interleaved = dynamic_cast<interleaved_stage*>(made.get());
   mapped_rows mapped{std::vector<std::vector<batch>>(described.plan.outputs.size())};
-  collecting_emitter out(mapped);
+  collecting_emitter out(described.plan, mapped);
   for (const batch& each : rows) {
     if (interleaved == nullptr) {
       made->on_batch(into.input, each, out);
