@@ -7,6 +7,7 @@
 #include "actors/coordinator/checkpoints/checkpoint_store.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/topology/document_file.hpp"
+#include "libcep/topology/document_pattern.hpp"
 #include "libcep/topology/table_access.hpp"
 
 namespace cep {
@@ -15,12 +16,14 @@ namespace {
 std::vector<std::string> documents_of(const topology& written) {
   std::vector<std::string> paths = written.files;
   for (const topology_table& query : written.queries) {
-    const topology_entry* file = query.find("file");
+    const topology_entry* rules = query.find("files");
+    const topology_entry* file = rules != nullptr ? rules : query.find("file");
     const auto* path =
         file != nullptr && file->value ? std::get_if<std::string>(&*file->value) : nullptr;
     if (path == nullptr) continue;
     try {
       paths.push_back(resolve_path(*path, file->folder, file->value_place));
+      if (rules != nullptr) paths.back() = as_document_pattern(paths.back());
     } catch (const user_error&) {
       continue;  // compile reports it with the other mistakes.
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <map>
 #include <utility>
 
 #include <boost/json/value.hpp>
@@ -12,6 +13,7 @@
 #include "libcep/data/format_value.hpp"
 #include "libcep/diagnostics/text_table.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/flow/rule_matches.hpp"
 
 namespace cep {
 namespace {
@@ -63,22 +65,27 @@ boost::json::value name_or_null(const std::string& name) {
 
 boost::json::object actor_as_json(const actor_overview& actor) {
   const actor_status& now = actor.now;
-  return {{"actor", now.name},
-          {"thread", now.thread},
-          {"node", name_or_null(now.node)},
-          {"doing", activity_word(now.doing)},
-          {"busy", rounded(actor.busy_share, 4)},
-          {"rows_per_second", rounded(actor.rows_a_second, 1)},
-          {"rows_in", now.rows_in},
-          {"rows_out", now.rows_out},
-          {"queued_rows", now.queued_rows},
-          {"queued_bytes", now.queued_bytes},
-          {"state_bytes", now.state_bytes},
-          {"late", now.report.rows_late},
-          {"rejected", now.report.rows_rejected},
-          {"watermark", time_or_null(actor.watermark)},
-          {"slowest_input", name_or_null(now.slowest_input)},
-          {"dropped", now.report.rows_dropped}};
+  boost::json::object shown{{"actor", now.name},
+                            {"thread", now.thread},
+                            {"node", name_or_null(now.node)},
+                            {"doing", activity_word(now.doing)},
+                            {"busy", rounded(actor.busy_share, 4)},
+                            {"rows_per_second", rounded(actor.rows_a_second, 1)},
+                            {"rows_in", now.rows_in},
+                            {"rows_out", now.rows_out},
+                            {"queued_rows", now.queued_rows},
+                            {"queued_bytes", now.queued_bytes},
+                            {"state_bytes", now.state_bytes},
+                            {"late", now.report.rows_late},
+                            {"rejected", now.report.rows_rejected},
+                            {"watermark", time_or_null(actor.watermark)},
+                            {"slowest_input", name_or_null(now.slowest_input)},
+                            {"dropped", now.report.rows_dropped}};
+  for (const auto& [rule, rows] : rule_matches_in(now.report)) {
+    boost::json::value& matches = shown["matches"];
+    (matches.is_object() ? matches.get_object() : matches.emplace_object())[rule] = rows;
+  }
+  return shown;
 }
 
 boost::json::object holder_as_json(const time_holder& holder) {
@@ -143,6 +150,51 @@ std::string actor_metrics(const run_status& status) {
   return text;
 }
 
+/// By query and rule.
+using match_counts = std::map<std::pair<std::string_view, std::string_view>, std::uint64_t>;
+
+/// A rule runs twice if its set is read both by event time and in order of arrival.
+void add_matches(const actor_status& actor, match_counts& counts) {
+  for (const auto& [rule, rows] : rule_matches_in(actor.report)) {
+    std::uint64_t& most = counts[{owner_name(actor.name), rule}];
+    most = std::max(most, rows);
+  }
+}
+
+std::string rule_metrics(const run_status& status) {
+  match_counts counts;
+  for (const actor_status& each : status.states) add_matches(each, counts);
+  if (counts.empty()) return {};
+  std::string text = metric_heading("cep_rule_matches_total", "Rows that a rule has given.");
+  for (const auto& [names, rows] : counts) {
+    text += fmt::format("cep_rule_matches_total{{{},{}}} {}\n", label("name", names.first),
+                        label("rule", names.second), rows);
+  }
+  return text;
+}
+
+/// Those with the most matches.
+std::string rule_table(const overview& seen) {
+  constexpr std::size_t most_shown = 10;
+  match_counts counts;
+  for (const actor_overview& each : seen.actors) add_matches(each.now, counts);
+  if (counts.empty()) return {};
+  std::vector<const match_counts::value_type*> ranked;
+  ranked.reserve(counts.size());
+  for (const auto& each : counts) ranked.push_back(&each);
+  std::ranges::stable_sort(ranked, std::greater(), [](const auto* each) { return each->second; });
+  ranked.resize(std::min(ranked.size(), most_shown));
+  text_table table{{{"QUERY", "RULE", "MATCHES"}}, "llr"};
+  for (const auto* each : ranked) {
+    table.rows.push_back(
+        {std::string(each->first.first), std::string(each->first.second), compact(each->second)});
+  }
+  std::string text = "\n" + lay_out(table);
+  if (counts.size() == ranked.size()) return text;
+  return text + fmt::format("and {}, which the JSON and the metrics list\n",
+                            counted(counts.size() - ranked.size(), "more rule"));
+}
+
 /// By source or query, since those counts pass from one actor to another at a reload.
 std::string owner_metrics(const run_status& status) {
   run_result sums;
@@ -172,7 +224,7 @@ std::string status_as_table(const overview& seen, const run_address& address) {
                      "LATE", "REJECTED", "WATERMARK", "DROPPED"}},
                    "lllrrrrrrrrlr"};
   for (const actor_overview& actor : seen.actors) table.rows.push_back(cells_of(actor));
-  return text + seen.slowest.explanation + "\n\n" + lay_out(table);
+  return text + seen.slowest.explanation + "\n\n" + lay_out(table) + rule_table(seen);
 }
 
 std::string status_as_json_lines(const overview& seen) {
@@ -197,7 +249,7 @@ std::string status_as_json(const overview& seen, const run_address& address) {
 }
 
 std::string status_as_metrics(const run_status& status) {
-  return actor_metrics(status) + owner_metrics(status) +
+  return actor_metrics(status) + owner_metrics(status) + rule_metrics(status) +
          metric_heading("cep_reloads_total", "Reloads that took effect.") +
          fmt::format("cep_reloads_total {}\n", status.reloads);
 }

@@ -1,5 +1,6 @@
 #include "apps/cli/reloader.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -41,14 +42,25 @@ reloader::~reloader() {
   ends ? worker_.join() : worker_.detach();
 }
 
+/// To look at thousands of rules takes time, so it is given only a small share of that.
+bool reloader::was_saved() {
+  constexpr int rest_for_each_look = 20;
+  const auto start = std::chrono::steady_clock::now();
+  if (!watch_ || start < next_look_) return false;
+  watch_->follow(live_->files(), read_at_);
+  const bool is_saved = watch_->was_saved();
+  const auto rest = rest_for_each_look * (std::chrono::steady_clock::now() - start);
+  next_look_ = start + std::min<std::chrono::nanoseconds>(rest, std::chrono::seconds(1));
+  return is_saved;
+}
+
 void reloader::poll() {
   if (worker_.joinable()) {
     if (finished_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
     worker_.join();
   }
-  if (watch_) watch_->follow(live_->files(), read_at_);
-  const bool was_saved = watch_ && watch_->was_saved();
-  if (!take_reload_request() && !was_saved) return;
+  const bool is_saved = was_saved();
+  if (!take_reload_request() && !is_saved) return;
   read_at_ = std::chrono::system_clock::now();
   // The task keeps what it throws, which has been printed.
   std::packaged_task<void(const std::shared_ptr<live_topology>&)> task(

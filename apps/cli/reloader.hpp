@@ -30,10 +30,13 @@ class reloader {
   void poll();
 
  private:
+  bool was_saved();
+
   std::shared_ptr<live_topology> live_;
   std::optional<file_watch> watch_;
   /// No later than the latest reading of the files began.
   std::chrono::system_clock::time_point read_at_;
+  std::chrono::steady_clock::time_point next_look_;
   std::thread worker_;
   std::future<void> finished_;
 };

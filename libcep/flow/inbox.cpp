@@ -42,6 +42,10 @@ inbox::inbox(const wiring& actors, actor_id self, const engine_options& options,
 lane_rules inbox::rules_for(std::uint32_t input) const {
   if (stage_.plan.spread != distribution::single) return {input, 0, false};
   const stream_id stream = stage_.inputs[input];
+  // A union that gives its inputs' ties as its own knows that they can be compared.
+  const bool are_comparable = stage_.plan.identity.role == stage_role::union_all &&
+                              stage_.plan.outputs[0].ties == tie_source::own;
+  if (are_comparable) return {input, 0, false};
   const auto origin = actors_.tie_origin(stream);
   std::uint32_t rank = origin ? 0 : input;
   while (rank < input && actors_.tie_origin(stage_.inputs[rank]) != origin) ++rank;

@@ -9,6 +9,7 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/migration/order_switch.hpp"
+#include "libcep/migration/rule_changes.hpp"
 
 namespace cep {
 namespace {
@@ -77,6 +78,12 @@ void graph_change::list_changes(const stage_matches& matches) {
   for (const stage_id id : before_.running()) {
     if (!succeeded.contains(id))
       plan_.push_back({before_.at(id).name, {change_kind::removed}, {}, id});
+  }
+  for (stage_change& change : plan_) {
+    const std::string rules =
+        describe_rule_changes(change.before ? &before_.at(*change.before) : nullptr,
+                              change.after ? &after_.at(*change.after) : nullptr);
+    change.detail += (change.detail.empty() || rules.empty() ? "" : "; ") + rules;
   }
 }
 

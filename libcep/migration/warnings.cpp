@@ -9,6 +9,7 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/migration/order_switch.hpp"
+#include "libcep/migration/rule_changes.hpp"
 
 namespace cep {
 namespace {
@@ -19,8 +20,8 @@ label_set new_parts(const stage_spec& old, const stage_spec& next, state_part::k
   label_set labels;
   for (const state_part& part : next.identity.parts) {
     const auto& had = old.identity.parts;
-    const bool is_new = std::ranges::find(had, part.id, &state_part::id) == had.end();
-    if (part.is == kind && is_new) labels.insert(part.label);
+    if (part.is != kind || std::ranges::find(had, part.id, &state_part::id) != had.end()) continue;
+    labels.insert(part.label);
   }
   return labels;
 }
@@ -56,6 +57,7 @@ class warner {
           "the queries have too many paths to follow, so one that begins or ceases to use event "
           "time may miss rows that wait for the watermark, or see them again");
     }
+    for (std::string& line : rule_warnings(change_)) lines_.push_back(std::move(line));
     return std::move(lines_);
   }
 

@@ -13,6 +13,7 @@
 #include "libcep/plan/lower/plan_text.hpp"
 #include "libcep/plan/query.hpp"
 #include "libcep/plan/rewrite/rewrite.hpp"
+#include "libcep/plan/rules/bind_rules.hpp"
 #include "libcep/state/stable_hash.hpp"
 #include "libcep/topology/document_file.hpp"
 #include "libcep/topology/file_claims.hpp"
@@ -140,6 +141,7 @@ class compiler {
       if (part.kind == part_kind::stage || part.kind == part_kind::sink) continue;
       const char* key = part.kind == part_kind::query ? "file" : "path";
       attempt(part, [&] { claim_input(part.description(), part.values, key); });
+      if (part.rules) attempt(part, [&] { claim_rule_files(part); });
     }
   }
 
@@ -166,6 +168,11 @@ class compiler {
 
   void claim_input(const std::string& user, const settings& values, const std::string& key) {
     if (values.has(key)) files_.read(values.get<std::string>(key), {user, values.where(key)});
+  }
+
+  void claim_rule_files(const topology_part& part) {
+    const file_user user{part.description(), part.rules->where};
+    for (const auto& file : part.rules->files) files_.read(file.text->name, user);
   }
 
   void claim_planned_files() {
@@ -315,7 +322,11 @@ class compiler {
         .state_ttl = part.values.has("state_ttl")
                          ? std::optional(part.values.get<duration>("state_ttl"))
                          : std::nullopt};
-    bind_script(plan_, *part.script, setup);
+    if (!part.rules) return bind_script(plan_, *part.script, setup);
+    if (part.rules->files.empty()) {
+      warn({"no file fits this, so " + part.description() + " has no rules", part.rules->where});
+    }
+    rule_sets::bind_rules(plan_, *part.rules, setup);
   }
 
   void adjust_table(const std::string& name, settings& values) {

@@ -10,11 +10,14 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/charset.hpp"
 #include "libcep/topology/document_copies.hpp"
+#include "libcep/topology/document_pattern.hpp"
 
 namespace cep {
 namespace {
@@ -62,6 +65,24 @@ std::string resolve_here(std::string path, const std::string& folder, const loca
   return base / path;
 }
 
+/// Each path ends with a NUL.
+std::string list_here(const std::string& path, const location& named_at) {
+  const std::string pattern = as_document_pattern(path);
+  std::error_code error;
+  std::vector<std::string> paths = paths_fitting(pattern, error);
+  if (error) {
+    const std::string folder = folder_of(pattern);
+    const bool has_wildcard = folder.find_first_of("*?") != std::string::npos;
+    throw user_error(fmt::format("cannot list {}: {}", in_quotes(folder), error.message()),
+                     named_at,
+                     has_wildcard ? "only the name of the files can have a wildcard" : "");
+  }
+  std::ranges::sort(paths);
+  std::string listed;
+  for (const std::string& each : paths) listed.append(each).push_back('\0');
+  return listed;
+}
+
 thread_local document_copies* copies_in_use = nullptr;
 
 template <class Key, class Find>
@@ -80,6 +101,39 @@ std::shared_ptr<const document> read_document(const std::string& path, const loc
   const auto read = [&] { return read_text(path, named_at, max_bytes); };
   return std::make_shared<const document>(
       document{path, copied(&document_copies::texts, path, read)});
+}
+
+std::string as_document_pattern(const std::string& path) {
+  std::error_code unknown;
+  if (!std::filesystem::is_directory(path, unknown)) return path;
+  return std::filesystem::path(path) / "*.sql";
+}
+
+bool fits_pattern(const std::string& name_pattern, const std::string& name) {
+  return ::fnmatch(name_pattern.c_str(), name.c_str(), FNM_PERIOD) == 0;
+}
+
+std::vector<std::string> paths_fitting(const std::string& pattern, std::error_code& error) {
+  const std::string folder = pattern.substr(0, pattern.rfind('/') + 1);
+  const std::string name_pattern = pattern.substr(folder.size());
+  std::vector<std::string> paths;
+  for (std::filesystem::directory_iterator each(folder.empty() ? "." : folder, error);
+       !error && each != std::filesystem::directory_iterator(); each.increment(error)) {
+    const std::string name = each->path().filename();
+    std::error_code unknown;
+    if (fits_pattern(name_pattern, name) &&
+        (each->is_regular_file(unknown) || !each->exists(unknown))) {
+      paths.push_back(folder + name);
+    }
+  }
+  return paths;
+}
+
+std::vector<std::string> list_documents(const std::string& path, const location& named_at) {
+  // No document's path has a line end.
+  const std::string listed =
+      copied(&document_copies::texts, path + '\n', [&] { return list_here(path, named_at); });
+  return absl::StrSplit(listed, absl::ByChar('\0'), absl::SkipEmpty());
 }
 
 std::string folder_of(const std::string& path) { return std::filesystem::path(path).parent_path(); }

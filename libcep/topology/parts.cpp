@@ -9,8 +9,10 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/plan/query.hpp"
+#include "libcep/plan/rules/rule_files.hpp"
 #include "libcep/sql/parser.hpp"
 #include "libcep/topology/document_file.hpp"
+#include "libcep/topology/document_pattern.hpp"
 #include "libcep/topology/sink_tables.hpp"
 
 namespace cep {
@@ -35,6 +37,7 @@ std::vector<setting_spec> own_specs(part_kind kind) {
     case part_kind::query:
       return {{"sql"},
               {"file", setting_type::path},
+              {"files", setting_type::path},
               instances,
               {.name = "emit", .choices = {"final", "changes"}},
               {"state_ttl", setting_type::duration}};
@@ -99,7 +102,7 @@ class part_reader {
  private:
   static bool may_create(const std::vector<topology_part>& queries, const std::string& name) {
     return std::any_of(queries.begin(), queries.end(), [&](const topology_part& query) {
-      return !query.script || lists_name(query.tables, name);
+      return (!query.script && !query.rules) || lists_name(query.tables, name);
     });
   }
 
@@ -145,8 +148,13 @@ class part_reader {
       if (part.values.has("state_ttl") &&
           part.values.get<duration>("state_ttl") <= duration::zero())
         problems_.push_back({"'state_ttl' must be positive", part.values.where("state_ttl")});
-      part.script = table.script ? table.script
-                                 : read_script(part, table, problems_.size() == earlier_problems);
+      if (table.script) {
+        part.script = table.script;
+      } else if (part.values.was_set("files")) {
+        read_rules(part);
+      } else {
+        part.script = read_script(part, table, problems_.size() == earlier_problems);
+      }
       if (part.script) take_names(part, names_in(*part.script));
     } else if (kind == part_kind::source) {
       part.source = find_type(part, table, types_.sources(), written_.sources);
@@ -256,6 +264,29 @@ class part_reader {
     }
   }
 
+  void read_rules(topology_part& part) {
+    const location& where = part.values.where("files");
+    try {
+      if (part.values.was_set("sql") || part.values.was_set("file"))
+        throw user_error(part.description() + " has 'files', and so needs no 'sql' or 'file'",
+                         where);
+      std::vector<std::shared_ptr<const document>> texts;
+      for (const std::string& path : list_documents(part.values.get<std::string>("files"), where)) {
+        texts.push_back(read_sql_file(path, where));
+      }
+      part.rules =
+          std::make_shared<rule_sets::rule_files>(rule_sets::read_rules(texts, options_, where));
+      part.inputs = placed(rule_sets::streams_read_by(*part.rules));
+    } catch (const user_error& error) {
+      problems_.insert(problems_.end(), error.problems().begin(), error.problems().end());
+    }
+  }
+
+  std::shared_ptr<const document> read_sql_file(const std::string& path,
+                                                const location& named_at) const {
+    return read_document(path, named_at, std::max(max_document_bytes, options_.max_query_bytes));
+  }
+
   static void take_names(topology_part& part, const script_names& names) {
     part.inputs = placed(names.reads);
     part.tables = placed(names.tables);
@@ -269,8 +300,7 @@ class part_reader {
 
   sql::script parse_file(topology_part& part) const {
     const auto& path = part.values.get<std::string>("file");
-    const auto file = read_document(path, part.values.where("file"),
-                                    std::max(max_document_bytes, options_.max_query_bytes));
+    const auto file = read_sql_file(path, part.values.where("file"));
     part.folder = folder_of(path);
     return sql::parse(file->text, {file, 1, 1}, options_);
   }

@@ -15,6 +15,10 @@
 
 namespace cep {
 
+namespace rule_sets {
+struct rule_files;
+}
+
 enum class part_kind : std::uint8_t { source, stage, query, sink };
 
 struct topology_part {
@@ -34,6 +38,7 @@ struct topology_part {
   const source_type* source = nullptr;
   const stage_type* stage = nullptr;
   std::shared_ptr<const sql::script> script;
+  std::shared_ptr<rule_sets::rule_files> rules;
 
   /// For a query: the names that it defines with CREATE TABLE and INTO.
   std::vector<placed_text> tables;

@@ -9,11 +9,6 @@
 namespace cep::recognition {
 namespace {
 
-/// Of results at one time, those that deadlines decide come first, then those that rows do, and
-/// then those that the end of the input does.
-constexpr std::uint64_t row_tie_bit = std::uint64_t{1} << 62U;
-constexpr std::uint64_t end_tie_bit = std::uint64_t{1} << 63U;
-
 /// Rows are stored, tested and matched so many at a time, while they are still in the cache.
 constexpr std::size_t cached_rows = 2048;
 constexpr std::size_t fetched_ahead = 8;
@@ -22,13 +17,14 @@ enum class entry_kind : std::uint8_t { partition, rejected_count };
 
 /// A result takes the position of the row that decided it. One that a deadline decides takes that
 /// time, and the tie of the row whose deadline it is.
-class pattern_stage final : public stage {
+class pattern_stage final : public timed_pattern {
  public:
   pattern_stage(std::shared_ptr<const compiled_pattern> pattern, const stage_context& context)
       : pattern_(std::move(pattern)),
         spec_(pattern_->spec),
         look_ahead_(spec_.look_ahead()),
         has_timers_(spec_.within && look_ahead_ == 0),
+        has_ties_(!spec_.partition.empty()),
         instance_(context.instance),
         keys_(spec_.input, spec_.partition),
         states_(spec_, pattern_->steps, context.options),
@@ -135,6 +131,13 @@ class pattern_stage final : public stage {
 
   stage_report report() const override { return rejected_.report(); }
 
+  timestamp next_deadline() const override {
+    if (timers_.empty() || !spec_.within) return end_of_time;
+    return saturating_add(timers_.front().start.time, *spec_.within);
+  }
+
+  void keep_ties() override { has_ties_ = true; }
+
  private:
   struct keyed_partition : partition {
     std::uint64_t last_tie = 0;
@@ -162,7 +165,7 @@ class pattern_stage final : public stage {
 
     const row_index* indexes = rows.rows().data();
     const timestamp* times = rows.times().data();
-    const std::uint64_t* ties = spec_.partition.empty() ? nullptr : rows.order().ties.data();
+    const std::uint64_t* ties = has_ties_ ? rows.order().ties.data() : nullptr;
     for (std::size_t i = 0; i < ids.size(); ++i) {
       if (i + fetched_ahead < ids.size()) {
         __builtin_prefetch(&parts_[ids[i + fetched_ahead]]);
@@ -285,6 +288,7 @@ class pattern_stage final : public stage {
   const pattern_spec& spec_;
   std::size_t look_ahead_;
   bool has_timers_;
+  bool has_ties_;
   std::uint32_t instance_;
 
   key_table keys_;

@@ -1,4 +1,6 @@
 // A script's statements, and the results that it gives out.
+#include "libcep/plan/bind/bind_script.hpp"
+
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -183,7 +185,7 @@ decltype(stage_setup::bind_expression) expression_reader(const catalog* function
   };
 }
 
-void bind_script(logical_plan& plan, const sql::script& script, const query_setup& setup) {
+plan_part bind_part(logical_plan& plan, const sql::script& script, const query_setup& setup) {
   query_setup complete = setup;
   complete.options.threads = std::max<std::size_t>(setup.options.threads, 1);
   if (!complete.warn) complete.warn = [](const diagnostic& /*unheard*/) {};
@@ -204,7 +206,11 @@ void bind_script(logical_plan& plan, const sql::script& script, const query_setu
     }
     query.results.push_back({name.text, node, nullptr, changed});
   }
-  plan.add_query(std::move(query));
+  return query;
+}
+
+void bind_script(logical_plan& plan, const sql::script& script, const query_setup& setup) {
+  plan.add_query(bind_part(plan, script, setup));
 }
 
 }  // namespace cep

@@ -17,10 +17,14 @@ class stage_chooser {
   }
 
   operator_stage operator()(const source_op& /*op*/) const { CEP_UNREACHABLE(); }
-  operator_stage operator()(const registered_op& /*op*/) const { CEP_UNREACHABLE(); }
   operator_stage operator()(const scan_op& /*op*/) const { CEP_UNREACHABLE(); }
   operator_stage operator()(const view_op& /*op*/) const { CEP_UNREACHABLE(); }
   operator_stage operator()(const emit_op& /*op*/) const { CEP_UNREACHABLE(); }
+
+  /// In a query, only the stages of a rule set come planned.
+  operator_stage operator()(const registered_op& op) const {
+    return {op.plan.identity.role == stage_role::union_all ? "merge" : "rules", op.plan};
+  }
 
   operator_stage operator()(const changes_op& op) const {
     return {"changes", plan_changes(op.program)};

@@ -45,7 +45,10 @@ class lowering::query_stages {
     if (const auto known = streams_.find(node); known != streams_.end()) return known->second;
     std::vector<stream_id> inputs;
     inputs.reserve(node->inputs.size());
+    const auto* rules = node->as<registered_op>();
+    if (rules != nullptr) rule_ = rules->plan.identity.state;
     for (const node_ptr& input : node->inputs) inputs.push_back(stream_of(input));
+    if (rules != nullptr) rule_ = 0;
     return streams_.emplace(node, add_stage(identified_stage(node), std::move(inputs)))
         .first->second;
   }
@@ -75,6 +78,7 @@ class lowering::query_stages {
     identity.conditions = whole_.provenance_.conditions_of(node);
     // A join remembers which rows have met its condition.
     if (identity.state != 0) identity.state = stable_hash(identity.state, identity.conditions);
+    if (identity.state != 0 && rule_ != 0) identity.state = stable_hash(identity.state, rule_);
     return made;
   }
 
@@ -107,6 +111,8 @@ class lowering::query_stages {
   std::map<std::string_view, std::size_t> uses_of_part_;
   std::vector<stream_id> rejected_;
   bool has_keyed_stage_ = false;
+  /// While the stages of one rule of a set are added: what keeps their state from another rule.
+  std::uint64_t rule_ = 0;
 };
 
 lowering::lowering(graph& stages, std::function<void(const diagnostic&)> warn)

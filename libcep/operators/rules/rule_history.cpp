@@ -1,0 +1,64 @@
+#include "libcep/operators/rules/rule_history.hpp"
+
+#include <algorithm>
+
+namespace cep::rule_sets {
+namespace {
+
+void write_past_rule(encoder& out, const past_rule& past) {
+  out.write_text(past.name);
+  out.write(past.matches);
+  out.write_count(past.states.size());
+  for (const auto& [step, number] : past.states) {
+    out.write(step);
+    out.write(number);
+  }
+}
+
+past_rule read_past_rule(decoder& in) {
+  past_rule past{read_string(in), in.read<std::uint64_t>()};
+  for (std::size_t left = in.read_count(); left > 0; --left) {
+    const auto step = in.read<std::uint64_t>();
+    past.states.emplace_back(step, in.read<std::uint32_t>());
+  }
+  return past;
+}
+
+}  // namespace
+
+const std::vector<std::string>& past_state::saved() {
+  if (unsaved == nullptr) return entries;
+  state_writer writer;
+  std::exchange(unsaved, nullptr)->save(writer);
+  std::vector<state_entry> written = writer.finish();
+  std::ranges::stable_partition(written, [](const state_entry& each) { return !each.key; });
+  for (state_entry& each : written) entries.push_back(std::move(each.bytes));
+  return entries;
+}
+
+void write_history(encoder& out, rule_history past) {
+  out.write(past.rows);
+  out.write(past.rejected);
+  write_list(out, past.rules, write_past_rule);
+  out.write_count(past.states.size());
+  for (auto& [number, state] : past.states) {
+    out.write(number);
+    write_list(out, state.saved(), write_string);
+    state = {};
+  }
+}
+
+rule_history read_history(decoder& in) {
+  rule_history past{in.read<std::uint64_t>(), in.read<std::uint64_t>(),
+                    read_list(in, read_past_rule)};
+  for (std::size_t left = in.read_count(); left > 0; --left) {
+    past_state& state = past.states[in.read<std::uint32_t>()];
+    state.entries = read_list(in, read_string);
+  }
+  for (const past_rule& each : past.rules) {
+    for (const auto& held : each.states) decoder::expect(past.states.contains(held.second));
+  }
+  return past;
+}
+
+}  // namespace cep::rule_sets
