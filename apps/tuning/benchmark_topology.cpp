@@ -20,8 +20,11 @@ namespace {
 const std::string unbounded_speed = "1e30x";
 
 void hash_instead(topology_table& sink, const format_list& formats) {
+  // Its own format would register a schema.
   const output_format chosen =
-      find_output_format(formats, spelling_of(sink, "format"), spelling_of(sink, "path"));
+      sink.find("schema_registry") != nullptr
+          ? find_output_format(formats, "jsonl")
+          : find_output_format(formats, spelling_of(sink, "format"), spelling_of(sink, "path"));
   const std::vector<setting_spec>& kept = chosen.traits().accepts;
   std::erase_if(sink.entries, [&](const topology_entry& entry) {
     return !outlasts_sink(entry) &&
@@ -82,8 +85,7 @@ void describe_tables(std::string_view kind, const std::vector<topology_table>& t
 topology for_benchmarks(topology written, const registry& types,
                         const std::vector<recording>& recordings) {
   const source_type& file = types.sources().at("file");
-  written = with_recordings(std::move(written), types, recordings);
-  check_tables(written, types);
+  written = with_all_sinks(with_recordings(std::move(written), types, recordings), types);
   for (topology_table& source : written.sources) {
     if (spelling_of(source, "type") == "follow" && source.find("arrival_time") == nullptr) {
       read_file_instead(source, file);

@@ -1,6 +1,7 @@
 #include "libcep/migration/warnings.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include <absl/strings/str_join.h>
@@ -8,6 +9,7 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/migration/order_switch.hpp"
+#include "libcep/migration/rule_changes.hpp"
 
 namespace cep {
 namespace {
@@ -18,8 +20,8 @@ label_set new_parts(const stage_spec& old, const stage_spec& next, state_part::k
   label_set labels;
   for (const state_part& part : next.identity.parts) {
     const auto& had = old.identity.parts;
-    const bool is_new = std::ranges::find(had, part.id, &state_part::id) == had.end();
-    if (part.is == kind && is_new) labels.insert(part.label);
+    if (part.is != kind || std::ranges::find(had, part.id, &state_part::id) != had.end()) continue;
+    labels.insert(part.label);
   }
   return labels;
 }
@@ -55,6 +57,7 @@ class warner {
           "the queries have too many paths to follow, so one that begins or ceases to use event "
           "time may miss rows that wait for the watermark, or see them again");
     }
+    for (std::string& line : rule_warnings(change_)) lines_.push_back(std::move(line));
     return std::move(lines_);
   }
 
@@ -90,6 +93,8 @@ class warner {
     if (!accumulates(spec) || spec.role() == stage_role::table_join ||
         !owners_.contains(spec.owner))
       return;
+    if (!fill_tables_) fill_tables_ = stages_that_fill_tables(before_);
+    if (fill_tables_->contains(old)) return;
     if (!next) return lines_.push_back("what " + in_quotes(spec.name) + " holds is not written");
     const char* reason = "it is not certain which of the old stages it is, or which side is which";
     if (!have_same_definition(spec, after_.at(*next))) {
@@ -145,6 +150,7 @@ class warner {
   const traced_graph& before_;
   const traced_graph& after_;
   std::set<std::string_view> owners_;
+  std::optional<std::set<stage_id>> fill_tables_;
   std::vector<std::string> lines_;
 };
 

@@ -259,6 +259,70 @@ input = 't'
         assert files_in("out") == expected
 
 
+def test_a_table_is_refreshed_and_stays_as_it_was_while_its_file_is_unfit(until):
+    def save(**columns):
+        pq.write_table(pa.table(columns), "draft")
+        Path("draft").rename("names.parquet")
+
+    def await_warning(text):
+        until(lambda: any(text in each for each in warnings))
+        warnings.clear()
+
+    def run(steps):
+        with cep.Engine(on_warning=warnings.append) as engine:
+            engine.set("checkpoints.dir", "state")
+            codes = engine.add_stream("codes", {"code": "VARCHAR"})
+            engine.add_source("names", "file", path="names.parquet", refresh="100ms")
+            engine.add_query("q", "SELECT n FROM codes JOIN names USING (code)")
+            found = []
+            engine.subscribe("q", found.append)
+            engine.start()
+
+            def look_up():
+                codes.push("a")
+                until(lambda: found)
+                return found.pop()["n"]
+
+            steps(look_up)
+
+    def first(look_up):
+        assert look_up() == 1
+        save(more=[0.5], n=[2], code=["a"])
+        await_warning("is read again")
+        assert look_up() == 2
+        save(code=["a"], n=["three"])
+        await_warning("its column 'n' was BIGINT, and is now VARCHAR")
+        Path("names.parquet").write_bytes(Path("names.parquet").read_bytes()[:-9])
+        await_warning("stays as it was: cannot read")
+        assert look_up() == 2
+
+    def resumed(look_up):
+        assert look_up() == 4
+
+    warnings = []
+    save(code=["a"], n=[1])
+    run(first)
+    save(n=[4], code=["a"])
+    run(resumed)
+
+
+@pytest.mark.parametrize("columns", [None, ["n BIGINT", "ts TIMESTAMP"]])
+@pytest.mark.parametrize(("history", "numbers"), [("old", [0, 1, 2, 3]), ("old/1.parquet", [1, 3])])
+def test_files_may_be_the_history_of_a_feed(history, numbers, columns):
+    Path("old").mkdir()
+    for first in (0, 1):
+        own = [first, first + 2]
+        times = [datetime(2024, 1, 1, 0, 0, each) for each in own]
+        pq.write_table(pa.table({"ts": times, "n": own}), f"old/{first}.parquet")
+    Path("live.jsonl").write_text('{"n": 4, "ts": "2024-01-01 00:00:04"}\n')
+    with cep.Engine() as engine:
+        engine.add_source("e", "follow", path="live.jsonl", history=history, columns=columns)
+        engine.add_query("q", "SELECT n FROM e WHERE rowtime IS NOT NULL")
+        rows = engine.subscribe("q")
+        engine.start()
+        assert [next(rows)["n"] for _ in range(len(numbers) + 1)] == [*numbers, 4]
+
+
 def test_a_resume_refuses_another_file(program):
     def start():
         engine = cep.Engine(batch_rows=100)
@@ -299,6 +363,19 @@ def test_what_does_not_suit_is_refused(part, settings, text):
         else:
             engine.add_source("t", **settings)
         engine.start()
+
+
+@pytest.mark.parametrize("ending", ["parquet", "arrow", "arrows"])
+def test_a_pipe_that_brings_such_a_file_is_not_read_as_text(ending, program):
+    Path("t.csv").write_text("n\n1\n")
+    with cep.Engine() as engine:
+        engine.add_table("t", "t.csv")
+        engine.add_sink("out", "file", input="t", path=f"t.{ending}")
+        engine.start()
+        engine.wait()
+    given = Path(f"t.{ending}").read_bytes()
+    end = program("query", "SELECT * FROM t", "--from", "t=-", input=given, status=1)
+    assert b"by its path" in end.stderr
 
 
 def test_a_network_sink_refuses_a_format_of_whole_files():
