@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include <absl/strings/str_replace.h>
 #include <cep/document.hpp>
 
 #include "apps/soccer/commands/commands.hpp"
@@ -25,18 +26,28 @@ void keep_rejected_rows(const fs::path& stored, command_context& program) {
   program.print_message(std::string("the rejected rows were moved to ") + rejected_rows);
 }
 
+/// Gives the folder whose `analysis/` is run. If the user's own has none, as in release 0.1, the
+/// shipped one extends the pipeline that is there.
+std::string lay_out_topologies(const std::optional<std::string>& own, const work_folder& folder) {
+  std::error_code unknown;
+  if (own && (fs::exists(*own + "/analysis", unknown) || !fs::exists(*own, unknown))) return *own;
+  if (own) fs::create_directory_symlink(fs::absolute(*own), folder.path() + "/own");
+  const std::string base = own ? "../own/pipeline.toml" : "../pipeline.toml";
+  for (const auto& [name, text] : embedded_topologies()) {
+    std::ofstream out = folder.create(name);
+    folder.write(out, absl::StrReplaceAll(std::string(text), {{"../pipeline.toml", base}}));
+  }
+  return folder.path();
+}
+
 }  // namespace
 
 analysis::analysis(const analysis_request& asked, const work_folder& folder,
                    const command_context& program)
     : rejected_(folder.path() + "/analysis/" + rejected_rows) {
-  for (const auto& [name, text] : embedded_topologies()) {
-    std::ofstream out = folder.create(name);
-    folder.write(out, text);
-  }
   topology_settings& settings = planned_.settings;
   const std::string_view topology = describe_input(asked, program.shows_view(), folder, settings);
-  planned_.path = asked.config.value_or(folder.path()) + "/analysis/" + std::string(topology);
+  planned_.path = lay_out_topologies(asked.config, folder) + "/analysis/" + std::string(topology);
   const auto set = [&](const char* key, const std::optional<std::string>& text) {
     if (text) settings[key] = *text;
   };

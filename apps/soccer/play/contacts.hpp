@@ -42,7 +42,9 @@ class contact_finder {
   /// The next moment, once enough frames have followed it or `is_last` says that none will.
   std::optional<moment> next(bool is_last);
 
-  auto fields() { return std::tie(window_, measured_, next_, ball_seen_, last_velocity_, near_, near_since_); }
+  auto fields() {
+    return std::tie(window_, measured_, next_, ball_seen_, last_velocity_, near_, near_since_);
+  }
 
  private:
   void measure(std::size_t index);

@@ -74,8 +74,8 @@ class play_follower {
   const release* shot_in_flight() const;
 
   auto fields() {
-    return std::tie(stoppages_, flight_, unsettled_, awaits_restart_, stopped_, restart_, holder_, put_out_by_,
-                    challenger_, challenged_at_, home_attacks_, goals_);
+    return std::tie(stoppages_, flight_, unsettled_, awaits_restart_, stopped_, restart_, holder_,
+                    put_out_by_, challenger_, challenged_at_, home_attacks_, goals_);
   }
 
  private:
