@@ -27,13 +27,16 @@ endif()
 add_compile_options(-ffp-contract=off)
 
 if(CEP_SANITIZE)
-  # A check of every pointer doubles the build's time. AddressSanitizer reports a null pointer too,
-  # and libcep, which alone reads raw bytes as numbers, turns the check of alignment on again.
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize=null,alignment -Og -g1
-                      -D_GLIBCXX_ASSERTIONS)
+  # Checks of every pointer would triple the build's time, and AddressSanitizer reports most of what
+  # they find. Those for raw bytes are on in the folders of libcep that rows pass through.
+  set(cep_byte_checks alignment,pointer-overflow)
+  set(cep_cold_options -fno-sanitize=${cep_byte_checks})
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize=null,object-size,vptr
+                      ${cep_cold_options} -Og -g1 -D_GLIBCXX_ASSERTIONS)
   # Relocating the checks' own data would take a part of a second at each start of a program.
   add_link_options(-fsanitize=address,undefined -no-pie)
 else()
+  set(cep_cold_options $<$<CONFIG:Release>:-O1>)
   # So that the libraries can be part of a shared one, such as the Python module, at no cost in
   # inlining.
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -107,7 +110,7 @@ function(cep_sources variable folder)
     foreach(cold IN LISTS arg_COLD)
       if(file MATCHES "^${cold}/")
         set_source_files_properties("${PROJECT_BINARY_DIR}/unity/${group}_${part}.cpp"
-                                    PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+                                    PROPERTIES COMPILE_OPTIONS ${cep_cold_options})
       endif()
     endforeach()
     string(APPEND text_of_${group}_${part} "#include \"${prefix}/${file}\"\n")

@@ -33,5 +33,5 @@ if(protobuf_FOUND AND CEP_PROTO_PARSER)
 endif()
 
 if(CEP_SANITIZE)
-  target_compile_options(cep_core PRIVATE -fsanitize=alignment)
+  target_compile_options(cep_core PRIVATE -fsanitize=${cep_byte_checks})
 endif()
