@@ -23,6 +23,8 @@ bool passes_rows_on(const graph& stages, stream_id stream) {
   const graph_stage& maker = stages.at(stream.stage);
   const output_plan& output = maker.plan.outputs[stream.output];
   if (output.ties == tie_source::inherited || maker.inputs.size() > 1) return true;
+  // A source's rows, by time or as they arrive, whatever columns it computes.
+  if (maker.plan.identity.role == stage_role::watermarker && stream.output < 2) return true;
   const schema& input = stages.columns(maker.inputs.front());
   const auto [unmatched, added] = std::ranges::mismatch(
       input, output.columns, [](const field& in, const field& out) { return in.name == out.name; });
