@@ -79,6 +79,7 @@ live_topology::live_topology(reader read, const registry& types, compile_options
     resumed_ = std::move(found->report);
   }
   const checkpoint_setup checkpoints = checkpoints_for(compiled, versions);
+  source_files_ = source_files(compiled.actors, tables);
   run_ = std::make_unique<run>(std::move(compiled.actors), compiled.threads, compiled.options,
                                warn_, std::move(from), std::move(on_nodes), checkpoints);
   const std::lock_guard one_at_a_time(reloading_);
@@ -151,9 +152,14 @@ reload_report live_topology::switch_to_latest(reload_mode mode) {
   if (mode == reload_mode::dry_run)
     return run_->preview_reload(compiled.actors, compiled.threads, edited);
   const checkpoint_setup checkpoints = checkpoints_for(compiled, versions);
+  source_files files(compiled.actors, tables);
+  const std::set<std::string> finished = run_->finished_stages();
   reload_report report =
       run_->reload(std::move(compiled.actors), compiled.threads, compiled.options,
                    std::move(latest.nodes), checkpoints, edited);
+  for (std::string& line : files.succeed(source_files_, report.changes, finished))
+    report.warnings.push_back(std::move(line));
+  source_files_ = std::move(files);
   tables_.adopt(*run_, {std::move(tables), std::move(versions), checkpoints.sources});
   sources_.commit();
   const std::lock_guard lock(files_mutex_);

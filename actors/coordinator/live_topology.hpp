@@ -11,6 +11,7 @@
 
 #include "actors/cluster/cluster.hpp"
 #include "actors/coordinator/checkpoints/resume_report.hpp"
+#include "actors/coordinator/tables/source_files.hpp"
 #include "actors/coordinator/tables/table_keeper.hpp"
 
 namespace cep {
@@ -91,6 +92,7 @@ class live_topology {
 
   std::optional<resume_report> resumed_;
   std::shared_ptr<checkpoint_store> checkpoints_;
+  source_files source_files_;
   std::unique_ptr<run> run_;
   /// After the run, since it has a thread that uses that.
   table_keeper tables_{reloading_, warn_};

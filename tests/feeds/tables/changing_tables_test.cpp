@@ -210,6 +210,16 @@ TEST_F(changing_table, is_refreshed_on_a_node_and_kept_through_its_loss) {
   await_that([&] { return name_of("a") == "newer"; });
 }
 
+TEST_F(changing_table, is_told_of_by_a_reload_that_cannot_read_it_again) {
+  write_topology(plain, "", "FULL JOIN");
+  process program(command);
+  EXPECT_EQ(name_of("a"), "old");
+  save("code,name\na,new\n");
+  program.send_signal(SIGHUP);
+  program.read_errors_through("the input of 'names' has changed and is not read again");
+  EXPECT_EQ(name_of("a"), "old");
+}
+
 TEST_F(changing_table, is_refused_where_it_cannot_be_read_again) {
   const auto refusal = [&](const std::string& table, const std::string& join = "JOIN") {
     write_topology(table, "", join);
