@@ -82,6 +82,22 @@ TEST_F(rule_set, gives_a_result_as_soon_as_a_query_would) {
   EXPECT_EQ(running.finish().output, "");
 }
 
+TEST_F(rule_set, finds_rules_by_prefixes_and_expressions_that_begin_alike) {
+  const lines conditions = {"k LIKE 'a%'",
+                            "k LIKE 'ab%'",
+                            "k LIKE 'abé%'",
+                            "k LIKE 'ad%'",
+                            "regexp_like(k, 'q\\.x?1')",
+                            "regexp_like(k, 'q\\.x2')",
+                            "regexp_like(k, '^q\\.x*3')"};
+  for (std::size_t i = 0; i < conditions.size(); ++i) {
+    folder.put(std::to_string(i), "SELECT k FROM e WHERE " + conditions[i]);
+  }
+  EXPECT_EQ(output_for("1,abéc,0\n1,ac,0\n1,b,0\n1,ad,0\n1,-q.1,0\n1,q.x2,0\n1,q.3,0\n1,-q.3,0\n"),
+            (lines{"rule,k", "0,abéc", "1,abéc", "2,abéc", "0,ac", "0,ad", "3,ad", "4,-q.1",
+                   "5,q.x2", "6,q.3"}));
+}
+
 TEST_F(rule_set, can_be_read_by_event_time) {
   folder.put("a", "SELECT t, k FROM e WHERE v = 1");
   folder.put("b", "SELECT t, k FROM e WHERE v < 3");

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,7 @@ class subject_index {
  private:
   using filter_list = absl::InlinedVector<std::uint32_t, 2>;
   using by_text = absl::flat_hash_map<std::string, filter_list>;
+  using text_filters = std::pair<std::string, filter_list>;
 
   struct range {
     std::int64_t lowest;
@@ -45,14 +47,27 @@ class subject_index {
     std::uint32_t filter;
   };
 
+  /// A node of a trie. A text reaches it if, after the byte that leads here, it goes on with
+  /// `label`.
+  struct prefix_node {
+    std::string label;
+    filter_list filters;
+    /// For each byte from `lowest` on, the node that it leads to; 0 for none.
+    std::size_t lowest = 0;
+    std::vector<std::uint32_t> next;
+  };
+
   /// Some of `searches_`, from the `first` on. With no set, RE2 could not compile them as one.
   struct search_group {
     std::unique_ptr<RE2::Set> set;
     std::size_t first = 0;
     std::size_t count = 0;
+    /// What a text has to hold to match any of them.
+    std::string needed;
   };
 
   void build_segments();
+  std::uint32_t add_prefix_node(std::span<const text_filters> sorted, std::size_t depth);
   void group_searches(std::size_t first, std::size_t count);
   template <class Take>
   void find_word(std::int64_t word, const Take& take) const;
@@ -62,9 +77,8 @@ class subject_index {
   std::vector<std::uint32_t> filters_;
   absl::flat_hash_map<std::int64_t, filter_list> words_;
   by_text texts_;
-  by_text prefixes_;
-  /// Ascending.
-  std::vector<std::size_t> prefix_lengths_;
+  by_text added_prefixes_;
+  std::vector<prefix_node> prefixes_;
 
   std::vector<range> ranges_;
   /// A segment tree. Its leaves, from edges_.size() on, are the stretches that begin at each edge.
@@ -74,7 +88,7 @@ class subject_index {
   std::vector<std::uint32_t> filled_above_;
 
   by_text added_searches_;
-  std::vector<std::pair<std::string, filter_list>> searches_;
+  std::vector<text_filters> searches_;
   std::vector<search_group> search_groups_;
 };
 
