@@ -105,6 +105,11 @@ std::string describe_rule_changes(const stage_spec* old, const stage_spec* next)
   return text;
 }
 
+bool only_counts_matches(const stage_spec& spec) {
+  const auto is_logic = [](const state_part& part) { return part.is == rule_sets::logic_part; };
+  return !spec.identity.parts.empty() && std::ranges::all_of(spec.identity.parts, is_logic);
+}
+
 std::vector<std::string> rule_warnings(const graph_change& change) {
   std::vector<std::string> lines;
   auto next = rules_by_owner(change.after());

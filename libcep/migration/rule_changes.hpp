@@ -12,6 +12,9 @@ namespace cep {
 /// if they have the same rules, or none.
 std::string describe_rule_changes(const stage_spec* old, const stage_spec* next);
 
+/// Whether the stage runs rules, of which none remembers a row.
+bool only_counts_matches(const stage_spec& spec);
+
 /// For the rules that lose their state, or keep it although they get other rows.
 std::vector<std::string> rule_warnings(const graph_change& change);
 

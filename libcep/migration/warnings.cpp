@@ -41,7 +41,7 @@ class warner {
 
   std::vector<std::string> warn() && {
     for (const stage_change& each : change_.plan()) {
-      if (!each.before) continue;
+      if (!each.before || only_counts_matches(before_.at(*each.before))) continue;
       if (each.keeps_state()) {
         warn_of_kept(*each.before, *each.after);
       } else {

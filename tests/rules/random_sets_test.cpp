@@ -22,34 +22,34 @@ const lines arrival_forms = {"SELECT id AS n, s AS w FROM e WHERE {0}",
                              "SELECT DISTINCT v % {1} AS n, k AS w FROM e WHERE {0}"};
 
 const lines timed_forms = {
-    "SELECT sum(v) AS n, k AS w FROM TUMBLE(e, t, INTERVAL '10' SECOND) WHERE {0} "
-    "GROUP BY window_start, window_end, k HAVING count(*) >= {1}",
-    "SELECT count(*) AS n, k AS w FROM TUMBLE(e, t, INTERVAL '10' SECOND) "
-    "GROUP BY window_start, window_end, k HAVING count(*) = {1}",
-    "SELECT max(id) AS n, min(s) AS w FROM HOP(e, t, INTERVAL '{1}' SECOND, INTERVAL '12' SECOND) "
-    "WHERE {0} GROUP BY window_start, window_end",
-    "SELECT count(*) AS n, k AS w FROM SESSION((SELECT * FROM e WHERE {0}) PARTITION BY k, t, "
-    "INTERVAL '{1}' SECOND) GROUP BY window_start, window_end, k",
-    "SELECT id AS n, k AS w FROM THROTTLE((SELECT * FROM e WHERE {0}) PARTITION BY k, t, "
-    "INTERVAL '{1}' SECOND)",
-    "SELECT n, k AS w FROM (SELECT * FROM e WHERE {0}) MATCH_RECOGNIZE (PARTITION BY k ORDER BY t "
-    "MEASURES A.id * 1000 + coalesce(B.id, 0) AS n ONE ROW PER MATCH SHOW TIMEOUT MATCHES "
-    "PATTERN (A X*? B) WITHIN INTERVAL '{1}' SECOND DEFINE B AS 100 / B.v < A.v * 3)",
-    "SELECT n, w FROM (SELECT * FROM e WHERE {0}) MATCH_RECOGNIZE (ORDER BY t MEASURES "
-    "count(*) + LAST(id) * 100 AS n, FIRST(k) AS w PATTERN (A B+) DEFINE B AS v >= {1})",
-    "SELECT sum(v) OVER (PARTITION BY k ORDER BY t RANGE INTERVAL '{1}' SECOND PRECEDING) AS n, "
-    "s AS w FROM e WHERE {0}",
-    "SELECT lag(c, {1}) OVER (ORDER BY window_end) AS n, 'c' AS w FROM (SELECT window_end, "
-    "count(*) AS c FROM TUMBLE(e, t, INTERVAL '3' SECOND) WHERE {0} "
-    "GROUP BY window_start, window_end)"};
+    ("SELECT sum(v) AS n, k AS w FROM TUMBLE(e, t, INTERVAL '10' SECOND) WHERE {0} "
+     "GROUP BY window_start, window_end, k HAVING count(*) >= {1}"),
+    ("SELECT count(*) AS n, k AS w FROM TUMBLE(e, t, INTERVAL '10' SECOND) "
+     "GROUP BY window_start, window_end, k HAVING count(*) = {1}"),
+    ("SELECT max(id) AS n, min(s) AS w FROM HOP(e, t, INTERVAL '{1}' SECOND, INTERVAL '12' SECOND) "
+     "WHERE {0} GROUP BY window_start, window_end"),
+    ("SELECT count(*) AS n, k AS w FROM SESSION((SELECT * FROM e WHERE {0}) PARTITION BY k, t, "
+     "INTERVAL '{1}' SECOND) GROUP BY window_start, window_end, k"),
+    ("SELECT id AS n, k AS w FROM THROTTLE((SELECT * FROM e WHERE {0}) PARTITION BY k, t, "
+     "INTERVAL '{1}' SECOND)"),
+    ("SELECT n, k AS w FROM (SELECT * FROM e WHERE {0}) MATCH_RECOGNIZE (PARTITION BY k ORDER BY t "
+     "MEASURES A.id * 1000 + coalesce(B.id, 0) AS n ONE ROW PER MATCH SHOW TIMEOUT MATCHES "
+     "PATTERN (A X*? B) WITHIN INTERVAL '{1}' SECOND DEFINE B AS 100 / B.v < A.v * 3)"),
+    ("SELECT n, w FROM (SELECT * FROM e WHERE {0}) MATCH_RECOGNIZE (ORDER BY t MEASURES "
+     "count(*) + LAST(id) * 100 AS n, FIRST(k) AS w PATTERN (A B+) DEFINE B AS v >= {1})"),
+    ("SELECT sum(v) OVER (PARTITION BY k ORDER BY t RANGE INTERVAL '{1}' SECOND PRECEDING) AS n, "
+     "s AS w FROM e WHERE {0}"),
+    ("SELECT lag(c, {1}) OVER (ORDER BY window_end) AS n, 'c' AS w FROM (SELECT window_end, "
+     "count(*) AS c FROM TUMBLE(e, t, INTERVAL '3' SECOND) WHERE {0} "
+     "GROUP BY window_start, window_end)")};
 
 /// These have stages of their own.
 const lines lone_forms = {
-    "SELECT id AS n, w FROM (SELECT * FROM e WHERE {0}) CROSS JOIN "
-    "UNNEST(regexp_split_to_array(s, '/')) AS u(w)",
+    ("SELECT id AS n, w FROM (SELECT * FROM e WHERE {0}) CROSS JOIN "
+     "UNNEST(regexp_split_to_array(s, '/')) AS u(w)"),
     "SELECT lead(id, {1}) OVER (ORDER BY t) AS n, k AS w FROM e WHERE {0}",
-    "SELECT a.id * 1000 + b.id AS n, a.k AS w FROM (SELECT * FROM e WHERE {0}) a JOIN e b "
-    "ON a.k = b.k AND b.t BETWEEN a.t AND a.t + INTERVAL '{1}' SECOND",
+    ("SELECT a.id * 1000 + b.id AS n, a.k AS w FROM (SELECT * FROM e WHERE {0}) a JOIN e b "
+     "ON a.k = b.k AND b.t BETWEEN a.t AND a.t + INTERVAL '{1}' SECOND"),
     "SELECT id AS n, name AS w FROM (SELECT * FROM e WHERE {0}) a JOIN names ON a.k = names.k"};
 
 /// {0} is a digit, and {1} another.
@@ -92,9 +92,9 @@ const lines conditions = {"k = 'k{0}'",
 class random_set {
  public:
   random_set(std::uint64_t seed, bool reads_rejected)
-      : dice_(seed), reads_rejected_(reads_rejected) {
+      : dice_(seed), reads_rejected_(reads_rejected), is_small_(seed % 3 == 2) {
     folder.write("names.csv", "k,name\nk1,one\nk2,two\nk5,five\n");
-    for (std::size_t i = 0; i < 30; ++i) add();
+    for (std::size_t i = 0; i < (is_small_ ? 4 : 30); ++i) add();
     write_topology();
   }
 
@@ -205,8 +205,9 @@ class random_set {
                          name, inputs);
     };
     std::string text =
-        "sources.e = {type = 'file', path = '-', format = 'csv', header = false, time = 't', "
-        "delay = '2s', columns = ['id BIGINT', 't TIMESTAMP', 'k VARCHAR', 'v BIGINT', 'x DOUBLE', "
+        std::string("sources.e = {delay = ") + (is_small_ ? "'0s'" : "'2s'") +
+        ", type = 'file', path = '-', format = 'csv', header = false, time = 't', "
+        "columns = ['id BIGINT', 't TIMESTAMP', 'k VARCHAR', 'v BIGINT', 'x DOUBLE', "
         "'d DECIMAL(6,2)', 's VARCHAR']}\n"
         "sources.names = {type = 'file', path = 'names.csv', time = 'none'}\n"
         "queries.alerts.files = 'rules/*.sql'\n" +
@@ -225,6 +226,9 @@ class random_set {
 
   std::mt19937_64 dice_;
   bool reads_rejected_;
+  /// Then whole stages come and go. One that is added may or may not get the rows that wait for the
+  /// watermark, so none do.
+  bool is_small_;
   std::size_t id_ = 0;
   std::map<std::string, rule> rules_;
   /// Every version of each rule that there has been.

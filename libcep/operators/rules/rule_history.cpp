@@ -31,7 +31,8 @@ const std::vector<std::string>& past_state::saved() {
   state_writer writer;
   std::exchange(unsaved, nullptr)->save(writer);
   std::vector<state_entry> written = writer.finish();
-  std::ranges::stable_partition(written, [](const state_entry& each) { return !each.key; });
+  std::stable_partition(written.begin(), written.end(),
+                        [](const state_entry& each) { return !each.key; });
   for (state_entry& each : written) entries.push_back(std::move(each.bytes));
   return entries;
 }
@@ -41,10 +42,9 @@ void write_history(encoder& out, rule_history past) {
   out.write(past.rejected);
   write_list(out, past.rules, write_past_rule);
   out.write_count(past.states.size());
-  for (auto& [number, state] : past.states) {
-    out.write(number);
-    write_list(out, state.saved(), write_string);
-    state = {};
+  for (; !past.states.empty(); past.states.erase(past.states.begin())) {
+    out.write(past.states.begin()->first);
+    write_list(out, past.states.begin()->second.saved(), write_string);
   }
 }
 
