@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "libcep/operators/rules/rule_parts.hpp"
 #include "libcep/operators/source/watermarker_state.hpp"
 #include "libcep/state/stable_hash.hpp"
 
@@ -22,6 +23,8 @@ struct traced_path : source_path {
   hash_set conditions;
   /// The query that it leaves last.
   std::string_view owner;
+  /// The names of the rules that run along it.
+  std::set<std::string_view> rules;
 };
 
 /// Follows every path of one graph, depth first, so that paths that begin alike are neighbours.
@@ -59,6 +62,9 @@ class path_finder {
       }
       path.owner = reader.owner;
       path.conditions.insert(reader.identity.conditions.begin(), reader.identity.conditions.end());
+      for (const state_part& part : reader.identity.parts) {
+        if (part.is == rule_sets::logic_part) path.rules.insert(part.label);
+      }
       // The logic of a union depends on its other branches.
       const std::uint64_t own = reader.role() == stage_role::union_all ? 0 : reader.identity.logic;
       for (std::uint32_t output = 0; output < reader.outputs.size(); ++output) {
@@ -81,7 +87,13 @@ struct parallel_paths {
 };
 
 /// Of the old paths, the one that a new path is most likely an edit of.
-const traced_path* likeliest(const std::vector<const traced_path*>& old, const traced_path& next) {
+const traced_path* likeliest(std::vector<const traced_path*> old, const traced_path& next) {
+  // A rule goes by its name, so one is never an edit of another.
+  std::erase_if(old, [&](const traced_path* each) {
+    const auto is_shared = [&](std::string_view rule) { return next.rules.contains(rule); };
+    return !next.rules.empty() && !each->rules.empty() &&
+           std::ranges::none_of(each->rules, is_shared);
+  });
   const auto best = std::ranges::max_element(old, {}, [&](const traced_path* each) {
     const auto shared = std::ranges::count_if(each->conditions, [&](std::uint64_t condition) {
       return next.conditions.contains(condition);

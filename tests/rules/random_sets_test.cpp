@@ -92,9 +92,10 @@ const lines conditions = {"k = 'k{0}'",
 class random_set {
  public:
   random_set(std::uint64_t seed, bool reads_rejected)
-      : dice_(seed), reads_rejected_(reads_rejected), is_small_(seed % 3 == 2) {
+      : dice_(seed), reads_rejected_(reads_rejected) {
     folder.write("names.csv", "k,name\nk1,one\nk2,two\nk5,five\n");
-    for (std::size_t i = 0; i < (is_small_ ? 4 : 30); ++i) add();
+    // In a small set, whole stages come and go.
+    for (std::size_t i = 0; i < (seed % 3 == 2 ? 4 : 30); ++i) add();
     write_topology();
   }
 
@@ -205,8 +206,8 @@ class random_set {
                          name, inputs);
     };
     std::string text =
-        std::string("sources.e = {delay = ") + (is_small_ ? "'0s'" : "'2s'") +
-        ", type = 'file', path = '-', format = 'csv', header = false, time = 't', "
+        "sources.e = {delay = '2s', type = 'file', path = '-', format = 'csv', header = false, "
+        "time = 't', "
         "columns = ['id BIGINT', 't TIMESTAMP', 'k VARCHAR', 'v BIGINT', 'x DOUBLE', "
         "'d DECIMAL(6,2)', 's VARCHAR']}\n"
         "sources.names = {type = 'file', path = 'names.csv', time = 'none'}\n"
@@ -226,9 +227,6 @@ class random_set {
 
   std::mt19937_64 dice_;
   bool reads_rejected_;
-  /// Then whole stages come and go. One that is added may or may not get the rows that wait for the
-  /// watermark, so none do.
-  bool is_small_;
   std::size_t id_ = 0;
   std::map<std::string, rule> rules_;
   /// Every version of each rule that there has been.
