@@ -5,6 +5,7 @@ DuckDB's."""
 import re
 import shutil
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -128,22 +129,30 @@ class Nexmark:
 
     def _contest(self, name: str, flink: Flink | None, pairs: int) -> str:
         agreement = self._check(name)
-        arguments = [self.cep, "query", "-f", self._script(name)]
-        command = Command("cep", arguments, self.folder / "none")
+        own_script = self._script(name)
         peer = None if name == BEYOND_FLINK else flink
         script = self._script(name, "flink")
 
-        def measure(parallelism: int | None = None) -> Measurement:
+        def run_ours(instances: int) -> Measurement:
             shutil.rmtree(self.folder / "parts", ignore_errors=True)
-            return peer.run(parallelism, script) if peer and parallelism else command.measure()
+            setting = f"--set=queries.query.instances={instances}"
+            arguments = [self.cep, "query", "-f", own_script, setting]
+            return Command("cep", arguments, self.folder / "none").measure()
 
-        # Trying both also warms Flink's code up.
-        better = min((1, 2), key=lambda count: measure(count).wall_s) if peer else None
-        runs = [(measure(), measure(better) if better else None) for _ in range(pairs)]
+        def run_theirs(parallelism: int) -> Measurement | None:
+            shutil.rmtree(self.folder / "parts", ignore_errors=True)
+            return peer.run(parallelism, script) if peer else None
+
+        def better_count(run: Callable[[int], Measurement | None]) -> int:
+            """Trying both also warms Flink's code up."""
+            return min((1, 2), key=lambda count: done.wall_s if (done := run(count)) else 0.0)
+
+        instances, better = better_count(run_ours), better_count(run_theirs)
+        runs = [(run_ours(instances), run_theirs(better)) for _ in range(pairs)]
         ours = [mine for mine, _ in runs]
         line = (
             f"{self.event_count / median(run.wall_s for run in ours) / 1e6:5.2f} M events/s"
-            f"{max(run.peak_mb for run in ours):6.0f} MB peak"
+            f"{max(run.peak_mb for run in ours):6.0f} MB peak, instances {instances}"
         )
         if ratios := [theirs.wall_s / mine.wall_s for mine, theirs in runs if theirs]:
             line += (

@@ -9,15 +9,20 @@
 namespace cep {
 namespace {
 
-/// What has changed, such as an aggregate, is more often in a late column.
-bool has_same_values(const batch& rows, row_index one, row_index other) {
-  return std::all_of(rows.columns().rbegin(), rows.columns().rend(), [&](const column& values) {
-    if (!values.present()) return true;
+/// It begins with the column `hint`, and leaves that at one which differs, as it may well again.
+bool has_same_values(const batch& rows, row_index one, row_index other, std::size_t& hint) {
+  const auto is_same = [&](const column& values) {
     if (values.is_null(one) || values.is_null(other))
       return values.is_null(one) == values.is_null(other);
     return holds_integers(values.type()) ? values.integers()[one] == values.integers()[other]
                                          : values.raw(one) == values.raw(other);
-  });
+  };
+  const std::span<const column> columns = rows.columns();
+  for (std::size_t left = columns.size(); left > 0; --left, ++hint) {
+    if (hint >= columns.size()) hint = 0;
+    if (columns[hint].present() && !is_same(columns[hint])) return false;
+  }
+  return true;
 }
 
 /// Equal rows have the same. It leaves out all but the integers, which are quick to read.
@@ -77,13 +82,14 @@ batch with_mark(const batch& rows, std::uint64_t mark) {
 
 batch without_unchanged(const batch& rows) {
   buffer<row_index> kept;
+  std::size_t hint = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const row_index row = rows.rows()[i];
     const row_index next = rows.rows()[std::min(i + 1, rows.size() - 1)];
-    const bool stays = is_retraction(rows, row) && !is_retraction(rows, next) &&
-                       cause_of(rows, row) == cause_of(rows, next) &&
-                       rows.times()[row] == rows.times()[next] &&
-                       has_same_values(rows, row, next) && id_of(rows, row) == id_of(rows, next);
+    const bool stays =
+        is_retraction(rows, row) && !is_retraction(rows, next) &&
+        cause_of(rows, row) == cause_of(rows, next) && rows.times()[row] == rows.times()[next] &&
+        has_same_values(rows, row, next, hint) && id_of(rows, row) == id_of(rows, next);
     stays ? void(++i) : kept.push_back(row);
   }
   return kept.size() == rows.size() ? rows : rows.select(kept.share());
@@ -118,7 +124,8 @@ std::span<const net_change> change_netter::by_id(const batch& rows,
     const net_change net{is_retraction(rows, some[first]) ? some[first] : no_row,
                          is_retraction(rows, some[end - 1]) ? no_row : some[end - 1]};
     const bool is_update = net.before != no_row && net.after != no_row;
-    if (is_update ? !has_same_values(rows, net.before, net.after) : net.before != net.after) {
+    if (is_update ? !has_same_values(rows, net.before, net.after, hint_)
+                  : net.before != net.after) {
       changes_.push_back(net);
     }
   }

@@ -85,6 +85,7 @@ class change_netter {
  private:
   void cancel_equal_rows(const batch& rows);
 
+  std::size_t hint_ = 0;
   std::vector<row_index> sorted_;
   std::vector<net_change> changes_;
   std::vector<net_change> in_turn_;

@@ -1,6 +1,7 @@
 // GROUP BY, DISTINCT and open windows. A group's row is taken back before the first change that an
 // input row makes to it, and given again after the last.
 
+#include <algorithm>
 #include <utility>
 
 #include "libcep/operators/changes/aggregate_trees.hpp"
@@ -20,6 +21,9 @@ class changing_group final : public change_operator {
   changing_group(const operator_setup& setup, const group_step& step)
       : step_(step),
         takes_back_(setup.input().retracts),
+        has_exact_keys_(std::ranges::none_of(
+            step.groups.keys,
+            [&](std::size_t key) { return step.groups.input[key].type == data_type::real; })),
         keys_(step.groups.input, key_rules_of(setup, step)),
         totals_(calls(false), aggregate_ids(calls(false), setup.input().ids)),
         spare_(totals_.allocate()) {
@@ -90,6 +94,8 @@ class changing_group final : public change_operator {
     /// no_slot unless the group has a row in the result, or is about to.
     slot_id slot = no_slot;
     pool_index tree = no_pool_index;
+    /// Its latest row, if that is of the batch in hand.
+    row_index origin = 0;
     bool is_touched = false;
   };
 
@@ -116,6 +122,7 @@ class changing_group final : public change_operator {
   void take(key_id key, const batch& rows, row_index row, timestamp now) {
     group& own = groups_[key];
     if (keys_.has_expired(key, now)) drop(own);
+    own.origin = row;
     if (!own.is_touched) touch(key, cause_of(rows, row));
     keys_.renew(key, rows, row, now);
     std::string place;
@@ -165,7 +172,7 @@ class changing_group final : public change_operator {
     totals_.note(aggregate_op::result, groups_[key].slot);
     if (trees_) trees_->note_result(groups_[key].tree);
     result_keys_.push_back(key);
-    results_.push_back({change_mark(by, sign), keys_.life(key)});
+    results_.push_back({change_mark(by, sign), keys_.life(key), groups_[key].origin});
   }
 
   /// Takes the steps that were noted, some of which add these rows.
@@ -173,7 +180,7 @@ class changing_group final : public change_operator {
     totals_.run(rows);
     const std::vector<column> from_trees = trees_ ? trees_->run(rows) : std::vector<column>();
     if (results_.empty()) return {};
-    std::vector<column> columns = keys_.columns(result_keys_);
+    std::vector<column> columns = result_key_columns(rows);
     if (step_.gap) add_session_bounds(columns);
     const std::vector<column> from_totals = totals_.take_results();
     std::array next{from_totals.begin(), from_trees.begin()};
@@ -183,7 +190,7 @@ class changing_group final : public change_operator {
     const column encoded = keys_.encoded(result_keys_);
     change_order order;
     for (std::size_t i = 0; i < results_.size(); ++i) {
-      const auto& [mark, life] = results_[i];
+      const auto& [mark, life, origin] = results_[i];
       order.add_to_id(encoded.text(i));
       if (keys_.ends_by_idling()) order.add_to_id(to_nanos(life.born));
       order.end_row(mark, time_of(life));
@@ -191,6 +198,17 @@ class changing_group final : public change_operator {
     result_keys_.clear();
     results_.clear();
     return {std::move(columns), order.finish()};
+  }
+
+  /// To copy them from the rows is quicker than to decode them.
+  std::vector<column> result_key_columns(const batch& rows) const {
+    if (rows.empty() || !has_exact_keys_) return keys_.columns(result_keys_);
+    buffer<row_index> origins;
+    for (const result& each : results_) origins.push_back(each.origin);
+    std::vector<column> columns;
+    for (const std::size_t index : step_.groups.keys)
+      columns.push_back(cep::take(rows.column_at(index), origins));
+    return columns;
   }
 
   timestamp time_of(const key_life& life) const {
@@ -211,10 +229,13 @@ class changing_group final : public change_operator {
   struct result {
     std::uint64_t mark;
     key_life life;
+    row_index origin;
   };
 
   const group_step& step_;
   bool takes_back_;
+  /// Whether keys are equal only if they are written the same, which 0.0 and -0.0 are not.
+  bool has_exact_keys_;
   live_keys keys_;
   std::vector<group> groups_;
   /// The aggregates that only add, or that can subtract a row, which is put in `spare_` for that.

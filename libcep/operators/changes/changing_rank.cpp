@@ -20,7 +20,7 @@ struct ranked_row {
   std::string bytes;
   std::uint32_t order_size = 0;
   std::uint32_t key_size = 0;
-  /// The rank under which it is in the result; 0 if it is not.
+  /// The rank under which it is in the result, or 1 where ranks are not followed; 0 if it is not.
   std::int64_t shown_as = 0;
   /// The clock when it came.
   timestamp arrived;
@@ -51,6 +51,7 @@ class changing_rank final : public change_operator {
         wanted_(setup.use().columns),
         gives_rank_(!spec_.name.empty() && wanted_.back()),
         tells_ranks_apart_(gives_rank_ || setup.use().order),
+        follows_ranks_(tells_ranks_apart_ || offset_ > 0 || spec_.kind != rank_kind::row_number),
         has_one_place_(max_rank_ == 1 && spec_.kind == rank_kind::row_number),
         warn_(setup.warn),
         packer_(spec_.input, setup.input().ids, wanted_),
@@ -107,9 +108,13 @@ class changing_rank final : public change_operator {
     packer_.save_layout(out.layout(0));
     keys_.save(out, [&](key_id key, encoder& entry) {
       const partition& held = partitions_[key];
-      for (const pool_index index : held.top) save_row(index, true, entry);
+      for (std::size_t i = 0; i < held.top.size(); ++i) {
+        const ranked_row& row = rows_[held.top[i]];
+        save_row(row, true, follows_ranks_ ? row.shown_as : static_cast<std::int64_t>(i + 1),
+                 entry);
+      }
       if (!held.reserve) return;
-      for (const auto& each : *held.reserve) save_row(each.second, false, entry);
+      for (const auto& each : *held.reserve) save_row(rows_[each.second], false, 0, entry);
     });
   }
 
@@ -138,6 +143,9 @@ class changing_rank final : public change_operator {
 
  private:
   using sorted_rows = absl::btree_map<std::string_view, pool_index, std::less<>>;
+
+  /// In place of a rank, until the changes of the input row in hand are settled.
+  static constexpr std::int64_t entering = -1;
 
   struct partition {
     absl::InlinedVector<pool_index, 4> top;
@@ -173,6 +181,7 @@ class changing_rank final : public change_operator {
                                         static_cast<std::uint32_t>(key_size), 0, now});
     if (is_beyond) return reserve(held, index);
     held.top.insert(place, index);
+    enter(key, index);
     touch(key);
   }
 
@@ -196,6 +205,12 @@ class changing_rank final : public change_operator {
     held.reserve->emplace(rows_[index].key(), index);
   }
 
+  void enter(key_id key, pool_index index) {
+    if (follows_ranks_) return;
+    rows_[index].shown_as = entering;
+    entered_.emplace_back(key, index);
+  }
+
   void touch(key_id key) {
     if (!std::exchange(partitions_[key].is_touched, true)) touched_.push_back(key);
   }
@@ -203,14 +218,22 @@ class changing_rank final : public change_operator {
   void settle(cause by, timestamp now) {
     for (const key_id key : touched_) {
       partitions_[key].is_touched = false;
-      rank_again(key, by, now);
+      fit_top(key, now);
+      if (follows_ranks_) hide_moved(key, by);
+      for (const pool_index index : pushed_out_) hide(key, index, by);
+      if (follows_ranks_) show_top(key, by);
     }
     touched_.clear();
+    for (const auto& [key, index] : entered_) {
+      if (rows_[index].shown_as != entering) continue;
+      rows_[index].shown_as = 1;
+      note(key, index, by, change_sign::insertion);
+    }
+    entered_.clear();
   }
 
-  /// The rank of a row that follows those in ranks_.
-  std::uint64_t next_rank(const partition& held, pool_index index) const {
-    const std::size_t before = ranks_.size();
+  /// The rank of a row that follows so many on top, whose ranks are in ranks_.
+  std::uint64_t rank_after(std::size_t before, const partition& held, pool_index index) const {
     if (before == 0 || spec_.kind == rank_kind::row_number) return before + 1;
     if (rows_[held.top[before - 1]].order() == rows_[index].order()) return ranks_.back();
     return (spec_.kind == rank_kind::rank ? before : ranks_.back()) + 1;
@@ -222,20 +245,22 @@ class changing_rank final : public change_operator {
 
   /// Moves rows between the top and the reserve until the top is just full, and fills ranks_ and
   /// pushed_out_.
-  void fit_top(partition& held, timestamp now) {
+  void fit_top(key_id key, timestamp now) {
+    partition& held = partitions_[key];
     ranks_.clear();
-    while (ranks_.size() < held.top.size()) {
-      const std::uint64_t rank = next_rank(held, held.top[ranks_.size()]);
+    while (follows_ranks_ && ranks_.size() < held.top.size()) {
+      const std::uint64_t rank = rank_after(ranks_.size(), held, held.top[ranks_.size()]);
       if (rank > max_rank_) break;
       ranks_.push_back(rank);
     }
-    pushed_out_.assign(held.top.begin() + ranks_.size(), held.top.end());
-    held.top.resize(ranks_.size());
+    const std::size_t kept = follows_ranks_ ? ranks_.size() : std::min(held.top.size(), max_rank_);
+    pushed_out_.assign(held.top.begin() + kept, held.top.end());
+    held.top.resize(kept);
     for (const pool_index index : pushed_out_)
       takes_back_ ? reserve(held, index) : rows_.remove(index);
     while (held.reserve && !held.reserve->empty()) {
       const pool_index next = held.reserve->begin()->second;
-      const std::uint64_t rank = next_rank(held, next);
+      const std::uint64_t rank = rank_after(held.top.size(), held, next);
       if (rank > max_rank_) break;
       held.reserve->erase(held.reserve->begin());
       if (has_expired(next, now)) {
@@ -243,21 +268,25 @@ class changing_rank final : public change_operator {
       } else {
         held.top.push_back(next);
         ranks_.push_back(rank);
+        enter(key, next);
       }
     }
   }
 
-  void rank_again(key_id key, cause by, timestamp now) {
-    fit_top(partitions_[key], now);
+  std::int64_t shown_at(std::size_t place) const {
+    return static_cast<std::int64_t>(ranks_[place] > offset_ ? ranks_[place] : 0);
+  }
+
+  void hide_moved(key_id key, cause by) {
     const auto& top = partitions_[key].top;
-    const auto shown_at = [&](std::size_t place) {
-      return static_cast<std::int64_t>(ranks_[place] > offset_ ? ranks_[place] : 0);
-    };
     for (std::size_t i = 0; i < top.size(); ++i) {
       const bool has_moved = tells_ranks_apart_ && rows_[top[i]].shown_as != shown_at(i);
       if (has_moved || shown_at(i) == 0) hide(key, top[i], by);
     }
-    for (const pool_index index : pushed_out_) hide(key, index, by);
+  }
+
+  void show_top(key_id key, cause by) {
+    const auto& top = partitions_[key].top;
     for (std::size_t i = 0; i < top.size(); ++i) {
       const bool is_new = std::exchange(rows_[top[i]].shown_as, shown_at(i)) == 0;
       if (is_new && shown_at(i) > 0) note(key, top[i], by, change_sign::insertion);
@@ -326,12 +355,11 @@ class changing_rank final : public change_operator {
     return spec_.order.empty() && spec_.name.empty() ? rows_[each.row].time() : end_of_input;
   }
 
-  void save_row(pool_index index, bool is_on_top, encoder& out) const {
-    const ranked_row& row = rows_[index];
+  static void save_row(const ranked_row& row, bool is_on_top, std::int64_t rank, encoder& out) {
     out.write(is_on_top);
     out.write_text(row.key());
     out.write(row.order_size);
-    out.write(row.shown_as);
+    out.write(rank);
     out.write(row.arrived);
     out.write_text(row.values());
   }
@@ -346,6 +374,8 @@ class changing_rank final : public change_operator {
   bool gives_rank_;
   /// Whether a row that moves to another rank counts as another row.
   bool tells_ranks_apart_;
+  /// If not, a change costs only the rows that enter and leave the top.
+  bool follows_ranks_;
   /// If so, a row that takes another's place counts as an update of it.
   bool has_one_place_;
   std::function<void(const std::string&)> warn_;
@@ -360,6 +390,7 @@ class changing_rank final : public change_operator {
   std::string key_;
   std::vector<std::uint64_t> ranks_;
   std::vector<pool_index> pushed_out_;
+  std::vector<std::pair<key_id, pool_index>> entered_;
   std::vector<key_id> touched_;
   std::vector<key_id> emptied_;
   buffer<key_id> result_keys_;
