@@ -220,7 +220,7 @@ TEST(random_changes, follow_edits_of_what_is_above_the_groups) {
                                        "SELECT k, g, v FROM ({}) ORDER BY v, k, g LIMIT 5",
                                        "SELECT k, min(g), max(v) FROM ({}) GROUP BY k",
                                        "SELECT k, g, sum(v) OVER (PARTITION BY k) FROM ({})"};
-  for (std::uint64_t seed = 0; seed < seed_count(120) / 4 && !HasFailure(); ++seed) {
+  for (std::uint64_t seed = 0; seed < seed_count(120) && !HasFailure(); ++seed) {
     const source_rows sources = random_sources(seed, 30);
     std::mt19937_64 luck(seed);
     std::string sql;

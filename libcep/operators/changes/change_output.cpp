@@ -116,14 +116,16 @@ void change_output::emit_listed(const batch& changes, emitter& out, bool orders_
   out.emit(0, {std::move(columns), std::move(order)});
 }
 
-void change_output::save(encoder& out) const {
-  write_schema(out, columns_);
+void change_output::save_columns(encoder& out) const { write_schema(out, columns_); }
+
+void change_output::load_columns(decoder& in) { saved_columns_ = read_schema(in); }
+
+void change_output::save_waiting(encoder& out) const {
   write_optional(out, next_tick_);
   write_list(out, waiting_, write_batch);
 }
 
-void change_output::load(decoder& in) {
-  saved_columns_ = read_schema(in);
+void change_output::load_waiting(decoder& in) {
   next_tick_ = read_optional<timestamp>(in);
   for (std::size_t left = in.read_count(); left > 0; --left) {
     if (const batch rows = load_rows(in); !rows.empty()) wait(rows);

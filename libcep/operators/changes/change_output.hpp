@@ -19,9 +19,13 @@ class change_output {
   /// Emits what these changes and those that wait for a tick come to, at once.
   void flush(const batch& changes, position place, emitter& out);
 
-  void save(encoder& out) const;
-  void load(decoder& in);
-  /// Reads changes that were saved before the next load, with this result's columns in place of
+  /// Every instance loads these, and first.
+  void save_columns(encoder& out) const;
+  void load_columns(decoder& in);
+  /// The changes that wait for a tick, which only one instance may load.
+  void save_waiting(encoder& out) const;
+  void load_waiting(decoder& in);
+  /// Reads changes that were saved with those columns, with this result's columns in place of
   /// those that it had then. They are paired by name, and a new one is NULL.
   batch load_rows(decoder& in) const;
   std::size_t memory_bytes() const { return waiting_bytes_; }

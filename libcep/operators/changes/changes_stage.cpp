@@ -99,11 +99,12 @@ class changes_stage final : public interleaved_stage {
     write_optional(common, planned_->program.rules.every);
     write_list(common, planned_->identities,
                [](encoder& to, const step_identity& each) { to.write(each.logic); });
-    output_.save(common);
+    output_.save_columns(common);
 
     encoder& own = out.keyed(partition_key{instance_});
     own.write(instance_tag);
     rejected_.save(own);
+    output_.save_waiting(own);
     write_batch(own, contents({}));
 
     for (std::size_t i = 0; i < steps_.size(); ++i) {
@@ -121,9 +122,10 @@ class changes_stage final : public interleaved_stage {
       saved_logics_ = {logics.begin(), logics.end()};
       is_edited_ = every != planned_->program.rules.every || logics.empty() ||
                    logics.back() != planned_->identities.back().logic;
-      output_.load(entry);
+      output_.load_columns(entry);
     } else if (tag == instance_tag) {
       rejected_.load(entry);
+      output_.load_waiting(entry);
       const batch shown = output_.load_rows(entry);
       if (is_edited_) shown_.push_back(with_mark(shown, change_mark(0, change_sign::retraction)));
     } else if (const auto owner = owners_.find(tag); owner != owners_.end()) {
