@@ -116,12 +116,13 @@ TEST(format_registry, lends_a_format_to_every_connector_and_to_copies) {
   EXPECT_EQ(copy.formats().back().name, "sized");
   const auto expect_taken = [](const auto& all) {
     for (const auto& [name, type] : all) {
+      const bool has_no_bytes = name == "postgres" || name == "blackhole";
       settings values(type.accepts);
       EXPECT_EQ(user_error_of([&] {
                   values.set("format", "sized"s);
                   values.set("shift", "3"s);
                 }),
-                "no error")
+                has_no_bytes ? "unknown setting 'format'" : "no error")
           << name;
     }
   };
