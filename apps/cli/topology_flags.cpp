@@ -232,10 +232,11 @@ class query_builder {
   }
 
   const sql::query_statement* last_query() const {
-    for (auto each = script_.statements.rbegin(); each != script_.statements.rend(); ++each) {
-      if (const auto* query = std::get_if<sql::query_statement>(&*each)) return query;
+    const sql::query_statement* last = nullptr;
+    for (const auto& each : script_.statements) {
+      if (const auto* query = std::get_if<sql::query_statement>(&each)) last = query;
     }
-    return nullptr;
+    return last;
   }
 
   void add_query_and_sink(const placed_text& text, const std::string& format) {

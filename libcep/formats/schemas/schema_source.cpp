@@ -121,7 +121,8 @@ waiting_rules waiting_while_planning(const stage_setup& setup) {
       if (setup.warn) setup.warn({line});
     }};
   }
-  std::stop_source at_once;
+  // Static, since g++ 12 takes a local one for uninitialised.
+  static std::stop_source at_once;
   at_once.request_stop();
   return {nullptr, at_once.get_token()};
 }
