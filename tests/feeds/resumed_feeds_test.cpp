@@ -2,6 +2,8 @@
 #include <csignal>
 #include <fstream>
 
+#include <absl/strings/substitute.h>
+
 #include "tests/feeds/peers.hpp"
 #include "tests/support/checkpoints.hpp"
 
@@ -57,15 +59,15 @@ TEST(reloaded_feed, counts_the_waiting_rows_that_it_drops_and_fails_for_them_if_
     // The rows of `a` wait at the join for `b`. The window after it is kept, so they cannot be let
     // through; and the new join is not given the same rows, so they cannot go to that.
     const auto write_topology = [&](const std::string& number) {
-      folder.write("feed.toml", R"(
+      folder.write("feed.toml", absl::Substitute(R"(
 sources.a = { type = 'follow', path = 'a.csv', columns = ['t BIGINT', 'k VARCHAR'], time = 't:s' }
 sources.b = { type = 'follow', path = 'b.csv', columns = ['t BIGINT', 'k VARCHAR'], time = 't:s' }
 sinks.out = { type = 'file', input = 'q', path = 'out.csv' }
 sinks.seen = { type = 'file', input = 'a', path = '-' }
 queries.q.sql = """SELECT window_start, count(*) AS n FROM TUMBLE((SELECT a.t FROM a JOIN b
-  ON a.k = b.k AND b.t BETWEEN a.t AND a.t + )" +
-                                    number + " WHERE a.t < 10 * " + number +
-                                    R"(), rowtime, INTERVAL '1' MINUTE) GROUP BY window_start""")");
+  ON a.k = b.k AND b.t BETWEEN a.t AND a.t + $0 WHERE a.t < 10 * $0),
+  rowtime, INTERVAL '1' MINUTE) GROUP BY window_start""")",
+                                                 number));
     };
     write_topology("1");
     process_setup command{{"run", "feed.toml"}, folder.path()};
