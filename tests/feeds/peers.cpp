@@ -4,7 +4,9 @@
 #include <atomic>
 #include <csignal>
 #include <list>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <random>
 #include <stdexcept>
 #include <thread>
@@ -66,11 +68,54 @@ std::string advertised(const std::string& port) {
   return "127.0.0.1" + std::string(reinterpret_cast<const char*>(&number), sizeof number);
 }
 
+/// With its size. Empty once the connection has ended.
+std::string read_frame(int from) {
+  std::uint32_t size = 0;
+  if (::recv(from, &size, sizeof size, MSG_WAITALL) != sizeof size) return {};
+  std::string frame(reinterpret_cast<const char*>(&size), sizeof size);
+  frame.resize(sizeof size + ntohl(size));
+  return ::recv(from, &frame[sizeof size], ntohl(size), MSG_WAITALL) == ntohl(size) ? frame : "";
+}
+
+bool send_frame(int to, const std::string& frame) {
+  return ::send(to, frame.data(), frame.size(), MSG_NOSIGNAL) == std::ssize(frame);
+}
+
+}  // namespace
+
+/// A broker does not write a batch again that an idempotent producer repeats because it missed the
+/// answer. The mock does that only for transactions, so here such a request gets its first answer.
+class kafka_relay::writes {
+ public:
+  explicit writes(const std::string& broker_port) : broker_(open_socket(broker_port, ::connect)) {}
+  ~writes() { ::close(broker_); }
+  writes(const writes&) = delete;
+  writes& operator=(const writes&) = delete;
+
+  /// After its size, a request has its kind, its version and its id, and an answer has that id.
+  static bool is_one(const std::string& request) { return request[4] == 0 && request[5] == 0; }
+
+  std::string answer(const std::string& request) {
+    const std::lock_guard lock(mutex_);
+    std::string& first = answers_[request.substr(12)];
+    if (first.empty() && send_frame(broker_, request)) first = read_frame(broker_);
+    return first.empty() ? "" : first.replace(4, 4, request, 8, 4);
+  }
+
+ private:
+  int broker_;
+  std::mutex mutex_;
+  std::map<std::string, std::string> answers_;
+};
+
+namespace {
+
 /// One connection through a kafka_relay.
 class relayed_link {
  public:
-  relayed_link(int client, const std::string& broker_port, const std::string& own_port)
-      : ends_{client, open_socket(broker_port, ::connect)} {
+  relayed_link(int client, const std::string& broker_port, const std::string& own_port,
+               kafka_relay::writes& writes)
+      : ends_{client, open_socket(broker_port, ::connect)}, writes_(writes) {
     for (std::size_t i = 0; i < ends_.size(); ++i) {
       const int yes = 1;
       ::setsockopt(ends_[i], IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
@@ -91,16 +136,15 @@ class relayed_link {
   bool has_ended() const { return has_ended_; }
 
  private:
-  static bool pass_frame(int from, int to, const std::string& real, const std::string& own) {
-    std::uint32_t size = 0;
-    if (::recv(from, &size, sizeof size, MSG_WAITALL) != sizeof size) return false;
-    std::string frame(reinterpret_cast<const char*>(&size), sizeof size);
-    frame.resize(sizeof size + ntohl(size));
-    if (::recv(from, &frame[sizeof size], ntohl(size), MSG_WAITALL) != ntohl(size)) return false;
+  bool pass_frame(int from, int to, const std::string& real, const std::string& own) {
+    std::string frame = read_frame(from);
+    if (frame.empty()) return false;
+    if (from == ends_[0] && kafka_relay::writes::is_one(frame))
+      return send_frame(from, writes_.answer(frame));
     for (std::size_t at = 0; (at = frame.find(real, at)) != std::string::npos;) {
       frame.replace(at, real.size(), own);
     }
-    return ::send(to, frame.data(), frame.size(), MSG_NOSIGNAL) == std::ssize(frame);
+    return send_frame(to, frame);
   }
 
   void hang_up() {
@@ -109,6 +153,7 @@ class relayed_link {
   }
 
   std::array<int, 2> ends_;
+  kafka_relay::writes& writes_;
   std::atomic<bool> has_ended_ = false;
   std::array<std::thread, 2> threads_;
 };
@@ -181,7 +226,9 @@ void peer_socket::close() {
 }
 
 kafka_relay::kafka_relay(std::string broker_port)
-    : broker_port_(std::move(broker_port)), listener_(open_socket(port_, ::bind)) {
+    : broker_port_(std::move(broker_port)),
+      writes_(std::make_unique<writes>(broker_port_)),
+      listener_(open_socket(port_, ::bind)) {
   set_up(true);
 }
 
@@ -206,7 +253,7 @@ void kafka_relay::serve() const {
   std::list<relayed_link> links;
   for (int client = 0; (client = ::accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
     links.remove_if([](const relayed_link& each) { return each.has_ended(); });
-    links.emplace_back(client, broker_port_, port_);
+    links.emplace_back(client, broker_port_, port_, *writes_);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -46,6 +47,8 @@ class peer_socket {
 /// back, since it never lets go of its port.
 class kafka_relay {
  public:
+  class writes;
+
   explicit kafka_relay(std::string broker_port);
   ~kafka_relay();
   kafka_relay(const kafka_relay&) = delete;
@@ -59,6 +62,7 @@ class kafka_relay {
   void serve() const;
 
   std::string broker_port_;
+  std::unique_ptr<writes> writes_;
   std::string port_ = free_port();
   int listener_;
   std::thread server_;
