@@ -13,7 +13,7 @@ from string import Template
 
 from flink import Flink
 from inputs import Inputs
-from programs import QUERIES, Command, Failure, Measurement, output_of, sql_text
+from programs import QUERIES, Command, Failure, Measurement, output_of, require_same_rows, sql_text
 
 EVENTS = 2_000_000
 LABELS = 10_000
@@ -103,10 +103,7 @@ class Nexmark:
             f" + (SELECT count(*) FROM (({accounted}) EXCEPT ALL ({gained})))"
         )
         rows, different = map(int, counts.split("|"))
-        if different:
-            raise Failure(f"{answer} and DuckDB's answer differ in {different} of {rows} rows")
-        if rows == 0:
-            raise Failure("both answers are empty, which shows nothing: raise --scale")
+        require_same_rows(f"{answer} and DuckDB's answer", rows, different)
         answer.unlink()
         return f"DuckDB's {rows:,} rows"
 

@@ -104,3 +104,10 @@ def find_duckdb(name: str | None) -> str:
 
 def sql_text(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def require_same_rows(answers: str, rows: int, different: int) -> None:
+    if different:
+        raise Failure(f"{answers} differ in {different} of {rows} rows")
+    if rows == 0:
+        raise Failure("both answers are empty, which shows nothing: raise --scale")

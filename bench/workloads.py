@@ -11,7 +11,17 @@ from pathlib import Path
 from flink import Flink
 from inputs import Inputs, Table
 from parquet_input import as_parquet
-from programs import QUERIES, ROOT, Command, Contender, Failure, Measurement, output_of, sql_text
+from programs import (
+    QUERIES,
+    ROOT,
+    Command,
+    Contender,
+    Failure,
+    Measurement,
+    output_of,
+    require_same_rows,
+    sql_text,
+)
 
 # This much of a simulated match is 10 million rows.
 SENSOR_MINUTES = 12.4
@@ -253,10 +263,7 @@ class Arena:
             f"POSITIONAL JOIN (FROM {read_csv(peer.answer, columns)} ORDER BY ALL) b"
         )
         rows, different = map(int, counts.split(","))
-        if different:
-            raise Failure(f"{ours.answer} and {peer.answer} differ in {different} of {rows} rows")
-        if rows == 0:
-            raise Failure("both answers are empty, which shows nothing: raise --scale")
+        require_same_rows(f"{ours.answer} and {peer.answer}", rows, different)
         return f"the same {rows:,} rows"
 
 
