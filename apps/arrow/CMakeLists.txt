@@ -15,6 +15,12 @@ target_include_directories(cep-arrow PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(
   cep-arrow PRIVATE Parquet::parquet_shared Arrow::arrow_shared absl::flat_hash_map absl::strings
                     absl::time fmt::fmt PkgConfig::xxhash Threads::Threads)
+# conda-forge's snappy is built without inlining, and takes half as long again as Debian's to
+# decompress. What the program itself defines is found first.
+find_library(CEP_SNAPPY_ARCHIVE libsnappy.a)
+if(CEP_SNAPPY_ARCHIVE)
+  target_link_libraries(cep-arrow PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,${CEP_SNAPPY_ARCHIVE}>")
+endif()
 # Arrow may need a later libstdc++ than the compiler's, and then has it in its own folder.
 get_target_property(arrow_library Arrow::arrow_shared LOCATION)
 cmake_path(GET arrow_library PARENT_PATH arrow_folder)

@@ -26,8 +26,9 @@ std::string signature_of(const schema& columns) {
   return std::to_string(stable_hash(out.bytes()));
 }
 
-file_cursor::file_cursor(const helper_request& request)
-    : file_(open_table_file(request.format, request.path, request.frame_rows)),
+file_cursor::file_cursor(const helper_request& request, frame_heap& heap)
+    : heap_(heap),
+      file_(open_table_file(request.format, request.path, request.frame_rows)),
       fields_(request.fields),
       split_starts_(file_->split_starts()),
       first_row_(request.first_row),
@@ -77,7 +78,7 @@ void file_cursor::decode(lane& each, std::size_t most_frames, slab& made) const 
     if (!is_passed) {
       made.frames.push_back(
           frame_of({each.rest.importer, {rest.record, rest.first, count}}, each.next_row));
-      bytes += made.frames.back().reply.size();
+      bytes += made.frames.back().size;
     }
     rest.first += count;
     rest.count -= count;
@@ -86,29 +87,39 @@ void file_cursor::decode(lane& each, std::size_t most_frames, slab& made) const 
 
 file_cursor::frame file_cursor::frame_of(const file_rows& from, std::uint64_t reached) const {
   encoder out;
-  out.write(true);
-  out.write<std::uint64_t>(from.rows.count);
-  out.write(from.importer ? std::min(file_->share_read(reached), 1.0) : 1.0);
-  if (from.importer) write_frame(out, *from.importer, from.rows, fields_);
-  return {from.rows.count, out.finish()};
+  write_frame(out, *from.importer, from.rows, fields_);
+  frame made{from.rows.count, std::min(file_->share_read(reached), 1.0), out.bytes().size(),
+             heap_.copy(out.bytes())};
+  if (!made.shared) made.bytes = out.finish();
+  return made;
 }
 
-std::string file_cursor::next() {
+void file_cursor::write_next(encoder& reply) {
   while (current_.frames.empty()) {
     if (current_.failure) std::rethrow_exception(current_.failure);
     add_lanes();
     has_ended_ = lanes_.empty();
-    if (has_ended_) return frame_of({}, next_row_).reply;
+    if (has_ended_) break;
     current_ = lanes_.front().decoded.get();
+    frames_given_ += current_.frames.size();
     if (current_.failure) continue;
     current_.ends_split ? lanes_.pop_front() : launch(lanes_.front());
     add_lanes();
   }
-  frame given = std::move(current_.frames.front());
-  current_.frames.pop_front();
-  next_row_ += given.rows;
-  ++frames_given_;
-  return std::move(given.reply);
+  reply.write_count(current_.frames.size());
+  for (frame& each : current_.frames) {
+    next_row_ += each.rows;
+    reply.write(each.rows);
+    reply.write(each.share_read);
+    reply.write(each.shared != nullptr);
+    if (each.shared) {
+      reply.write_count(each.size);
+      reply.write(heap_.lend(std::move(each.shared)));
+    } else {
+      reply.write_text(each.bytes);
+    }
+  }
+  current_.frames.clear();
 }
 
 }  // namespace cep

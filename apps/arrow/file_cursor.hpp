@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "actors/connectors/columnar/helper_protocol.hpp"
+#include "apps/arrow/frame_heap.hpp"
 #include "apps/arrow/table_file.hpp"
 
 namespace cep {
@@ -21,22 +22,26 @@ std::string signature_of(const schema& columns);
 class file_cursor {
  public:
   /// Starts at the request's `first_row`.
-  explicit file_cursor(const helper_request& request);
+  file_cursor(const helper_request& request, frame_heap& heap);
 
   std::uint64_t next_row() const { return next_row_; }
-  /// The whole reply to helper_task::read. At a fault, it first gives the frames before it.
-  std::string next();
+  /// Answers helper_task::read. At a fault, it first gives the frames before it.
+  void write_next(encoder& reply);
   bool has_ended() const { return has_ended_; }
 
  private:
   struct frame {
     std::uint64_t rows = 0;
-    std::string reply;
+    double share_read = 0;
+    std::size_t size = 0;
+    frame_heap::block shared;
+    /// Only if the shared memory had no room.
+    std::string bytes;
   };
 
   /// What one turn of a thread decodes.
   struct slab {
-    std::deque<frame> frames;
+    std::vector<frame> frames;
     bool ends_split = false;
     std::exception_ptr failure;
   };
@@ -56,6 +61,7 @@ class file_cursor {
   void decode(lane& each, std::size_t most_frames, slab& made) const;
   frame frame_of(const file_rows& from, std::uint64_t reached) const;
 
+  frame_heap& heap_;
   std::unique_ptr<table_file> file_;
   std::vector<std::size_t> fields_;
   std::vector<std::uint64_t> split_starts_;

@@ -38,8 +38,9 @@ class request_server {
     const auto request = helper_request::decode(message);
     try {
       if (!request) throw run_error("cep-arrow is of another version than cep");
+      for (const std::uint64_t each : request->returned) heap_.take_back(each);
       switch (request->task) {
-        case helper_task::read: return read(*request);
+        case helper_task::read: read(*request, reply); break;
         case helper_task::describe: describe(*request, reply); break;
         case helper_task::forget: cursors_.erase(request->cursor); break;
         case helper_task::seal: seal_rows(*request); break;
@@ -62,16 +63,16 @@ class request_server {
     reply.write_text(signature_of(found.columns()));
   }
 
-  std::string read(const helper_request& request) {
+  void read(const helper_request& request, encoder& reply) {
     auto known = cursors_.extract(request.cursor);
     auto cursor = known && known.mapped()->next_row() == request.first_row
                       ? std::move(known.mapped())
-                      : std::make_unique<file_cursor>(request);
-    std::string reply = cursor->next();
+                      : std::make_unique<file_cursor>(request, heap_);
+    cursor->write_next(reply);
     if (!cursor->has_ended()) cursors_[request.cursor] = std::move(cursor);
-    return reply;
   }
 
+  frame_heap heap_;
   std::map<std::uint64_t, std::unique_ptr<file_cursor>> cursors_;
 };
 

@@ -1,6 +1,7 @@
 """Parquet and Arrow files, against pyarrow and DuckDB."""
 
 import itertools
+import resource
 import shutil
 import signal
 import socket
@@ -90,6 +91,23 @@ def test_duckdb_agrees_both_ways_through_the_program(program):
         SELECT count(*), bool_and(a IS NOT DISTINCT FROM b)
         FROM (FROM 'in.parquet' WHERE i % 2 = 0) a POSITIONAL JOIN (FROM 'out.parquet') b""")
     assert same.fetchall() == [(150000, True)]
+
+
+@pytest.mark.parametrize("largest_file", [resource.RLIM_INFINITY, 4096])
+def test_frames_come_whole_whether_or_not_shared_memory_has_room(program, largest_file):
+    # The first row group is larger than all of that memory, and so are the others together.
+    widths = [700_000] * 100 + [2_000] * 40_000
+    rows = {"i": range(len(widths)), "t": [str(i % 10) * n for i, n in enumerate(widths)]}
+    write(pa.table(rows), "wide.parquet", compression="zstd")
+    done = program(
+        "query",
+        "SELECT sum(i) AS i, sum(length(t)) AS n FROM 'wide.parquet'"
+        " WHERE substr(t, 1999, 1) = CAST(i % 10 AS VARCHAR)",
+        "--format",
+        "csv",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file)),
+    )
+    assert done.stdout.decode() == f"i,n\n{sum(range(len(widths)))},{sum(widths)}\n"
 
 
 def test_the_files_of_polars_are_read():

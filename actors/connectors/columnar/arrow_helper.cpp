@@ -20,7 +20,6 @@ namespace cep {
 namespace {
 
 constexpr const char* helper_name = "cep-arrow";
-constexpr int helper_buffer_bytes = 1 << 20;
 
 /// That of the program or the shared library which holds this code.
 std::filesystem::path own_folder() {
@@ -57,14 +56,19 @@ void arrow_helper::start() {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     fail_to_start_helper(errno);
-  // A frame then crosses in one call. It does no harm if this is refused.
-  ::setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &helper_buffer_bytes, sizeof helper_buffer_bytes);
+  try {
+    frames_ = std::make_shared<frame_memory>();
+  } catch (const std::system_error& error) {
+    for (const int each : ends) ::close(each);
+    fail_to_start_helper(error.code().value());
+  }
 
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, ends[1], STDIN_FILENO);
   posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+  posix_spawn_file_actions_adddup2(&files, frames_->descriptor(), frame_memory_descriptor);
+  posix_spawn_file_actions_addclosefrom_np(&files, frame_memory_descriptor + 1);
   // In a process group of its own it outlasts Ctrl-C, and can finish the run's files.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -92,13 +96,37 @@ void arrow_helper::dismiss() {
 }
 
 shared_span<char> arrow_helper::ask(helper_request request) {
+  const std::lock_guard lock(mutex_);
+  return exchange(std::move(request));
+}
+
+std::deque<helper_frame> arrow_helper::read(helper_request request) {
+  const std::lock_guard lock(mutex_);
+  const shared_span<char> reply = exchange(std::move(request));
+  decoder in({reply.data(), reply.size()});
+  std::deque<helper_frame> frames;
+  for (std::size_t left = in.read_count(); left > 0; --left) {
+    helper_frame& added = frames.emplace_back();
+    added.rows = in.read<std::uint64_t>();
+    added.share_read = in.read<double>();
+    const bool is_shared = in.read<bool>();
+    const auto size = in.read<std::uint64_t>();
+    added.bytes =
+        is_shared
+            ? frames_->borrow(in.read<std::uint64_t>(), size)
+            : reply.slice(static_cast<std::size_t>(in.take(size).data() - reply.data()), size);
+  }
+  return frames;
+}
+
+shared_span<char> arrow_helper::exchange(helper_request request) {
   // Our working folder may have changed since it started.
   for (std::string* path : {&request.path, &request.target}) {
     if (!path->empty()) *path = std::filesystem::absolute(*path);
   }
-  const std::lock_guard lock(mutex_);
   if (parent_ != ::getpid()) dismiss();
   if (socket_ < 0) start();
+  request.returned = frames_->take_returned();
   auto reply = send_to_peer(socket_, request.encode()) ? receive_from_peer(socket_) : std::nullopt;
   if (!reply || reply->empty()) {
     dismiss();

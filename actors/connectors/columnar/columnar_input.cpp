@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <set>
 #include <utility>
 
@@ -69,7 +70,8 @@ class columnar_member final : public member_reader {
     if (!failure_.empty()) return std::nullopt;
     try {
       if (!std::exchange(has_cursor_, true)) digest_ = digest_of_ends();
-      return take(helper_->ask(request_));
+      if (frames_.empty()) frames_ = helper_->read(request_);
+      return take_frame();
     } catch (const run_error& error) {
       failure_ = error.what();
       return std::nullopt;
@@ -94,18 +96,18 @@ class columnar_member final : public member_reader {
     return digest;
   }
 
-  std::optional<batch> take(const shared_span<char>& reply) {
-    decoder in({reply.data(), reply.size()});
-    const auto rows = in.read<std::uint64_t>();
+  std::optional<batch> take_frame() {
+    has_cursor_ = !frames_.empty();
+    const helper_frame taken = has_cursor_ ? frames_.front() : helper_frame{.share_read = 1};
     const auto reached =
-        static_cast<std::uint64_t>(in.read<double>() * static_cast<double>(stamp_.size));
+        static_cast<std::uint64_t>(taken.share_read * static_cast<double>(stamp_.size));
     if (read_bytes_ != nullptr) *read_bytes_ += reached - std::exchange(counted_bytes_, reached);
-    has_cursor_ = rows > 0;
-    if (rows == 0) return std::nullopt;
-    constexpr std::size_t before_frame = sizeof rows + sizeof(double);
-    if (reply.size() > UINT32_MAX) throw run_error(counted(rows, "row") + " of it hold over 4 GiB");
-    request_.first_row += rows;
-    return chunk_of(reply.slice(before_frame, reply.size() - before_frame), {}, layout_);
+    if (!has_cursor_) return std::nullopt;
+    frames_.pop_front();
+    if (taken.bytes.size() > UINT32_MAX)
+      throw run_error(counted(taken.rows, "row") + " of it hold over 4 GiB");
+    request_.first_row += taken.rows;
+    return chunk_of(taken.bytes, {}, layout_);
   }
 
   std::shared_ptr<arrow_helper> helper_ = reading_helper();
@@ -114,6 +116,8 @@ class columnar_member final : public member_reader {
   std::uint64_t* read_bytes_;
   std::uint64_t counted_bytes_ = 0;
   helper_request request_;
+  /// Those from `request_.first_row` on that have come.
+  std::deque<helper_frame> frames_;
   bool has_cursor_ = false;
   std::uint64_t digest_ = 0;
   std::string failure_;

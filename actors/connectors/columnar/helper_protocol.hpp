@@ -19,13 +19,18 @@
 namespace cep {
 
 /// Every request begins with it. Raise it when a message changes.
-inline constexpr std::uint8_t helper_protocol_version = 1;
+inline constexpr std::uint8_t helper_protocol_version = 2;
+
+/// The file that both map; see frame_memory. It is empty until cep-arrow has given it this size.
+inline constexpr int frame_memory_descriptor = 3;
+inline constexpr std::size_t frame_memory_bytes = std::size_t{64} << 20U;
 
 enum class helper_task : std::uint8_t {
   /// Gives the file's columns, their refusals and its signature.
   describe,
-  /// Gives how many rows follow `first_row` in this reply, and the share of the file that they
-  /// reach; and then, unless there are none, their file_frame.
+  /// Gives a list of the frames that follow `first_row`, which is empty at the end. Each has its
+  /// number of rows, the share of the file that they reach, and whether its file_frame is in the
+  /// shared memory; then its size, and its offset there or else its bytes.
   read,
   /// Gives up what has been read ahead for a cursor.
   forget,
@@ -54,6 +59,9 @@ struct helper_request {
   /// Arrow's stream, which has no footer, and not its file.
   bool is_stream = false;
 
+  /// The offsets of the shared frames that the engine is done with.
+  std::vector<std::uint64_t> returned;
+
   std::string encode() const {
     encoder out;
     out.write(helper_protocol_version);
@@ -63,6 +71,7 @@ struct helper_request {
     for (const std::uint64_t number : {cursor, first_row, frame_rows}) out.write(number);
     out.write_array<std::size_t>(fields);
     out.write(is_stream);
+    out.write_array<std::uint64_t>(returned);
     return out.finish();
   }
 
@@ -77,6 +86,7 @@ struct helper_request {
       *number = in.read<std::uint64_t>();
     made.fields = in.read_array<std::size_t>();
     made.is_stream = in.read<bool>();
+    made.returned = in.read_array<std::uint64_t>();
     return made;
   }
 };
