@@ -17,6 +17,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "release"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "cep-tidy"
+# Versions before 21 also go through the system's headers, which takes them twice as long.
+CLANG_TIDY = "clang-tidy-22"
 KEPT_FLAGS = ("-D", "-I", "-isystem", "-std=", "/")
 
 
@@ -40,7 +42,7 @@ def passes(entry: dict, tools: bytes) -> bool:
     stamp = CACHE / fingerprint(source, flags, tools)
     if stamp.exists():
         return True
-    result = subprocess.run(["clang-tidy", "--quiet", source, "--", *flags],
+    result = subprocess.run([CLANG_TIDY, "--quiet", source, "--", *flags],
                             capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -60,7 +62,7 @@ def main() -> int:
                if "cmake_pch" not in entry["file"]}
     chosen = [file.resolve() for file in arguments.files] or list(entries)
     tools = (ROOT / ".clang-tidy").read_bytes() + subprocess.check_output(
-        ["clang-tidy", "--version"]).splitlines()[0]
+        [CLANG_TIDY, "--version"]).splitlines()[0]
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         results = list(pool.map(lambda file: passes(entries[file], tools), chosen))
