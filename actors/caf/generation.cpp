@@ -21,21 +21,26 @@ void generation::announce(Change change) {
 void generation::member::post(actor_id to, flow_message message) {
   const member& receiver = owner.members_[index_of(to)];
   if (receiver.home == home) return seat.send(receiver.seat, std::move(message));
-  // A generation may be dismissed before it has met the other hosts' actors.
-  if (!receiver.seat.handle) return;
-  receiver.seat.deliver_packet(id, packets_sent[to]++,
-                               pack_packet(owner.actors_, std::move(message)));
+  seat.packets->add(receiver.first_of_thread, {id, to, std::move(message)});
 }
 
-std::optional<flow_message> generation::member::open_packet(actor_id from, std::uint64_t number,
-                                                            std::string_view bytes) {
+void generation::member::send_packet(actor_id to, std::uint64_t number, std::string bytes) const {
+  const actor_seat& receiver = owner.members_[index_of(to)].seat;
+  // A generation may be dismissed before it has met the other hosts' actors.
+  if (receiver.handle) receiver.deliver_packet(id, number, std::move(bytes));
+}
+
+void generation::member::open_packet(actor_id from, std::uint64_t number, std::string_view bytes) {
   const host_id sender = owner.members_.at(index_of(from)).home;
-  if (std::uint64_t& expected = packets_opened[from]; number == expected) {
-    ++expected;
-    return unpack_packet(owner.actors_, from, id, bytes);
+  std::uint64_t& expected = packets_opened[from];
+  if (number != expected) return owner.services_.listener.on_link_lost(home, sender);
+  ++expected;
+  for (decoder packet(bytes); !packet.at_end();) {
+    addressed_message arrived = take_from_packet(packet, owner.actors_);
+    const member& receiver = owner.members_[index_of(arrived.to)];
+    decoder::expect(receiver.first_of_thread == id);
+    receiver.seat.deliver(std::move(arrived.message));
   }
-  owner.services_.listener.on_link_lost(home, sender);
-  return std::nullopt;
 }
 
 void generation::member::on_emitted(std::size_t output, const batch& rows) {
@@ -44,6 +49,10 @@ void generation::member::on_emitted(std::size_t output, const batch& rows) {
 }
 
 void generation::member::on_saved(barrier_id /*barrier*/, saved_actor state) {
+  if (keeps_entries) {
+    const std::lock_guard lock(owner.mutex_);
+    if (!owner.halted_) owner.kept_entries_[id] = std::exchange(state.own.entries, {});
+  }
   owner.services_.listener.on_saved(owner.plan_.id, id, std::move(state));
 }
 
@@ -74,6 +83,7 @@ generation::generation(generation_services services, generation_plan plan)
     for (const actor_id id : thread.actors) {
       member& placed = members_.at(index_of(id));
       placed.home = plan_.hosts.at(thread.node);
+      placed.first_of_thread = thread.actors.front();
       placed.status = {.name = actors_.at(id).name, .thread = thread.name, .node = thread.node};
     }
   }
@@ -135,9 +145,13 @@ void generation::spawn_group(const thread_plan& thread) {
                                   " is not available on this machine");
   }
   thread_group& group = groups_.emplace_back(*services_.system, thread);
+  packet_outbox& packets = packet_outboxes_.emplace_back(
+      actors_, group,
+      std::bind_front(&member::send_packet, &members_.at(index_of(thread.actors.front()))));
   for (const actor_id id : thread.actors) {
     member& placed = members_.at(index_of(id));
     CEP_ASSERT(!placed.seat.handle);
+    placed.seat.packets = &packets;
     const std::function<void(const std::string&)> on_fault = [&placed](const std::string& why) {
       placed.fail(why, true);
     };
@@ -237,8 +251,10 @@ std::pair<double, double> generation::progress() const {
 
 void generation::stop_at_barrier(const reload_plan& changes) {
   std::map<stage_id, last_barrier> ways;
+  std::set<stage_id> direct;
   for (const stage_change& change : changes) {
     if (!change.before) continue;
+    if (moves_directly(change, actors_.stages().at(*change.before))) direct.insert(*change.before);
     last_barrier& way =
         ways[*change.before] = {.saves_stage = change.transfer == state_transfer::encoded};
     if (!change.keeps_waiting_rows) {
@@ -248,12 +264,19 @@ void generation::stop_at_barrier(const reload_plan& changes) {
     }
   }
   for (member* each : own_) {
-    each->seat.ask([this, how = ways.at(actors_.at(each->id).stage)](runner& logic) {
+    const stage_id of = actors_.at(each->id).stage;
+    each->seat.ask([this, each, how = ways.at(of), keeps = direct.contains(of)](runner& logic) {
+      each->keeps_entries = keeps;
       // A halt that came first would not undo this.
       const std::lock_guard lock(mutex_);
       if (!halted_) logic.stop_at_barrier(how);
     });
   }
+}
+
+entries_by_actor generation::take_kept_entries() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(kept_entries_, {});
 }
 
 }  // namespace cep

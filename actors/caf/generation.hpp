@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "actors/caf/mesh.hpp"
+#include "actors/caf/moving_state.hpp"
 #include "actors/caf/stage_actor.hpp"
 #include "actors/caf/stage_kit.hpp"
 #include "actors/coordinator/taps.hpp"
@@ -58,13 +59,15 @@ class generation {
   host_status status(std::chrono::milliseconds timeout);
   std::pair<double, double> progress() const;
   void stop_at_barrier(const reload_plan& changes);
+  /// After that barrier: what was saved of the stages whose state moves_directly.
+  entries_by_actor take_kept_entries();
 
   /// Ends the actors wherever they have got to, and gives back their stages.
   std::vector<stage_kit> dismiss();
 
  private:
-  /// One actor's link to the others and to the run. Of an actor on another host, only `home` and
-  /// the seat's handle are used.
+  /// One actor's link to the others and to the run. Of an actor on another host, only `home`,
+  /// `first_of_thread` and the seat's handle are used.
   struct member final : runner_host {
     member(generation& whole, actor_id self) : owner(whole), id(self) {}
 
@@ -75,17 +78,20 @@ class generation {
     std::string explain(const std::exception& thrown) const override { return reason_of(thrown); }
     void on_finished(saved_actor state) override;
     void fail(const std::string& reason, bool is_fault);
-    std::optional<flow_message> open_packet(actor_id from, std::uint64_t number,
-                                            std::string_view bytes);
+    /// The first actor of a thread does these two for all of them.
+    void send_packet(actor_id to, std::uint64_t number, std::string bytes) const;
+    void open_packet(actor_id from, std::uint64_t number, std::string_view bytes);
 
     generation& owner;
     actor_id id;
     host_id home{};
+    actor_id first_of_thread{};
     std::shared_ptr<stage_line> line;
     actor_seat seat;
     /// CAF drops what it cannot deliver without a word, so packets are counted at both ends.
-    std::map<actor_id, std::uint64_t> packets_sent;
     std::map<actor_id, std::uint64_t> packets_opened;
+    /// Whether the entries that it saves next stay on this host.
+    bool keeps_entries = false;
     // These are guarded by the generation's mutex.
     actor_status status;
     std::uint64_t answered = 0;
@@ -106,10 +112,12 @@ class generation {
   std::size_t unfinished_ = 0;
   bool halted_ = false;
   std::uint64_t questions_ = 0;
+  entries_by_actor kept_entries_;
 
   std::deque<member> members_;
   /// Those of them that are on this host.
   std::vector<member*> own_;
+  std::deque<packet_outbox> packet_outboxes_;
   std::deque<thread_group> groups_;
 };
 

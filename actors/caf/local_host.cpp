@@ -67,6 +67,7 @@ class this_machine final : public local_host {
   void make_sinks() override { maker_.value().make(true); }
 
   void abandon() override {
+    moving_.reset();
     maker_.reset();
     next_.reset();
   }
@@ -76,7 +77,19 @@ class this_machine final : public local_host {
     if (current_) current_->stop_at_barrier(changes);
   }
 
-  void load(const reload_plan& changes, const snapshot& saved) override {
+  void send_state(const reload_plan& changes) override {
+    if (!next_) throw run_error("no generation was prepared");
+    const std::shared_lock lock(current_mutex_);
+    moving_.emplace(next_->plan(), changes, self_, links_.get());
+    if (current_) moving_->add(current_->actors(), current_->take_kept_entries());
+    moving_->send();
+  }
+
+  void load(const reload_plan& changes, const snapshot& given) override {
+    const std::optional<snapshot> gathered =
+        moving_ ? std::optional(moving_->gather(given)) : std::nullopt;
+    moving_.reset();
+    const snapshot& saved = gathered ? *gathered : given;
     const std::unique_ptr<generation> old = take_current();
     std::vector<stage_kit> old_kits = old ? old->dismiss() : std::vector<stage_kit>();
     std::vector<stage_kit> kits =
@@ -209,6 +222,7 @@ class this_machine final : public local_host {
   std::shared_ptr<caf::actor_system> system_;
   std::unique_ptr<generation> next_;
   std::optional<stage_maker> maker_;
+  std::optional<moving_state> moving_;
   /// Large stages that a reload has left behind, until rows flow again.
   std::vector<stage_kit> retired_;
   std::vector<std::future<void>> freeing_;

@@ -70,6 +70,12 @@ struct mesh_config : system_config {
   }
 };
 
+struct long_message {
+  std::string bytes;
+  /// Whether it is awaited, and not given to the handler.
+  bool is_state = false;
+};
+
 struct peer_state {
   std::unique_ptr<host_link> link;
   /// Null until it has said hello.
@@ -77,10 +83,11 @@ struct peer_state {
   /// The pieces so far of its next message.
   std::string arriving;
   /// The messages that wait for receipts, and how much of the first has gone.
-  std::deque<std::string> leaving;
+  std::deque<long_message> leaving;
   std::size_t bytes_gone = 0;
   std::size_t pieces_under_way = 0;
   std::optional<std::pair<generation_id, std::vector<caf::actor>>> offer;
+  std::optional<std::string> offered_state;
 };
 
 }  // namespace
@@ -154,11 +161,11 @@ class mesh::state {
     listener_ = {};
   }
 
-  void send(host_id peer, std::string bytes) {
+  void send(host_id peer, long_message message) {
     const std::lock_guard lock(mutex_);
     if (!host_agent_of(peer)) return;
     peer_state& known = peers_.at(peer);
-    known.leaving.push_back(std::move(bytes));
+    known.leaving.push_back(std::move(message));
     send_pieces(known);
   }
 
@@ -174,9 +181,16 @@ class mesh::state {
   std::vector<caf::actor> await_actors(host_id peer, generation_id generation) {
     std::unique_lock lock(mutex_);
     for (;; changed_.wait(lock)) {
-      if (!host_agent_of(peer)) throw link_error("lost a link between two hosts");
-      auto& offer = peers_.at(peer).offer;
+      auto& offer = connected(peer).offer;
       if (offer && offer->first == generation) return std::exchange(offer, std::nullopt)->second;
+    }
+  }
+
+  std::string await_state(host_id peer) {
+    std::unique_lock lock(mutex_);
+    for (;; changed_.wait(lock)) {
+      if (auto bytes = std::exchange(connected(peer).offered_state, std::nullopt))
+        return *std::move(bytes);
     }
   }
 
@@ -204,13 +218,20 @@ class mesh::state {
   }
 
   /// The mutex is held.
+  peer_state& connected(host_id peer) {
+    if (!host_agent_of(peer)) throw link_error("lost a link between two hosts");
+    return peers_.at(peer);
+  }
+
+  /// The mutex is held.
   void send_pieces(peer_state& to) const {
     while (!to.leaving.empty() && to.pieces_under_way < max_pieces_under_way) {
-      std::string piece = to.leaving.front().substr(to.bytes_gone, piece_bytes);
+      const long_message& next = to.leaving.front();
+      std::string piece = next.bytes.substr(to.bytes_gone, piece_bytes);
       to.bytes_gone += piece.size();
       if (piece.size() == piece_bytes) ++to.pieces_under_way;
-      const bool is_last = to.bytes_gone == to.leaving.front().size();
-      tell(to.host_agent, piece_atom::value, self_, is_last, std::move(piece));
+      const bool is_last = to.bytes_gone == next.bytes.size();
+      tell(to.host_agent, piece_atom::value, self_, is_last, next.is_state, std::move(piece));
       if (!is_last) continue;
       to.leaving.pop_front();
       to.bytes_gone = 0;
@@ -243,9 +264,8 @@ class mesh::state {
           self->monitor(host_agent);
           if (!is_answer) tell(host_agent, hello_atom::value, self_, host_agent_, true);
         },
-        [this](piece_atom, peer_number peer, bool is_last, const std::string& piece) {
-          on_piece(peer, is_last, piece);
-        },
+        [this](piece_atom, peer_number peer, bool is_last, bool is_state,
+               const std::string& piece) { on_piece(peer, is_last, is_state, piece); },
         [this](receipt_atom, peer_number peer) {
           change(peer, [&](peer_state& known) {
             --known.pieces_under_way;
@@ -273,14 +293,14 @@ class mesh::state {
             [this, peer](const caf::error&) { drop(peer); });
   }
 
-  void on_piece(peer_number peer, bool is_last, const std::string& piece) {
+  void on_piece(peer_number peer, bool is_last, bool is_state, const std::string& piece) {
     std::string whole;
     const bool is_known = change(peer, [&](peer_state& known) {
       if (piece.size() == piece_bytes) tell(known.host_agent, receipt_atom::value, self_);
       known.arriving += piece;
-      if (is_last) whole.swap(known.arriving);
+      if (is_last) known.arriving.swap(is_state ? known.offered_state.emplace() : whole);
     });
-    if (!is_known || !is_last) return;
+    if (!is_known || !is_last || is_state) return;
     const std::lock_guard lock(handling_);
     if (listener_.on_message) listener_.on_message(host_id{peer}, std::move(whole));
   }
@@ -333,7 +353,7 @@ void mesh::drop(host_id peer) { state_->drop(peer); }
 
 void mesh::close() { state_->close(); }
 
-void mesh::send(host_id peer, std::string bytes) { state_->send(peer, std::move(bytes)); }
+void mesh::send(host_id peer, std::string bytes) { state_->send(peer, {std::move(bytes)}); }
 
 caf::actor_system& mesh::system() { return state_->system(); }
 
@@ -345,6 +365,12 @@ void mesh::offer_actors(host_id peer, generation_id generation,
 std::vector<caf::actor> mesh::await_actors(host_id peer, generation_id generation) {
   return state_->await_actors(peer, generation);
 }
+
+void mesh::offer_state(host_id peer, std::string bytes) {
+  state_->send(peer, {std::move(bytes), true});
+}
+
+std::string mesh::await_state(host_id peer) { return state_->await_state(peer); }
 
 void mesh::finish_arrivals() { state_->finish_arrivals(); }
 

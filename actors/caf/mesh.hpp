@@ -52,6 +52,10 @@ class mesh {
   void offer_actors(host_id peer, generation_id generation, const std::vector<caf::actor>& own);
   /// Waits for the peer's offer. Throws link_error if it is lost first.
   std::vector<caf::actor> await_actors(host_id peer, generation_id generation);
+  /// As `send`, for what the peer will await.
+  void offer_state(host_id peer, std::string bytes);
+  /// Throws link_error if the peer is lost first.
+  std::string await_state(host_id peer);
   /// Returns when each message that had begun to arrive is wholly in its actor's mailbox.
   void finish_arrivals();
 

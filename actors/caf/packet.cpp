@@ -42,25 +42,24 @@ void check_packet_rows(const wiring& actors, const channel& link, const batch& r
 
 }  // namespace
 
-std::string pack_packet(const wiring& actors, flow_message message) {
-  auto* const sent = std::get_if<delivery>(&message);
-  auto* const signal = sent == nullptr ? nullptr : std::get_if<rows_signal>(&sent->signal);
+void add_to_packet(encoder& packet, const wiring& actors, addressed_message sent) {
+  auto* const carried = std::get_if<delivery>(&sent.message);
+  auto* const signal = carried == nullptr ? nullptr : std::get_if<rows_signal>(&carried->signal);
   if (signal != nullptr && !signal->rows.empty()) {
-    const channel& link = actors.at(sent->channel);
+    const channel& link = actors.at(carried->channel);
     if (!may_carry_spares(actors, link)) {
       signal->rows = without_unread_columns(signal->rows, wanted_on(actors, link));
     }
   }
-  encoder out;
-  write_message(out, message);
-  return out.finish();
+  packet.write(sent.from);
+  packet.write(sent.to);
+  write_message(packet, sent.message);
 }
 
-flow_message unpack_packet(const wiring& actors, actor_id from, actor_id to,
-                           std::string_view bytes) {
-  decoder in(bytes);
-  flow_message message = read_message(in);
-  decoder::expect(in.at_end());
+addressed_message take_from_packet(decoder& packet, const wiring& actors) {
+  addressed_message arrived{packet.read<actor_id>(), packet.read<actor_id>(), read_message(packet)};
+  const auto& [from, to, message] = arrived;
+  decoder::expect(index_of(to) < actors.actors().size());
   if (const auto* sent = std::get_if<delivery>(&message)) {
     const channel& link = channel_between(actors, sent->channel, from, to);
     if (const auto* signal = std::get_if<rows_signal>(&sent->signal)) {
@@ -71,7 +70,7 @@ flow_message unpack_packet(const wiring& actors, actor_id from, actor_id to,
   } else if (const auto* cancelled = std::get_if<cancellation>(&message)) {
     channel_between(actors, cancelled->channel, to, from);
   }
-  return message;
+  return arrived;
 }
 
 }  // namespace cep

@@ -1,18 +1,20 @@
-// A message between two actors as it crosses from one host to another.
+// The messages that the actors of one thread send at once to those of a thread on another host.
 #pragma once
-
-#include <string>
-#include <string_view>
 
 #include "libcep/flow/message.hpp"
 
 namespace cep {
 
+struct addressed_message {
+  actor_id from{};
+  actor_id to{};
+  flow_message message;
+};
+
 /// Leaves out the rows that are not selected, and the columns that nothing reads.
-std::string pack_packet(const wiring& actors, flow_message message);
+void add_to_packet(encoder& packet, const wiring& actors, addressed_message sent);
 
 /// Throws run_error unless it is a message that the one actor could have sent the other.
-flow_message unpack_packet(const wiring& actors, actor_id from, actor_id to,
-                           std::string_view bytes);
+addressed_message take_from_packet(decoder& packet, const wiring& actors);
 
 }  // namespace cep

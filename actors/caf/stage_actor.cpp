@@ -39,8 +39,7 @@ void actor_seat::dismiss() const { tell(handle, dismiss_atom::value); }
 caf::behavior stage_actor::make_behavior() {
   return {[this](flow_envelope& arrived) { seat_.logic->receive(std::move(arrived.message)); },
           [this](std::uint32_t from, std::uint64_t number, const std::string& bytes) {
-            auto message = seat_.open_packet(actor_id{from}, number, bytes);
-            if (message) seat_.logic->receive(*std::move(message));
+            seat_.open_packet(actor_id{from}, number, bytes);
           },
           [this](const task_envelope& arrived) { arrived.task(*seat_.logic); },
           [this](work_atom) { seat_.work_scheduled = false; }, [this](dismiss_atom) { quit(); }};
@@ -53,6 +52,7 @@ void stage_actor::after_messages() {
   while (now - start < turn_length && seat_.logic->step()) now = std::chrono::steady_clock::now();
   seat_.busy += now - start;
   if (now != start) seat_.size->set(seat_.logic->state_bytes() + seat_.logic->waiting_bytes());
+  seat_.packets->end_turn(now);
   if (now - start >= turn_length && !seat_.work_scheduled.exchange(true)) {
     tell_self_later(work_atom::value);
   }

@@ -10,6 +10,7 @@
 #include <caf/allowed_unsafe_message_type.hpp>
 
 #include "actors/caf/grouped_actor.hpp"
+#include "actors/caf/packet_outbox.hpp"
 #include "actors/coordinator/memory_watch.hpp"
 #include "libcep/flow/runner.hpp"
 
@@ -23,9 +24,10 @@ struct actor_seat {
   std::unique_ptr<runner> logic;
   duration busy{0};
   std::optional<size_gauge> size;
-  /// Opens what an actor on another host has sent; nothing if it is to be dropped.
-  std::function<std::optional<flow_message>(actor_id from, std::uint64_t number, std::string_view)>
-      open_packet;
+  /// Hands out what a thread on another host has sent to the actors of this one.
+  std::function<void(actor_id from, std::uint64_t number, std::string_view)> open_packet;
+  /// That of its thread.
+  packet_outbox* packets = nullptr;
   /// Whether other instances can do the work that this one does not ask for.
   bool takes_spare_time = false;
 
@@ -39,7 +41,7 @@ struct actor_seat {
   /// Has the runner stepped soon.
   void wake();
   void deliver(flow_message message) const;
-  /// For an actor on another host. `number` counts the packets from one actor to it.
+  /// For an actor on another host. See packet_outbox::sender.
   void deliver_packet(actor_id from, std::uint64_t number, std::string bytes) const;
   /// Has the actor call `task` between two steps.
   void ask(std::function<void(runner&)> task) const;

@@ -9,7 +9,9 @@
 #include "actors/cluster/greeting.hpp"
 #include "actors/cluster/remote_host.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/operators/source/instances/source_instances.hpp"
 #include "libcep/topology/serialised_topology.hpp"
+#include "libcep/topology/wrapped_types.hpp"
 
 namespace cep {
 namespace {
@@ -47,6 +49,29 @@ credentials coordinator_credentials(const cluster_plan& plan) {
   }
 }
 
+/// Gives a node's answer about a source's input.
+using node_asker = std::function<std::string(const std::string& node, const std::string& source,
+                                             const std::string& question)>;
+
+/// The same types, whose sources ask the host of each instance about its part of the input.
+registry asking_instances(const registry& types, const topology& written, const node_asker& ask) {
+  return with_sources_planned_by(
+      types, [&written, ask](const source_type& type, stage_setup setup, graph& stages) {
+        if (instance_count_of(setup.values) == 1) return type.add(setup, stages);
+        setup.learn = [&, learn = setup.learn](const std::function<std::string()>& look) {
+          const auto* shared = look.target<shared_look>();
+          CEP_ASSERT(shared != nullptr);
+          return learn([&] {
+            return shared->gather([&](std::uint32_t instance, const std::string& question) {
+              const std::string node = node_of(written, instance_name(setup.name, instance));
+              return node.empty() ? shared->answer(question) : ask(node, setup.name, question);
+            });
+          });
+        };
+        type.add(setup, stages);
+      });
+}
+
 }  // namespace
 
 cluster::cluster(cluster_options options, run::warning_handler warn)
@@ -66,19 +91,22 @@ cluster_compile cluster::compile(const topology& written, const registry& types,
     plan.inferred = sources.inferred();
     return encode_serialised_topology(plan);
   };
-  const auto ask_its_node = [&](const stage_setup& source) -> std::optional<std::string> {
-    if (auto known = recalled ? recalled(source) : std::nullopt) return known;
-    const std::string node = node_of(written, source.name);
-    if (node.empty()) return std::nullopt;
+  const node_asker ask = [&](const std::string& node, const std::string& source,
+                             const std::string& question) {
     problem_list problems;
     const cluster_plan nodes = read_cluster(written, problems);
     if (!problems.empty()) throw user_error(std::move(problems));
     gather(nodes);
-    return find(node)->probe(as_far_as_known(), source.name);
+    return find(node)->probe(as_far_as_known(), source, question);
+  };
+  const auto ask_its_node = [&](const stage_setup& source) -> std::optional<std::string> {
+    if (auto known = recalled ? recalled(source) : std::nullopt) return known;
+    const std::string node = node_of(written, source.name);
+    return node.empty() ? std::nullopt : std::optional(ask(node, source.name, {}));
   };
   const document_copier copier(plan.documents);
-  cluster_compile whole{cep::compile(
-      written, sources.remembering(for_host(types, written, {}), ask_its_node), options)};
+  const registry asking = asking_instances(for_host(types, written, {}), written, ask);
+  cluster_compile whole{cep::compile(written, sources.remembering(asking, ask_its_node), options)};
   plan.documents.texts.insert(documents_.begin(), documents_.end());
   documents_ = plan.documents.texts;
   if (need == node_need::none) return whole;

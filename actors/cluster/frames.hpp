@@ -18,6 +18,7 @@ enum class node_frame : std::uint8_t {
   make_sinks,
   abandon,
   stop_at_barrier,
+  send_state,
   load,
   start,
   status,

@@ -6,11 +6,13 @@
 #include <string_view>
 
 #include "libcep/topology/compile.hpp"
+#include "libcep/topology/serialised_topology.hpp"
 #include "libcep/topology/source_memory.hpp"
+#include "libcep/topology/wrapped_types.hpp"
 
 namespace cep {
 
-/// Both members take what encode_serialised_topology gave, and throw what compile does.
+/// Its members take what encode_serialised_topology gave, and throw what compile does.
 class node_compiler {
  public:
   /// `types` and `functions`, which may be null, must outlive it.
@@ -20,6 +22,9 @@ class node_compiler {
   /// Compiles as far as a source that is placed on this node, and gives its inferred schema. What
   /// that took from a pipe or a feed is kept for the run.
   std::string probe(std::string_view encoded, const std::string& source);
+  /// The same, but gives what the source's shared_look answers, and keeps nothing.
+  std::string answer(std::string_view encoded, const std::string& source,
+                     const std::string& question);
 
   compiled_topology compile(std::string_view encoded);
 
@@ -27,7 +32,10 @@ class node_compiler {
   void commit() { sources_.commit(); }
 
  private:
-  compiled_topology compile(std::string_view encoded, const std::string* probed);
+  /// Has `plan` deal with that source, and stops there.
+  void compile_up_to(std::string_view encoded, const std::string& source,
+                     const source_planner& plan);
+  registry types_for(const serialised_topology& sent, const std::string& probed = {});
 
   std::string node_;
   const registry& types_;

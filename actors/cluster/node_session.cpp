@@ -124,12 +124,17 @@ void node_session::take_step(node_frame kind, decoder& in, encoder& out) {
     case node_frame::probe: {
       enter_folder(in);
       const std::string_view serialised_topology = in.read_text();
-      return out.write_text(compiler_.probe(serialised_topology, read_string(in)));
+      const std::string source = read_string(in);
+      const std::string question = read_string(in);
+      return out.write_text(question.empty()
+                                ? compiler_.probe(serialised_topology, source)
+                                : compiler_.answer(serialised_topology, source, question));
     }
     case node_frame::prepare: return prepare(in);
     case node_frame::make_sinks: return host_->make_sinks();
     case node_frame::abandon: return host_->abandon();
     case node_frame::stop_at_barrier: return host_->stop_at_barrier(read_changes(in));
+    case node_frame::send_state: return host_->send_state(read_changes(in));
     case node_frame::load: {
       const reload_plan changes = read_changes(in);
       host_->load(changes, read_snapshot(in));

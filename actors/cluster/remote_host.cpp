@@ -74,11 +74,13 @@ std::optional<std::string> remote_host::meet(const remote_host& other) {
   return std::nullopt;
 }
 
-std::string remote_host::probe(const std::string& serialised_topology, const std::string& source) {
+std::string remote_host::probe(const std::string& serialised_topology, const std::string& source,
+                               const std::string& question) {
   const std::string answer = call(node_frame::probe, [&](encoder& out) {
     out.write_text(working_folder());
     out.write_text(serialised_topology);
     out.write_text(source);
+    out.write_text(question);
   });
   return std::string(decoder(answer).read_text());
 }
@@ -108,6 +110,10 @@ void remote_host::abandon() {
 
 void remote_host::stop_at_barrier(const reload_plan& changes) {
   call(node_frame::stop_at_barrier, [&](encoder& out) { write_changes(out, changes); });
+}
+
+void remote_host::send_state(const reload_plan& changes) {
+  call(node_frame::send_state, [&](encoder& out) { write_changes(out, changes); });
 }
 
 void remote_host::load(const reload_plan& changes, const snapshot& saved) {

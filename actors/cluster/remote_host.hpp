@@ -26,8 +26,10 @@ class remote_host final : public host, public std::enable_shared_from_this<remot
 
   /// Has the node dial another. Gives the reason if it cannot.
   std::optional<std::string> meet(const remote_host& other);
-  /// Has the node plan one source, whose input it has, and gives the source's inferred schema.
-  std::string probe(const std::string& serialised_topology, const std::string& source);
+  /// Has the node plan one source, whose input it has, and gives the source's inferred schema;
+  /// or, if there is a question, what shared_look::answer gives.
+  std::string probe(const std::string& serialised_topology, const std::string& source,
+                    const std::string& question);
   /// `bytes_shown` is how much of what it has sent for taps has been dealt with since the last
   /// call.
   void follow(tap_list& taps, std::uint64_t bytes_shown = 0);
@@ -42,6 +44,7 @@ class remote_host final : public host, public std::enable_shared_from_this<remot
   void make_sinks() override { call(node_frame::make_sinks); }
   void abandon() override;
   void stop_at_barrier(const reload_plan& changes) override;
+  void send_state(const reload_plan& changes) override;
   void load(const reload_plan& changes, const snapshot& saved) override;
   void start() override { call(node_frame::start); }
   void give(order given) override;

@@ -10,6 +10,7 @@
 #include "actors/connectors/delivery_check.hpp"
 #include "actors/connectors/feed_stage.hpp"
 #include "actors/connectors/log/log_player.hpp"
+#include "actors/connectors/partitioned_feed.hpp"
 #include "actors/connectors/rejected_file.hpp"
 #include "actors/connectors/sampled_input.hpp"
 #include "cep/connector.hpp"
@@ -18,6 +19,7 @@
 #include "libcep/formats/inference.hpp"
 #include "libcep/formats/schema_sampler.hpp"
 #include "libcep/migration/source_rules.hpp"
+#include "libcep/operators/source/instances/source_instances.hpp"
 #include "libcep/operators/source/text_settings.hpp"
 #include "libcep/state/stable_hash.hpp"
 #include "libcep/topology/checkpoint_settings.hpp"
@@ -98,6 +100,7 @@ class planned_feed {
  public:
   planned_feed(const stage_setup& setup, feed_plan plan, const format_list& formats)
       : plan_(std::move(plan)),
+        share_(setup.name.substr(owner_name(setup.name).size())),
         options_(std::make_shared<const read_options>(read_options_of(setup, plan_.name, formats))),
         logging_(log_rules_of(setup, plan_)),
         values_(setup.values),
@@ -121,6 +124,8 @@ class planned_feed {
   }
 
   const feed_plan& plan() const { return plan_; }
+  /// Tells one instance of a source from the others.
+  const std::string& share() const { return share_; }
   const std::shared_ptr<const read_options>& options() const { return options_; }
   const inferred_schema& inferred() const { return inferred_; }
   const std::optional<file_set_setup>& history() const { return history_; }
@@ -210,6 +215,7 @@ class planned_feed {
   }
 
   feed_plan plan_;
+  std::string share_;
   std::shared_ptr<const read_options> options_;
   std::optional<feed_log_rules> logging_;
   /// Nothing in a replay, which has no peer.
@@ -248,7 +254,7 @@ stage_plan plan_feed_reader(const std::shared_ptr<planned_feed>& feed,
       .make = source_hooks{.make = std::bind_front(&planned_feed::make_stage, feed, timing),
                            .gate = feed->gate()},
       .cost = 8,
-      .definition = "feed " + feed->plan().name,
+      .definition = "feed " + feed->plan().name + feed->share(),
       .may_pause = feed->plan().is_replayable};
   plan.take_over = std::bind_front(&planned_feed::take_over, feed);
   if (feed->plan().commits_offsets) plan.make = awaiting_delivery{std::move(plan.make)};
@@ -261,25 +267,51 @@ stage_plan plan_feed_reader(const std::shared_ptr<planned_feed>& feed,
   return plan;
 }
 
-void add_feed(const stage_setup& setup, const feed_plan& plan, const format_list& formats,
+using share_planner = std::function<feed_plan(const stage_setup&, partition_share)>;
+
+/// One for each instance.
+std::vector<feed_plan> plan_shares(stage_setup setup, const share_planner& plan) {
+  const std::uint32_t instances = instance_count_of(setup.values);
+  for (const char* key : {"history", "arrival_time"}) refuse_with_instances(setup.values, key);
+  if (instances > 1 && !setup.values.has("columns")) {
+    throw user_error("a feed with several instances has to declare its 'columns'",
+                     setup.values.where("instances"));
+  }
+  // A replay needs none of the peer's secrets.
+  if (replayed_folder_in(setup.values)) setup.will_run = false;
+  std::vector<feed_plan> shares;
+  while (shares.size() < instances)
+    shares.push_back(plan(setup, {static_cast<std::uint32_t>(shares.size()), instances}));
+  return shares;
+}
+
+void add_feed(const share_planner& plan_share, const format_list& formats, const stage_setup& setup,
               graph& stages) {
+  const std::vector<feed_plan> shares = plan_shares(setup, plan_share);
+  const feed_plan& plan = shares.front();
   const std::string rejected_path = rejected_path_of(setup, plan.is_replayable);
-  const auto feed = std::make_shared<planned_feed>(setup, plan, formats);
+  // Each instance is a feed of its own, with a log under its own name.
+  const auto feed_of = [&](std::uint32_t instance) {
+    stage_setup own = setup;
+    if (shares.size() > 1) own.name = instance_name(setup.name, instance);
+    return std::make_shared<planned_feed>(own, shares[instance], formats);
+  };
+  const auto feed = feed_of(0);
   source_parts parts{.options = feed->options(),
                      .inferred = feed->inferred(),
                      .plan_reader = std::bind_front(plan_feed_reader, feed, rejected_path),
                      .has_partitions = plan.has_partitions,
                      .metadata = plan.metadata,
                      .may_merge = feed->history().has_value()};
+  if (shares.size() > 1) parts.plan_instances = {parts.plan_reader};
+  for (std::uint32_t i = 1; i < shares.size(); ++i)
+    parts.plan_instances.emplace_back(std::bind_front(plan_feed_reader, feed_of(i), ""));
   if (!rejected_path.empty()) parts.keep_rejected = rejected_file(rejected_path);
   name_source_streams(stages, setup.name, add_source_stages(setup, parts, stages).streams);
 }
 
-}  // namespace
-
-source_connector feed_source_type(std::string name, std::string description,
-                                  std::vector<setting_spec> accepts,
-                                  std::function<feed_plan(const stage_setup&)> plan) {
+source_connector connector_of(std::string name, std::string description,
+                              std::vector<setting_spec> accepts, share_planner plan) {
   accepts.insert(
       accepts.end(),
       {history_setting(),
@@ -296,14 +328,24 @@ source_connector feed_source_type(std::string name, std::string description,
     std::erase_if(all, [](const setting_spec& each) {
       return each.name == "encoding" || each.name == "skip_lines";
     });
-    return source_type{name, description, std::move(all),
-                       [plan, formats](const stage_setup& setup, graph& stages) {
-                         // A replay needs none of the peer's secrets.
-                         stage_setup peers = setup;
-                         if (replayed_folder_in(setup.values)) peers.will_run = false;
-                         add_feed(setup, plan(peers), formats, stages);
-                       }};
+    return source_type{name, description, std::move(all), std::bind_front(add_feed, plan, formats)};
   };
+}
+
+}  // namespace
+
+source_connector feed_source_type(std::string name, std::string description,
+                                  std::vector<setting_spec> accepts,
+                                  std::function<feed_plan(const stage_setup&)> plan) {
+  return connector_of(
+      std::move(name), std::move(description), std::move(accepts),
+      [plan = std::move(plan)](const stage_setup& setup, partition_share) { return plan(setup); });
+}
+
+source_connector partitioned_feed_type(std::string name, std::string description,
+                                       std::vector<setting_spec> accepts, share_planner plan) {
+  accepts.push_back(instances_setting());
+  return connector_of(std::move(name), std::move(description), std::move(accepts), std::move(plan));
 }
 
 }  // namespace cep

@@ -223,7 +223,10 @@ class feed_stage final : public source_reader {
   void assemble(const feed_event& event) {
     // The system's clock may be set back, and rows must not be late for that.
     const timestamp arrived = std::max(latest_, event.arrived);
-    if (event.kind == feed_event_kind::tick && latest_ != start_of_time) {
+    if (timing_.is_merged_by_arrival && arrived != start_of_time) {
+      latest_ =
+          std::max<timestamp>(latest_, std::chrono::floor<std::chrono::milliseconds>(arrived));
+    } else if (event.kind == feed_event_kind::tick && latest_ != start_of_time) {
       latest_ = std::min<timestamp>(saturating_add(latest_, timing_.idle_step), arrived);
     } else if (timing_.is_stamped && is_data(event)) {
       latest_ = arrived;

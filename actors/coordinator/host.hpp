@@ -113,8 +113,8 @@ class host_listener {
 };
 
 /// A generation begins in steps, each taken on all hosts before the next: prepare, make_sinks,
-/// stop_at_barrier and the barrier itself if it replaces one, load, start. One thread takes them;
-/// any may call the rest. On a node, whatever waits for an answer may throw link_error.
+/// stop_at_barrier, the barrier itself and send_state if it replaces one, load, start. One thread
+/// takes them; any may call the rest. On a node, whatever waits for an answer may throw link_error.
 class host {
  public:
   virtual ~host() = default;
@@ -129,6 +129,9 @@ class host {
   virtual void abandon() = 0;
   /// See runner::stop_at_barrier.
   virtual void stop_at_barrier(const reload_plan& changes) = 0;
+  /// Sends what its actors kept back at the barrier to the hosts of their successors. It does not
+  /// wait for them.
+  virtual void send_state(const reload_plan& changes) = 0;
   /// Ends the actors that ran, and gives the prepared stages their state and their actors.
   virtual void load(const reload_plan& changes, const snapshot& saved) = 0;
   virtual void start() = 0;

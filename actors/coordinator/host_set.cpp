@@ -47,6 +47,9 @@ void host_set::stop_at_barrier(const reload_plan& changes) const {
 }
 
 void host_set::load(const reload_plan& changes, const snapshot& saved) const {
+  if (!changes.empty()) {
+    for (const auto& each : hosts_) each.second->send_state(changes);
+  }
   for (const auto& each : hosts_) each.second->load(changes, saved);
 }
 

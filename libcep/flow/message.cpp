@@ -1,6 +1,6 @@
 #include "libcep/flow/message.hpp"
 
-#include "libcep/state/batch_encoding.hpp"
+#include "libcep/state/batch_packing.hpp"
 
 namespace cep {
 namespace {
@@ -24,10 +24,10 @@ void write_part(encoder& /*out*/, const halt_signal& /*part*/) {}
 void read_part(decoder& /*in*/, halt_signal& /*part*/) {}
 
 void write_part(encoder& out, const rows_signal& part) {
-  write_batch(out, part.rows);
+  pack_batch(out, part.rows);
   out.write(part.frontier);
 }
-void read_part(decoder& in, rows_signal& part) { part = {read_batch(in), in.read<position>()}; }
+void read_part(decoder& in, rows_signal& part) { part = {unpack_batch(in), in.read<position>()}; }
 
 void write_part(encoder& out, const delivery& part) {
   out.write(part.channel);

@@ -22,7 +22,8 @@ stage_capabilities capabilities_of(const graph_stage& each, const graph& stages)
                     (plan.identity.logic != 0 || plan.identity.role == stage_role::watermarker);
   if (!each.inputs.empty()) return can;
   // The only readers that may be left out of a run are the rows that are written in a query.
-  const named_stream* rows = each.only_if_read ? nullptr : stages.find_stream(each.name);
+  const named_stream* rows =
+      each.only_if_read ? nullptr : stages.find_stream(owner_name(each.name));
   const auto& files = plan.files_read;
   can.is_finite = each.only_if_read || (rows != nullptr && rows->finite);
   can.can_restart =

@@ -97,13 +97,15 @@ void graph_change::index_changes() {
 }
 
 /// An old stage that is given its waiting rows runs ahead of its slowest input. An operator at or
-/// below it that goes on would then take that input's next rows for late.
+/// below it that goes on would then take that input's next rows for late, and a source would get
+/// those of its instances in another order.
 void graph_change::decide_on_waiting_rows() {
   std::set<stage_id> minds_time;
   for (const stage_id id : before_.running_backwards()) {
     stage_change& change = plan_[old_places_[index_of(id)]];
     const auto minds = [&](edge each) { return minds_time.contains(each.reader); };
-    if ((change.keeps_state() && accumulates(before_.at(id))) ||
+    const stage_spec& old = before_.at(id);
+    if ((change.keeps_state() && (accumulates(old) || old.role() == stage_role::watermarker)) ||
         std::ranges::any_of(before_.readers_of(id), minds)) {
       minds_time.insert(id);
     }
@@ -208,6 +210,12 @@ std::vector<std::string> starved_stages(const graph_change& change,
         change.before().replay_of({*change.of_new(own->watermarker).before, !own->is_by_time});
     return other && !had_finished(*other);
   };
+  // A source has ended only when all of its instances have.
+  std::set<std::string_view> still_read;
+  for (const stage_id id : change.before().running()) {
+    const stage_spec& old = change.before().at(id);
+    if (old.inputs.empty() && !had_finished(id)) still_read.insert(old.owner);
+  }
   // For each stage that will get no more rows, the source that they came from.
   std::map<stage_id, std::string_view> dry;
   std::vector<std::string> problems;
@@ -217,6 +225,7 @@ std::vector<std::string> starved_stages(const graph_change& change,
     const auto first_dry = std::ranges::find_if(next.inputs, is_dry);
     const bool is_new = !change.of_new(id).keeps_state();
     if (is_new && is_seeded(id)) continue;
+    if (next.inputs.empty() && next.can.holds_open && still_read.contains(next.owner)) continue;
     if (is_new && first_dry != next.inputs.end() && next.has_state()) {
       problems.push_back("the source " + in_quotes(dry.at(first_dry->stage)) +
                          " has been read to its end, so " + in_quotes(next.name) +

@@ -5,6 +5,7 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/operators/source/added_columns.hpp"
+#include "libcep/operators/source/instances/source_instances.hpp"
 #include "libcep/operators/source/text_settings.hpp"
 #include "libcep/topology/stand_ins.hpp"
 
@@ -55,6 +56,8 @@ std::map<std::string, std::string> lasting_settings(const settings& values) {
   if (const auto speed = lasting.extract("speed"); speed && speed.mapped() != "max") {
     lasting["speed"] = "paced";
   }
+  if (const auto count = instance_count_of(values); count > 1)
+    lasting["instances"] = std::to_string(count);
   if (has_history(values)) lasting["history"] = "files";
   return lasting;
 }

@@ -10,6 +10,8 @@
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/migration/order_switch.hpp"
 #include "libcep/migration/rule_changes.hpp"
+#include "libcep/operators/source/instances/instance_stages.hpp"
+#include "libcep/operators/source/watermarker_state.hpp"
 
 namespace cep {
 namespace {
@@ -30,6 +32,12 @@ label_set new_parts(const stage_spec& old, const stage_spec& next, state_part::k
 std::string as_subject(const label_set& labels) {
   const auto quote = [](std::string* out, const std::string& label) { *out += in_quotes(label); };
   return absl::StrJoin(labels, ", ", quote) + (labels.size() == 1 ? " is" : " are");
+}
+
+bool is_diverting(const stage_spec& spec) {
+  return spec.role() == stage_role::stateful && spec.outputs.size() > diverted_output &&
+         spec.outputs[diverted_output].name == diverted_output_name &&
+         !spec.wanted[diverted_output].empty();
 }
 
 class warner {
@@ -57,6 +65,7 @@ class warner {
           "the queries have too many paths to follow, so one that begins or ceases to use event "
           "time may miss rows that wait for the watermark, or see them again");
     }
+    warn_of_diverted_rows();
     for (std::string& line : rule_warnings(change_)) lines_.push_back(std::move(line));
     return std::move(lines_);
   }
@@ -104,6 +113,43 @@ class warner {
     }
     lines_.push_back(fmt::format("{} starts afresh, and what it held is not written: {}",
                                  in_quotes(after_.at(*next).name), reason));
+  }
+
+  /// Rows that a source's instances have aggregated are gone, and each has got to another time.
+  void warn_of_diverted_rows() {
+    std::set<std::string_view> diverting;
+    for (const stage_id id : before_.running()) {
+      const stage_spec& old = before_.at(id);
+      if (is_diverting(old)) diverting.insert(old.owner);
+    }
+    for (const stage_id id : after_.running()) {
+      const stage_spec& source = after_.at(id);
+      if (source.role() != stage_role::watermarker || !diverting.contains(source.owner)) continue;
+      for (const std::string_view reader : new_readers_of(id)) {
+        lines_.push_back(fmt::format(
+            "{} is new to {}, whose instances have each read up to another time, so it may get "
+            "only some of the rows before the latest of those",
+            in_quotes(reader), in_quotes(source.owner)));
+      }
+    }
+  }
+
+  /// The owners of the first stages with state, and the sinks, that begin to get the source's rows.
+  std::set<std::string_view> new_readers_of(stage_id watermarker) const {
+    std::set<std::string_view> owners;
+    std::vector<edge> unseen = after_.of({watermarker, sorted_rows}).readers;
+    for (const edge each : after_.of({watermarker, arrived_rows}).readers) unseen.push_back(each);
+    for (std::set<stage_id> seen; !unseen.empty();) {
+      const stage_id id = unseen.back().reader;
+      unseen.pop_back();
+      if (!seen.insert(id).second) continue;
+      if (is_stateless(after_.at(id))) {
+        for (const edge each : after_.readers_of(id)) unseen.push_back(each);
+      } else if (!change_.of_new(id).keeps_state()) {
+        owners.insert(after_.at(id).owner);
+      }
+    }
+    return owners;
   }
 
   /// Whether its query goes on to filter its rows.

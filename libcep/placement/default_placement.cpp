@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "libcep/operators/source/instances/source_instances.hpp"
+
 namespace cep {
 namespace {
 
@@ -50,10 +52,12 @@ class packing {
   }
 
   /// A part with one instance, such as reader.order, runs where the user put its owner. On a node,
-  /// every part does.
+  /// every part does. The steps of a query that one instance of a source feeds are parts of that.
   void keep_parts_with_named_owners() {
     for (const actor_id id : unplaced()) {
-      const bool is_single = actors_->stage_of(id).plan.spread == distribution::single;
+      const distribution spread = actors_->stage_of(id).plan.spread;
+      const bool is_single =
+          spread == distribution::single || (spread == distribution::keyed && instance_of(id));
       const std::size_t homes = is_single ? named_count_ : first_local_;
       if (homes == 0) continue;
       const auto home = owner_thread(id);
@@ -135,8 +139,15 @@ class packing {
     return ids;
   }
 
-  /// The thread of the stage that has the owner's own name, if it has one yet.
+  std::optional<stage_id> instance_of(actor_id id) const {
+    return instance_behind(actors_->stages(), actors_->at(id).stage);
+  }
+
+  /// The thread of its instance's reader, or else of the stage that has the owner's own name, if it
+  /// has one yet.
   std::optional<std::size_t> owner_thread(actor_id part) const {
+    if (const auto reader = instance_of(part))
+      return thread_of_[index_of(actors_->sources_of(*reader).front())];
     const std::string_view owner = owner_name(actors_->at(part).name);
     for (std::size_t i = 0; i < thread_of_.size(); ++i) {
       if (thread_of_[i] && actors_->stage_of(static_cast<actor_id>(i)).name == owner) {

@@ -9,6 +9,7 @@
 #include <fnmatch.h>
 
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/operators/source/instances/source_instances.hpp"
 
 namespace cep {
 namespace {
@@ -97,11 +98,19 @@ class thread_reader {
       const auto id = static_cast<actor_id>(i);
       const std::string& name = known_.actors.at(id).name;
       if (matches(pattern, name) || known_.actors.stage_of(id).name == pattern ||
-          (is_query && owner_name(name) == pattern)) {
+          (owner_name(name) == pattern && goes_by_its_owner(id, is_query))) {
         found.push_back(id);
       }
     }
     return found;
+  }
+
+  /// A source's name stands for the readers of its instances. A query's leaves out the steps that
+  /// go with those.
+  bool goes_by_its_owner(actor_id id, bool is_of_query) const {
+    const stage_id own = known_.actors.at(id).stage;
+    const auto reader = instance_behind(known_.actors.stages(), own);
+    return reader ? reader == own : is_of_query;
   }
 
   /// What is unplanned has no actors, nor have the stages that nothing else would have read.

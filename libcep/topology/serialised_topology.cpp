@@ -4,6 +4,7 @@
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/flow/stage_spec.hpp"
+#include "libcep/operators/source/instances/source_instances.hpp"
 #include "libcep/state/batch_encoding.hpp"
 #include "libcep/state/diagnostic_encoding.hpp"
 #include "libcep/state/stable_hash.hpp"
@@ -137,6 +138,15 @@ class serialised_topology_reader {
   place_decoder places_;
 };
 
+/// The coordinator gathers what the hosts of a source's instances know, so it counts too.
+bool is_planned_on(const std::string& node, const topology& written, const stage_setup& setup) {
+  const std::uint32_t instances = instance_count_of(setup.values);
+  for (std::uint32_t i = 0; instances > 1 && !node.empty() && i < instances; ++i) {
+    if (node_of(written, instance_name(setup.name, i)) == node) return true;
+  }
+  return node_of(written, setup.name) == node;
+}
+
 }  // namespace
 
 std::string encode_serialised_topology(const serialised_topology& plan) {
@@ -157,7 +167,7 @@ serialised_topology decode_serialised_topology(std::string_view bytes) {
 
 registry for_host(const registry& types, const topology& written, const std::string& node) {
   const auto seen_from_here = [&written, node](stage_setup setup) {
-    if (node_of(written, setup.name) == node) return setup;
+    if (is_planned_on(node, written, setup)) return setup;
     setup.will_run = false;
     setup.warn = [](const diagnostic&) {};
     return setup;
@@ -179,7 +189,9 @@ std::uint64_t fingerprint(const wiring& actors) {
   graph_spec specs = specs_of(actors);
   // A host knows less of a source or sink that is placed elsewhere.
   for (stage_spec& each : specs) {
-    if (each.can.holds_open) each.identity = {each.role()};
+    if (!each.can.holds_open) continue;
+    each.identity = {each.role()};
+    each.files_read.clear();
   }
   encoder out;
   write_specs(out, specs);

@@ -86,15 +86,18 @@ TEST(packets, hold_only_what_is_read_and_fit_their_channel) {
   for (const double each : {1.0, odd_nan})
     builder.add_row({from_nanos(0)}, each, std::string(1000, 'x'));
 
-  const std::string packet =
-      pack_packet(actors, delivery{channel_id{0}, rows_signal{builder.finish().slice(1, 1), {}}});
-  EXPECT_LT(packet.size(), 200U);
-  const flow_message opened = unpack_packet(actors, actor_id{0}, actor_id{1}, packet);
+  const flow_message sent = delivery{channel_id{0}, rows_signal{builder.finish().slice(1, 1), {}}};
+  encoder packet;
+  add_to_packet(packet, actors, {actor_id{0}, actor_id{1}, sent});
+  EXPECT_LT(packet.bytes().size(), 200U);
+  add_to_packet(packet, actors, {actor_id{1}, actor_id{0}, sent});
+  decoder in(packet.bytes());
+  const flow_message opened = take_from_packet(in, actors).message;
   const batch& arrived = std::get<rows_signal>(std::get<delivery>(opened).signal).rows;
   ASSERT_EQ(arrived.stored_rows(), 1U);
   EXPECT_EQ(std::bit_cast<std::uint64_t>(arrived.column_at(0).reals()[0]),
             0xFFF8'0000'0000'0123ULL);
-  EXPECT_THROW(unpack_packet(actors, actor_id{1}, actor_id{0}, packet), run_error);
+  EXPECT_THROW(take_from_packet(in, actors), run_error);
 }
 
 TEST(hosts, get_the_query_and_its_columns_from_the_coordinator) {

@@ -8,10 +8,8 @@
 
 #include <fmt/core.h>
 
-#include "actors/connectors/columnar/columnar_input.hpp"
-#include "actors/connectors/file/stored_file.hpp"
+#include "actors/connectors/file/file_survey.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/formats/chunk_reader.hpp"
 #include "libcep/formats/columnar/columnar_format.hpp"
 #include "libcep/formats/format_choice.hpp"
 #include "libcep/formats/inference.hpp"
@@ -24,38 +22,35 @@ namespace {
 constexpr std::size_t fully_sampled_files = 16;
 constexpr std::size_t shown_file_warnings = 5;
 
-void require_each_item(const file_list& files, const location& where) {
-  for (const std::string& item : files.items()) {
-    const file_list alone(item);
-    if (!alone.list().empty()) continue;
-    // It knows why one file cannot be read, and which name may have been meant.
-    if (!alone.names_several()) input_file(item, where).size();
-    throw user_error(
-        alone.names_several()
-            ? "there is no file in " + in_quotes(item)
-            : in_quotes(item) + " is not a regular file, so it cannot be one of several",
-        where);
-  }
-}
-
-/// Nothing if it is blank.
-std::optional<inferred_schema> sample_member(read_options options, const file_stamp& stamp,
-                                             const location& where) {
-  if (const std::string format = columnar_format_of_file(options); !format.empty()) {
-    if (stamp.size == 0) return std::nullopt;
-    options.format = format;
-    return describe_columnar_file(options, where);
-  }
-  chunk_reader reader(stored_bytes(options.file, stamp.inode),
-                      std::make_shared<const read_options>(options));
-  try {
-    while (true) {
-      if (auto inferred = reader.sample(false)) return inferred;
+/// The largest shows best what format those are in whose names do not tell.
+std::vector<std::optional<inferred_schema>> sample_each(const file_list& files,
+                                                        const std::vector<found_file>& found,
+                                                        read_options options,
+                                                        const file_survey& survey) {
+  std::vector<std::size_t> by_size(found.size());
+  std::iota(by_size.begin(), by_size.end(), 0);
+  std::ranges::stable_sort(by_size, std::greater(),
+                           [&](std::size_t i) { return found[i].facts.stamp.size; });
+  std::vector<std::optional<inferred_schema>> samples(found.size());
+  std::vector<sample_request> requests;
+  std::vector<std::size_t> requested;
+  std::string usual_format;
+  for (const std::size_t i : by_size) {
+    options.file = files.path_of(found[i].listed);
+    const bool is_unnamed = named_format(options) == nullptr;
+    sample_request request{found[i].listed, is_unnamed ? usual_format : options.format,
+                           i != by_size[0] && i % (found.size() / fully_sampled_files + 1) != 0};
+    if (is_unnamed && usual_format.empty()) {
+      const auto& sample = samples[i] = survey.sample({&request, 1}).front();
+      if (sample) usual_format = sample->layout.format;
+    } else {
+      requests.push_back(std::move(request));
+      requested.push_back(i);
     }
-  } catch (const run_error&) {
-    if (reader.is_blank()) return std::nullopt;
-    throw;
   }
+  auto rest = survey.sample(requests);
+  for (std::size_t i = 0; i < rest.size(); ++i) samples[requested[i]] = std::move(rest[i]);
+  return samples;
 }
 
 /// What merging the files' columns does not keep.
@@ -80,29 +75,16 @@ void add_columnar_facts(const inferred_schema& file, const read_options& options
 
 file_set sample_file_set(const file_list& files, const read_options& options,
                          const location& where) {
-  require_each_item(files, where);
-  const std::vector<listed_file> listed = files.list();
-  std::vector<file_facts> facts;
-  std::ranges::transform(listed, std::back_inserter(facts),
-                         [&](const listed_file& each) { return facts_of(files.path_of(each)); });
+  const auto ask = [&](std::uint32_t /*instance*/, const std::string& question) {
+    return answer_survey(files, options, where, question);
+  };
+  return sample_file_set(files, options, where, {files, 1, ask});
+}
 
-  // The largest shows best what format those are in whose names do not tell.
-  std::vector<std::size_t> by_size(listed.size());
-  std::iota(by_size.begin(), by_size.end(), 0);
-  std::ranges::stable_sort(by_size, std::greater(),
-                           [&](std::size_t i) { return facts[i].stamp.size; });
-  std::vector<std::optional<inferred_schema>> samples(listed.size());
-  std::string usual_format;
-  for (const std::size_t i : by_size) {
-    read_options own = options;
-    own.file = files.path_of(listed[i]);
-    own.knows_types = i != by_size[0] && i % (listed.size() / fully_sampled_files + 1) != 0;
-    own.may_lack_columns = !options.declares_all;
-    const bool is_unnamed = named_format(own) == nullptr;
-    if (is_unnamed) own.format = usual_format;
-    auto& sample = samples[i] = sample_member(own, facts[i].stamp, where);
-    if (is_unnamed && sample) usual_format = sample->layout.format;
-  }
+file_set sample_file_set(const file_list& files, const read_options& options, const location& where,
+                         const file_survey& survey) {
+  const std::vector<found_file> found = survey.list(where);
+  const auto samples = sample_each(files, found, options, survey);
 
   merged_schema merged;
   std::vector<diagnostic> warnings;
@@ -134,7 +116,7 @@ file_set sample_file_set(const file_list& files, const read_options& options,
   set.inferred.warnings = std::move(warnings);
 
   std::map<std::string, std::size_t> known;
-  for (std::size_t i = 0; i < listed.size(); ++i) {
+  for (std::size_t i = 0; i < found.size(); ++i) {
     const auto& sample = samples[i];
     if (!sample) continue;
     add_columnar_facts(*sample, options, where, set.inferred);
@@ -142,7 +124,8 @@ file_set sample_file_set(const file_list& files, const read_options& options,
     const auto [layout, is_new] =
         known.emplace(encode_layout(merged.layout_of(*sample, is_by_name)), known.size());
     if (is_new) set.layouts.push_back(layout->first);
-    set.members.push_back({listed[i], layout->second, sample->preamble_bytes, facts[i].written_at});
+    set.members.push_back(
+        {found[i].listed, layout->second, sample->preamble_bytes, found[i].facts.written_at});
   }
   return set;
 }
@@ -150,6 +133,12 @@ file_set sample_file_set(const file_list& files, const read_options& options,
 bool file_set::is_lone_file(const file_list& files) const {
   return is_columnar(inferred.layout.format) && members.size() == 1 && files.items().size() == 1 &&
          files.path_of(members[0].listed) == files.items()[0];
+}
+
+std::uint32_t file_set::instance_of(std::size_t index, const file_list& files,
+                                    std::uint32_t instances) const {
+  const std::size_t turn = shares_out_items(files, instances) ? members[index].listed.item : index;
+  return static_cast<std::uint32_t>(turn % instances);
 }
 
 void write_file_set(encoder& out, const file_set& set) {

@@ -12,6 +12,8 @@
 
 namespace cep {
 
+class file_survey;
+
 struct file_set {
   struct member {
     listed_file listed;
@@ -30,12 +32,18 @@ struct file_set {
   /// Whether the path is simply the name of the one member, which is then columnar. It does not
   /// look at the disk, and so is the same on every host.
   bool is_lone_file(const file_list& files) const;
+  /// The instance of the source that reads this member.
+  std::uint32_t instance_of(std::size_t index, const file_list& files,
+                            std::uint32_t instances) const;
 };
 
 /// Leaves out the files that are empty. Throws user_error, at `where`, if an item names no file,
 /// and otherwise as schema_sampler::conclude does.
 file_set sample_file_set(const file_list& files, const read_options& options,
                          const location& where);
+/// The same for files that may be on other hosts.
+file_set sample_file_set(const file_list& files, const read_options& options, const location& where,
+                         const file_survey& survey);
 
 void write_file_set(encoder& out, const file_set& set);
 file_set read_file_set(decoder& in);

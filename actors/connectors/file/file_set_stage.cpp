@@ -20,10 +20,11 @@ namespace {
 constexpr std::size_t probed_records = 8;
 /// A file's title and header are chunks too.
 constexpr std::size_t probed_chunks = 64;
-/// These stand in for engine.batch_rows, since the cuts decide the order in which rows arrive.
+/// These stand in for engine.batch_rows, since the cuts decide the order in which rows arrive. For
+/// the same reason they depend on nothing that only some instances of the source know.
 constexpr std::size_t most_chunk_rows = 4096;
 constexpr std::size_t least_chunk_rows = 128;
-constexpr std::size_t rows_of_all_chunks = 32 * most_chunk_rows;
+constexpr std::size_t rows_of_all_chunks = 512 * most_chunk_rows;
 
 /// Its bytes are part of the stored format.
 struct member_progress {
@@ -70,7 +71,12 @@ class file_set_stage final : public source_reader {
     merges_ = probe_ && !context_.wanted[0].empty() && context_.wanted[0].back();
     const auto year = setup_.options->year;
     for (const file_set::member& each : setup_.set->members) {
+      const std::size_t index = members_.size();
       member& added = members_.emplace_back();
+      if (setup_.set->instance_of(index, setup_.files, setup_.instances) != setup_.instance) {
+        added.at.is_done = 1;
+        continue;
+      }
       added.path = setup_.files.path_of(each.listed);
       added.at.stamp = facts_of(added.path).stamp;
       added.at.year_bound =
@@ -107,13 +113,16 @@ class file_set_stage final : public source_reader {
     const std::size_t index = due_.extract(due_.begin()).value().second;
     member& file = members_[index];
     if (!file.reader) {
-      if (file.at.chunk_rows == 0)
+      if (file.at.chunk_rows == 0) {
+        const std::size_t may_be_open = merges_ ? members_.size() : 1;
         file.at.chunk_rows =
-            std::clamp(rows_of_all_chunks / ++begun_, least_chunk_rows, most_chunk_rows);
+            std::clamp(rows_of_all_chunks / may_be_open, least_chunk_rows, most_chunk_rows);
+      }
       file.reader = open(index, file.at, &read_bytes_);
       file.held = file.reader->next();
     }
-    if (std::exchange(current_, index) != index)
+    // Another instance may have had a turn since.
+    if (std::exchange(current_, index) != index || setup_.instances > 1)
       tell(out, {control_kind::split_turn, encode_turn(turn_of(index)), index});
     latest_reader_ = file.reader;
     if (file.held) emit(out, *file.held);
@@ -153,9 +162,7 @@ class file_set_stage final : public source_reader {
       each.probed.times = entry.read_array<time_sequence>();
       if (std::exchange(each.at.stamp, now) != now && each.at.offset > 0) require_same_start(i);
       if (each.at.is_done != 0) read_bytes_ += static_cast<std::uint64_t>(now.size);
-      if (each.at.is_done != 0 || !has_begun_) continue;
-      begun_ += each.at.chunk_rows != 0 ? 1 : 0;
-      due_.emplace(each.at.next_time, i);
+      if (each.at.is_done == 0 && has_begun_) due_.emplace(each.at.next_time, i);
     }
   }
 
@@ -227,6 +234,7 @@ class file_set_stage final : public source_reader {
   std::vector<timestamp> first_times() {
     std::vector<timestamp> times(members_.size(), start_of_time);
     for (std::size_t i = 0; i < members_.size(); ++i) {
+      if (members_[i].at.is_done != 0) continue;
       const auto reader = open(i, members_[i].at);
       file_place place{turn_of(i)};
       for (std::size_t left = probed_chunks; left > 0 && times[i] == start_of_time; --left) {
@@ -247,6 +255,7 @@ class file_set_stage final : public source_reader {
       firsts = first_times();
     }
     for (std::size_t i = 0; i < members_.size(); ++i) {
+      if (members_[i].at.is_done != 0) continue;
       if (merges_) announce(i, firsts[i], out);
       due_.emplace(members_[i].at.next_time, i);
     }
@@ -292,7 +301,6 @@ class file_set_stage final : public source_reader {
     }
     file.at.is_done = 1;
     file.reader.reset();
-    --begun_;
     tell(out, {control_kind::split_idle, "ended", index});
   }
 
@@ -311,7 +319,8 @@ class file_set_stage final : public source_reader {
 
   file_set_setup setup_;
   stage_context context_;
-  bool is_lone_ = !setup_.is_history && setup_.set->is_lone_file(setup_.files);
+  bool is_lone_ =
+      !setup_.is_history && setup_.instances == 1 && setup_.set->is_lone_file(setup_.files);
   bool is_stamped_;
   std::unique_ptr<time_probe> probe_;
   /// It is settled when the run begins, so that no reload changes the order of rows.
@@ -321,8 +330,6 @@ class file_set_stage final : public source_reader {
   std::vector<member> members_;
   /// The files that are not done, by their next time.
   std::set<std::pair<timestamp, std::size_t>> due_;
-  /// How many of those have been begun.
-  std::size_t begun_ = 0;
   std::size_t current_ = SIZE_MAX;
   std::shared_ptr<member_reader> latest_reader_;
   column_mask wanted_;

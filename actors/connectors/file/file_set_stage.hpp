@@ -18,6 +18,9 @@ struct file_set_setup {
   /// Whether a feed follows. Its stages take even one file for a set, and do not say which columns
   /// they read.
   bool is_history = false;
+  /// It reads only the files of this instance of the source.
+  std::uint32_t instance = 0;
+  std::uint32_t instances = 1;
 };
 
 std::unique_ptr<stage> make_file_set_stage(file_set_setup setup, const reader_timing& timing,

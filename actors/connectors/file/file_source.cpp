@@ -12,6 +12,7 @@
 #include "actors/connectors/columnar/columnar_input.hpp"
 #include "actors/connectors/feed_stage.hpp"
 #include "actors/connectors/file/file_set_stage.hpp"
+#include "actors/connectors/file/file_survey.hpp"
 #include "actors/connectors/file/logged_pipe.hpp"
 #include "actors/connectors/file/read_stage.hpp"
 #include "actors/connectors/file/stored_file.hpp"
@@ -85,12 +86,18 @@ class planned_file {
         options_(std::make_shared<const read_options>(read_options_of(
             setup, path_ == "-" ? "stdin" : absl::StrReplaceAll(path_, {{"\n", ", "}}), formats))),
         settings_hash_(stable_hash(lasting_settings(setup.values))),
-        is_table_(refresh_of(setup.values).has_value()) {
+        instances_(instance_count_of(setup.values)),
+        is_table_(refresh_of(setup.values).has_value()),
+        has_several_(instances_ > 1) {
     if (const auto replayed = replayed_folder_in(setup.values)) {
       use_recording(feed_log_path(*replayed, setup.name));
       return;
     }
-    const std::string learned = setup.learn([&] { return look(setup); });
+    const std::string learned = setup.learn(
+        shared_look{[&](const std::string& question) {
+                      return answer_survey(file_list(path_), *options_, where_, question);
+                    },
+                    [&](const instance_asker& ask) { return look(setup, ask); }});
     decoder in(learned);
     is_finite_ = in.read<bool>();
     if (in.read<bool>()) inferred_ = read_inferred_schema(in);
@@ -109,21 +116,32 @@ class planned_file {
   bool has_several() const { return has_several_; }
   timestamp written_at() const { return is_finite_ ? written_at_ : start_of_time; }
 
-  std::vector<std::string> paths() const {
+  std::uint32_t instances() const { return instances_; }
+
+  std::vector<std::string> paths(std::uint32_t instance) const {
     if (!set_) return {path_};
     const file_list files(path_);
     std::vector<std::string> all;
-    for (const file_set::member& each : set_->members) all.push_back(files.path_of(each.listed));
+    for (std::size_t i = 0; i < set_->members.size(); ++i) {
+      if (set_->instance_of(i, files, instances_) == instance)
+        all.push_back(files.path_of(set_->members[i].listed));
+    }
     return all;
   }
   inferred_schema inferred() const {
     return inferred_ ? *inferred_ : inferred_schema{options_->declared};
   }
 
-  std::unique_ptr<stage> make_stage(const reader_timing& timing, const stage_context& context) {
-    if (set_)
-      return make_file_set_stage({file_list(path_), set_for_run(), options_, where_}, timing,
-                                 context);
+  std::unique_ptr<stage> make_stage(std::uint32_t instance, const reader_timing& timing,
+                                    const stage_context& context) {
+    if (set_) {
+      // Only its own host can tell.
+      const auto unread = instances_ > 1 ? unread_file(instance) : std::nullopt;
+      if (unread) context.warn(in_one_line(*unread));
+      return make_file_set_stage(
+          {file_list(path_), set_for_run(), options_, where_, false, instance, instances_}, timing,
+          context);
+    }
     if (!logging_ && !given_plan_) return make_read_stage(open_for_run(), timing, context);
     inferred_schema recorded = inferred();
     // Declared columns have no layout until the first rows come.
@@ -171,30 +189,46 @@ class planned_file {
       throw changed_source(setup.name, "'path'", where_);
     }
     inferred_ = learned.inferred;
-    has_several_ = !learned.is_lone_file(files);
+    has_several_ = instances_ > 1 || !learned.is_lone_file(files);
     set_ = std::make_shared<const file_set>(std::move(learned));
-    if (has_looked_ || !setup.will_run || !setup.warn) return;
+    if (has_looked_ || !setup.will_run || !setup.warn || instances_ > 1) return;
+    if (const auto unread = unread_file(0)) setup.warn(*unread);
+  }
+
+  /// A warning, if a file has come that this instance would have listed.
+  std::optional<diagnostic> unread_file(std::uint32_t instance) const {
+    const file_list files(path_);
     std::set<listed_file> known;
     for (const file_set::member& each : set_->members) known.insert(each.listed);
     for (const listed_file& each : files.list()) {
-      if (known.contains(each) || facts_of(files.path_of(each)).stamp.size == 0) continue;
-      return setup.warn({in_quotes(files.path_of(each)) +
-                             " is not among the files that the run began with, so it is not read",
-                         where_, "to take up new files as they come, use type = \"follow\""});
+      if (each.item % instances_ != instance || known.contains(each) ||
+          facts_of(files.path_of(each)).stamp.size == 0)
+        continue;
+      return diagnostic{in_quotes(files.path_of(each)) +
+                            " is not among the files that the run began with, so it is not read",
+                        where_, "to take up new files as they come, use type = \"follow\""};
     }
+    return std::nullopt;
   }
 
-  /// Nothing unless the path names several files, or one that is columnar.
-  std::optional<file_set> look_at_set(const stage_setup& setup) const {
+  /// Nothing unless the path names several files or one that is columnar, or the source has several
+  /// instances.
+  std::optional<file_set> look_at_set(const stage_setup& setup, const instance_asker& ask) const {
     const file_list files(path_);
     const bool is_columnar_file =
         is_finite_ && path_ != "-" && !columnar_format_of_file(*options_).empty();
-    if ((!files.names_several() && !is_columnar_file) ||
-        (!setup.will_run && options_->declares_all && files.list().empty()))
-      return std::nullopt;
-    file_set set = sample_file_set(files, *options_, where_);
+    if (!files.names_several() && !is_columnar_file && instances_ == 1) return std::nullopt;
+    if (!setup.will_run && options_->declares_all && is_elsewhere(files)) return std::nullopt;
+    file_set set = sample_file_set(files, *options_, where_, {files, instances_, ask});
     if (setup.warn) std::ranges::for_each(set.inferred.warnings, setup.warn);
     return set;
+  }
+
+  /// Whether the files of an instance may be on another host.
+  bool is_elsewhere(const file_list& files) const {
+    if (instances_ == 1) return files.list().empty();
+    return std::ranges::any_of(
+        files.items(), [](const std::string& item) { return file_list(item).list().empty(); });
   }
 
   void use_recording(const std::filesystem::path& log) {
@@ -235,7 +269,7 @@ class planned_file {
     return open_edited_file(path_, where_, options_, inferred().columns);
   }
 
-  std::string look(const stage_setup& setup) {
+  std::string look(const stage_setup& setup, const instance_asker& ask) {
     std::error_code ignored;
     const auto type = std::filesystem::status(path_ == "-" ? "/dev/stdin" : path_, ignored).type();
     is_finite_ = type == std::filesystem::file_type::regular ||
@@ -245,10 +279,11 @@ class planned_file {
                          type == std::filesystem::file_type::socket ||
                          type == std::filesystem::file_type::character;
     has_looked_ = true;
-    const auto set = look_at_set(setup);
-    is_finite_ = is_finite_ || set;
+    const auto set = look_at_set(setup, ask);
+    is_finite_ = is_finite_ || set || instances_ > 1;
     if (!is_finite_) logged_ = inferred_in_log(setup);
-    if (!set && (!options_->declares_all || !(is_feed || (path_ == "-" && !setup.will_run))))
+    if (!set && instances_ == 1 &&
+        (!options_->declares_all || !(is_feed || (path_ == "-" && !setup.will_run))))
       sample(setup);
     encoder out;
     out.write(is_finite_);
@@ -288,12 +323,13 @@ class planned_file {
   location where_;
   std::shared_ptr<const read_options> options_;
   std::uint64_t settings_hash_;
+  std::uint32_t instances_;
   std::atomic<bool> is_table_;
   file_version version_;
   bool is_finite_ = true;
   bool was_read_ = false;
   bool has_looked_ = false;
-  bool has_several_ = false;
+  bool has_several_;
   timestamp written_at_ = start_of_time;
   std::shared_ptr<const file_set> set_;
   std::optional<inferred_schema> inferred_;
@@ -306,16 +342,17 @@ class planned_file {
   std::shared_ptr<recovery_gate> gate_ = std::make_shared<recovery_gate>();
 };
 
-stage_plan plan_file_reader(const std::shared_ptr<planned_file>& file,
+stage_plan plan_file_reader(const std::shared_ptr<planned_file>& file, std::uint32_t instance,
                             const reader_timing& timing) {
-  source_hooks hooks{.make = std::bind_front(&planned_file::make_stage, file, timing),
+  source_hooks hooks{.make = std::bind_front(&planned_file::make_stage, file, instance, timing),
                      .gate = file->gate()};
   if (file->is_one_file()) hooks.version = std::bind_front(&planned_file::version, file);
+  const std::string share = file->instances() > 1 ? "\nshare " + std::to_string(instance) : "";
   return {.make = std::move(hooks),
           // The name is enough for a guess.
           .cost = compressor_for(file->path()) != nullptr ? 130.0 : 10.0,
-          .files_read = file->paths(),
-          .definition = "read " + file->path(),
+          .files_read = file->paths(instance),
+          .definition = "read " + file->path() + share,
           .take_over = std::bind_front(&planned_file::take_over, file)};
 }
 
@@ -342,6 +379,8 @@ void check_refresh(const stage_setup& setup, const planned_file& file) {
 void add_file_source(const format_list& formats, const stage_setup& setup, graph& stages) {
   const auto speed = speed_of(setup.values);
   metadata_columns(setup.values, {"file", "line"});
+  // The first goes by one clock, and the second by the first times of all the files.
+  for (const char* key : {"max_ahead", "year"}) refuse_with_instances(setup.values, key);
   const auto file = std::make_shared<planned_file>(setup, formats);
   if (setup.values.has("refresh")) check_refresh(setup, *file);
   if (setup.values.has("arrival_time") && file->is_finite() && setup.will_run) {
@@ -349,15 +388,16 @@ void add_file_source(const format_list& formats, const stage_setup& setup, graph
                      setup.values.where("arrival_time"),
                      "leave 'arrival_time' out, or read a pipe, or use type = \"follow\"");
   }
-  auto [streams, time] = add_source_stages(setup,
-                                           {.options = file->options(),
-                                            .inferred = file->inferred(),
-                                            .plan_reader = std::bind_front(plan_file_reader, file),
-                                            .is_finite = file->is_finite(),
-                                            .is_paced = speed.has_value(),
-                                            .may_merge = file->has_several(),
-                                            .written_at = file->written_at()},
-                                           stages);
+  source_parts parts{.options = file->options(),
+                     .inferred = file->inferred(),
+                     .plan_reader = std::bind_front(plan_file_reader, file, 0),
+                     .is_finite = file->is_finite(),
+                     .is_paced = speed.has_value(),
+                     .may_merge = file->has_several(),
+                     .written_at = file->written_at()};
+  for (std::uint32_t i = 0; file->instances() > 1 && i < file->instances(); ++i)
+    parts.plan_instances.emplace_back(std::bind_front(plan_file_reader, file, i));
+  auto [streams, time] = add_source_stages(setup, parts, stages);
   if (speed) add_replay(setup.name, *speed, time.delay == delay_all, streams.rows, stages);
   name_source_streams(stages, setup.name, streams);
 }
@@ -373,6 +413,7 @@ source_type file_source_type(const format_list& formats) {
                              "A file, a glob, a folder or a list of them; \"-\" is standard input.",
                          .required = true,
                          .takes_list = true},
+                        instances_setting(),
                         metadata_setting(),
                         refresh_setting(),
                         {"arrival_time", setting_type::text,

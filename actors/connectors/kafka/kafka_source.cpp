@@ -9,6 +9,7 @@
 #include "actors/connectors/connectors.hpp"
 #include "actors/connectors/event_queue.hpp"
 #include "actors/connectors/kafka/kafka_client.hpp"
+#include "actors/connectors/partitioned_feed.hpp"
 #include "actors/connectors/peer_settings.hpp"
 #include "actors/server/json_text.hpp"
 #include "libcep/diagnostics/wording.hpp"
@@ -29,6 +30,7 @@ struct consumer_rules {
   /// Where a partition with no stored offset begins.
   bool starts_at_end = false;
   schema metadata;
+  partition_share share;
 };
 
 using kafka_partitions = kafka_handle<rd_kafka_topic_partition_list_t>;
@@ -53,7 +55,8 @@ std::string headers_as_json(const rd_kafka_message_t& message) {
   return json_text(all);
 }
 
-/// Reads every partition of a topic, and tells the source's watermarker which one each row is from.
+/// Reads its share of the partitions of a topic, and tells the source's watermarker which one each
+/// row is from.
 class kafka_consumer final : public feed_reader {
  public:
   kafka_consumer(kafka_peer peer, consumer_rules rules, event_queue& queue)
@@ -109,14 +112,22 @@ class kafka_consumer final : public feed_reader {
   }
 
   void assign(std::int32_t count) {
+    const auto [instance, instances] = rules_.share;
+    if (std::cmp_less(count, instances)) {
+      throw run_error(fmt::format("the topic has {}, so the source cannot have {} instances",
+                                  counted(static_cast<std::uint64_t>(count), "partition"),
+                                  instances));
+    }
     const kafka_partitions added = no_partitions();
     // A partition that is added later holds nothing from before the run.
     const bool from_start = partitions_ > 0 || !resumed_.empty() || !rules_.starts_at_end;
     for (std::int32_t partition = partitions_; partition < count; ++partition) {
-      add_partition(added, partition, RD_KAFKA_OFFSET_INVALID);
+      if (static_cast<std::uint32_t>(partition) % instances == instance)
+        add_partition(added, partition, RD_KAFKA_OFFSET_INVALID);
     }
-    if (!fix_offsets(*added, from_start)) return;
-    for (; partitions_ < count; ++partitions_) turn_to(partitions_);
+    if (added->cnt > 0 && !fix_offsets(*added, from_start)) return;
+    partitions_ = count;
+    for (int i = 0; i < added->cnt; ++i) turn_to(added->elems[i].partition);
     const kafka_handle<rd_kafka_error_t> error(
         rd_kafka_incremental_assign(client_.get(), added.get()), rd_kafka_error_destroy);
     if (error) throw run_error(rd_kafka_error_string(error.get()));
@@ -285,13 +296,19 @@ class kafka_consumer final : public feed_reader {
   std::map<std::int32_t, steady::time_point> caught_up_since_;
 };
 
-feed_plan plan_kafka_source(const stage_setup& setup) {
+feed_plan plan_kafka_source(const stage_setup& setup, partition_share share) {
   const settings& values = setup.values;
   const std::string group = text_or_empty(values, "group");
+  // Rows that wait for another instance would have their offsets stored.
+  if (share.instances > 1 && !group.empty() && !setup.options.checkpointed && setup.will_run) {
+    throw user_error("a source with several instances can store offsets only with [checkpoints]",
+                     values.where("group"));
+  }
   const auto& start = values.get<std::string>("start");
   consumer_rules rules{.starts_at_end = start == "latest",
-                       .metadata = metadata_columns(values, {"topic", "key", "partition", "offset",
-                                                             "timestamp", "headers"})};
+                       .metadata = metadata_columns(
+                           values, {"topic", "key", "partition", "offset", "timestamp", "headers"}),
+                       .share = share};
   // librdkafka wants a group's name even where nothing is stored under it.
   kafka_properties own{{"group.id", group.empty() ? "cep" : group},
                        {"enable.auto.commit", group.empty() ? "false" : "true"},
@@ -320,7 +337,9 @@ feed_plan plan_kafka_source(const stage_setup& setup) {
 
 #else
 
-feed_plan plan_kafka_source(const stage_setup& setup) { refuse_unbuilt(setup, "librdkafka"); }
+feed_plan plan_kafka_source(const stage_setup& setup, partition_share /*share*/) {
+  refuse_unbuilt(setup, "librdkafka");
+}
 
 #endif
 
@@ -336,8 +355,8 @@ void add_kafka_source(registry& types) {
                    .description = "Where to begin in a partition that has no stored offset.",
                    .fallback = std::string("earliest"),
                    .choices = {"earliest", "latest"}}});
-  types.add_source(feed_source_type("kafka", "Reads every partition of a Kafka topic.",
-                                    std::move(accepts), plan_kafka_source));
+  types.add_source(partitioned_feed_type("kafka", "Reads every partition of a Kafka topic.",
+                                         std::move(accepts), plan_kafka_source));
 }
 
 }  // namespace cep

@@ -68,7 +68,9 @@ std::optional<resumption> checkpoint_store::resume(const wiring& actors, const p
                                                    const source_memory& sources,
                                                    const table_versions& versions, bool is_strict) {
   std::set<std::filesystem::path> unread = feed_logs_in(folder());
-  for (const auto& each : sources.latest()) unread.erase(feed_log_path(folder(), each.first));
+  for (const graph_stage& each : actors.stages().stages()) {
+    if (each.inputs.empty()) unread.erase(feed_log_path(folder(), each.name));
+  }
   for (const std::filesystem::path& log : unread) {
     warn_("no source reads the feed log " + output_name(log) +
           ", which may hold rows that were never handled; remove it if they are not needed");

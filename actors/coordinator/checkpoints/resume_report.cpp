@@ -22,6 +22,8 @@ resume_report report_resume(const wiring& actors, const snapshot& saved, reload_
   for (const graph_stage& source : actors.stages().stages()) {
     if (!source.inputs.empty() || !saved.contains(source.name)) continue;
     const std::string_view name = owner_name(source.name);
+    // The instances of a source follow each other.
+    if (!report.resumed_at.empty() && report.resumed_at.back().source == name) continue;
     // Rows that a replay still holds have not reached any query.
     std::uint64_t held = 0;
     for (const graph_stage& each : actors.stages().stages()) {

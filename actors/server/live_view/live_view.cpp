@@ -72,6 +72,8 @@ double share_played(const run_status& status) {
     double parsed = 0;
     double taken = 0;
     double sorted = 0;
+    /// With several, not all rows reach the watermarker.
+    std::size_t readers = 0;
     /// Since the run began, where the others count from the last reload.
     double ever_taken = 0;
     /// The most of any of its replays: the rows that it holds, less those that it has been given.
@@ -89,6 +91,7 @@ double share_played(const run_status& status) {
     rows.ever_taken += static_cast<double>(actor.report.rows_read);
     if (role == stage_role::reader) {
       rows.chunks_read = out;
+      ++rows.readers;
     } else if (role == stage_role::parser) {
       rows.chunks_parsed += in;
       rows.parsed += out;
@@ -104,7 +107,9 @@ double share_played(const run_status& status) {
   double waiting = 0;
   for (const auto& [name, rows] : sources) {
     const double unsorted =
-        rows.parsed * rows.chunks_read / std::max(rows.chunks_parsed, 1.0) - rows.taken;
+        rows.readers > 1
+            ? 0
+            : rows.parsed * rows.chunks_read / std::max(rows.chunks_parsed, 1.0) - rows.taken;
     read += rows.ever_taken + unsorted;
     if (rows.ahead) waiting += unsorted + rows.sorted + *rows.ahead;
   }

@@ -10,6 +10,8 @@
 #include "libcep/formats/source_framer.hpp"
 #include "libcep/operators/source/added_columns.hpp"
 #include "libcep/operators/source/computed_columns.hpp"
+#include "libcep/operators/source/instances/instance_stages.hpp"
+#include "libcep/operators/source/instances/source_instances.hpp"
 #include "libcep/operators/source/metadata.hpp"
 #include "libcep/operators/source/parse_stage.hpp"
 #include "libcep/operators/source/text_settings.hpp"
@@ -104,8 +106,7 @@ bool may_lack_years(const completion_rules& rules) {
              0;
 }
 
-stage_plan plan_reading(const source_parts& parts, const reader_timing& timing) {
-  stage_plan reader = parts.plan_reader(timing);
+stage_plan plan_reading(stage_plan reader, const source_parts& parts, const reader_timing& timing) {
   reader.outputs = {{"chunks", chunk_schema()}};
   if (!parts.metadata.empty())
     reader.outputs[0].columns.push_back({"metadata", data_type::varchar});
@@ -135,6 +136,37 @@ inferred_schema with_added_columns(inferred_schema inferred, const read_options&
     inferred.columns.push_back(options.declared[i]);
   }
   return inferred;
+}
+
+/// Adds each instance's stages and their merge. `source` is left with what remains to be done.
+void add_instances(const source_parts& parts, reader_timing timing, const graph_stage& parser,
+                   ordering_setup& source, graph& stages) {
+  const time_rules& time = source.time;
+  if (parts.has_partitions) {
+    timing.idle_step = instance_beat(time.idle_step);
+    timing.is_merged_by_arrival = true;
+  }
+  const bool may_divert = time.column && !time.max_jump && !time.keeps_late && !parts.is_paced;
+  std::vector<stream_id> sequenced;
+  for (std::uint32_t i = 0; i < parts.plan_instances.size(); ++i) {
+    const std::string name = instance_name(source.name, i);
+    const auto add = [&](graph_stage added) {
+      added.plan.cost /= static_cast<double>(parts.plan_instances.size());
+      return stream_id{stages.add(std::move(added))};
+    };
+    const stream_id chunks =
+        add({name, {}, plan_reading(parts.plan_instances[i](timing), parts, timing)});
+    const stream_id rows = add({name + ".parse", {chunks}, parser.plan, parser.instances});
+    const schema& parsed = stages.columns(rows);
+    sequenced.push_back(
+        add({name + ".sequence",
+             {rows},
+             parts.has_partitions ? plan_partition_sequencer(i, source, parsed)
+                                  : plan_file_sequencer(i, source, parsed, may_divert)}));
+  }
+  source.input = {stages.add({source.name + ".merge", sequenced,
+                              plan_instance_merge(stages.columns(sequenced[0]), parts.may_merge)})};
+  source.completion = nullptr;
 }
 
 }  // namespace
@@ -169,20 +201,35 @@ added_source add_source_stages(const stage_setup& setup, const source_parts& par
       return std::make_unique<time_probe>(columns, completion, time);
     };
   }
-  stream_id rows{stages.add({setup.name, {}, plan_reading(parts, timing)})};
-  rows = {stages.add(
-      {setup.name + ".parse",
-       {rows},
-       plan_parsing(inferred, {parts.options, rows_wait, parts.metadata, parts.may_merge}),
-       parser_count_of(setup)})};
+  graph_stage parser{
+      setup.name + ".parse",
+      {},
+      plan_parsing(inferred, {parts.options, rows_wait, parts.metadata, parts.may_merge}),
+      parser_count_of(setup)};
+  ordering_setup ordering{setup.name,
+                          options.file,
+                          {},
+                          true,
+                          time,
+                          parts.is_finite,
+                          parts.keep_rejected,
+                          binary_reader(options) != nullptr,
+                          completion,
+                          parts.may_merge,
+                          rules.names};
+  stream_id& rows = ordering.input;
+  if (parts.plan_instances.empty()) {
+    parser.inputs = {
+        {stages.add({setup.name, {}, plan_reading(parts.plan_reader(timing), parts, timing)})}};
+    rows = {stages.add(std::move(parser))};
+  } else {
+    add_instances(parts, timing, parser, ordering, stages);
+  }
   if (shows_arrival) {
     const auto& name = setup.values.get<std::string>("arrival_time");
     rows = {stages.add({setup.name + ".stamp", {rows}, plan_stamping(stages.columns(rows), name)})};
   }
-  return {add_ordering(stages, {setup.name, options.file, rows, true, time, parts.is_finite,
-                                parts.keep_rejected, binary_reader(options) != nullptr, completion,
-                                parts.may_merge, rules.names}),
-          time};
+  return {add_ordering(stages, ordering), time};
 }
 
 }  // namespace cep

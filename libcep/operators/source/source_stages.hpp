@@ -5,6 +5,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "libcep/flow/registry.hpp"
 #include "libcep/formats/cell_text.hpp"
@@ -28,6 +29,9 @@ struct reader_timing {
   bool ends_records = false;
   /// For a source that may merge files, if it has an event time.
   std::function<std::unique_ptr<time_probe>()> make_probe;
+  /// For one of several instances of a feed, whose chunks are merged by their times: idle ticks are
+  /// stamped too, and stamps are coarse, so that chunks stay large.
+  bool is_merged_by_arrival = false;
 
   /// The length of a silence that has an effect, or 0.
   duration silence() const {
@@ -65,6 +69,8 @@ struct source_parts {
   bool may_merge = false;
   /// When a lone file was last written to.
   timestamp written_at = start_of_time;
+  /// If the source has several instances, these stand in for `plan_reader`.
+  std::vector<decltype(plan_reader)> plan_instances;
 };
 
 struct added_source {

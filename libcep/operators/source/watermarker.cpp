@@ -15,6 +15,7 @@
 #include "libcep/formats/cell_text.hpp"
 #include "libcep/formats/control_record.hpp"
 #include "libcep/operators/source/event_times.hpp"
+#include "libcep/operators/source/instances/diverted_rows.hpp"
 #include "libcep/operators/source/row_completer.hpp"
 #include "libcep/operators/source/watermarker_state.hpp"
 #include "libcep/state/stable_hash.hpp"
@@ -348,7 +349,10 @@ class watermarker final : public stage {
         return true;
       case control_kind::spans_lines:
       case control_kind::repeated_hour: return true;
-      case control_kind::skipped: state_.skipped += control.split; break;
+      case control_kind::skipped:
+        state_.skipped += control.split;
+        if (const auto rows = diverted_in(control)) count_diverted(*rows);
+        break;
       case control_kind::rejected:
         sent.ties[row] = state_.count.read++;
         reject(input, row, line, control.reason, sent);
@@ -363,6 +367,13 @@ class watermarker final : public stage {
       case control_kind::split_ahead: follow_split(control); break;
     }
     return false;
+  }
+
+  void count_diverted(diverted_rows rows) {
+    state_.count.read += rows.count;
+    place().lines += rows.count;
+    state_.partitions.advance_to(rows.highest);
+    advance_to(rows.highest);
   }
 
   /// One rejected row stands for all that were lost.

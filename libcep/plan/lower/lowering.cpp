@@ -7,6 +7,7 @@
 
 #include "libcep/operators/project.hpp"
 #include "libcep/operators/rejected_rows.hpp"
+#include "libcep/operators/source/instances/source_instances.hpp"
 #include "libcep/operators/source/watermarker.hpp"
 #include "libcep/plan/logical/operator_stage.hpp"
 #include "libcep/state/stable_hash.hpp"
@@ -88,7 +89,9 @@ class lowering::query_stages {
   stream_id add_stage(operator_stage made, std::vector<stream_id> inputs) {
     stage_plan& plan = made.plan;
     const std::size_t use = ++uses_of_part_[made.part];
-    const bool keyed = plan.spread == distribution::keyed && !plan.keys.front().empty();
+    // The instances of a source have shared the rows out already.
+    const bool keyed = plan.spread == distribution::keyed && !plan.keys.front().empty() &&
+                       !instance_behind(whole_.stages_, inputs.front().stage);
     has_keyed_stage_ = has_keyed_stage_ || keyed;
     // An operator states its cost for a row of its own input.
     double share = inputs.empty() ? 1 : 0;

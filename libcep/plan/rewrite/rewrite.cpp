@@ -24,6 +24,7 @@ void rewrite(logical_plan& plan) {
   merge_union_picks(plan);
   choose_reading_orders(plan);
   gather_changes(plan);
+  aggregate_on_instances(plan);
 }
 
 void replace_nodes(logical_plan& plan, const std::function<node_ptr(const node_ptr&)>& replace) {

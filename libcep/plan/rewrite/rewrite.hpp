@@ -29,6 +29,11 @@ void choose_reading_orders(logical_plan& plan);
 /// reads.
 void gather_changes(logical_plan& plan);
 
+/// Has each instance of a source aggregate its own rows by panes, for a window whose results that
+/// leaves the same bytes. Rows that may be late still go through NAME.order, and then through a
+/// step of the same kind. It comes last, since it adds streams that no other pass may read.
+void aggregate_on_instances(logical_plan& plan);
+
 /// Offers each node once, after its inputs have been replaced, and puts the answer in its place.
 /// That must have the same columns. Nodes that were shared stay so.
 void replace_nodes(logical_plan& plan, const std::function<node_ptr(const node_ptr&)>& replace);
