@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/migration/order_switch.hpp"
+#include "libcep/migration/regrouped_rules.hpp"
 #include "libcep/migration/source_backlog.hpp"
 
 namespace cep {
@@ -20,6 +20,16 @@ seen_rows listed(const std::vector<batch>& parts) {
   for (const batch& rows : parts) {
     for (const row_index row : rows.rows()) all.ties.push_back(rows.position_at(row).tie);
     all.until = std::max(all.until, rows.times()[rows.rows().back()]);
+  }
+  std::ranges::sort(all.ties);
+  return all;
+}
+
+seen_rows together(const std::vector<const seen_rows*>& parts) {
+  seen_rows all;
+  for (const seen_rows* each : parts) {
+    all.ties.insert(all.ties.end(), each->ties.begin(), each->ties.end());
+    all.until = std::max(all.until, each->until);
   }
   std::ranges::sort(all.ties);
   return all;
@@ -40,39 +50,43 @@ std::vector<batch> without(const std::vector<batch>& parts, const seen_rows& lef
 
 class switcher {
  public:
-  switcher(const graph_change& change, const snapshot& old, const row_mapper& map,
-           migrated_state& into)
-      : change_(change), after_(change.after()), map_(map), into_(into) {
+  switcher(const graph_change& change, const order_switches& switches, const snapshot& old,
+           const row_mapper& map, migrated_state& into)
+      : change_(change),
+        after_(change.after()),
+        map_(map),
+        into_(into),
+        rules_(change, switches, old, into.saved) {
     for (const stage_id id : change.before().running()) {
       for (const seen_rows& seen : saved_of(old, change.before().at(id).name).seen) {
-        had_seen_[{id, seen.input}] = &seen;
+        left_out_.at_edges[{id, seen.input}] = &seen;
       }
     }
-    for (const stage_id id : sources_to_rearrange(change))
+    rules_.list_left_out(left_out_);
+    for (const stage_id id : sources_to_rearrange(change, switches))
       backlogs_.try_emplace(id, change, id, old);
   }
 
-  void run() {
-    std::set<edge> leaving_out;
-    for (const auto& each : had_seen_) leaving_out.insert(each.first);
-    for (const order_switch& each : find_order_switches(change_, leaving_out).found) mend(each);
+  void run() && {
+    for (const order_switch& each : find_order_switches(change_, left_out_).found) mend(each);
     for (const auto& each : backlogs_) each.second.store(into_);
+    std::move(rules_).store(into_.saved);
   }
 
  private:
   void mend(const order_switch& change) {
     const source_path& path = change.path;
-    const seen_rows seen = change.had_seen ? *had_seen_.at(*change.had_seen) : seen_rows();
-    if (change.was_by_time == path.from.is_by_time) return leave_out(path, seen);
+    const seen_rows seen = together(change.had_seen);
+    if (change.was_by_time == path.from.is_by_time) return leave_out(change, seen);
     forget_time(path.edges.back().reader);
     source_backlog& backlog = backlogs_.at(path.from.watermarker);
     if (!backlog.was_flowing(change.was_by_time)) return;
     const std::vector<batch> due = without(backlog.rows(change.was_by_time), seen);
     const std::vector<batch>& coming = backlog.rows(path.from.is_by_time);
-    leave_out(path, listed(without(coming, listed(due))));
+    leave_out(change, listed(without(coming, listed(due))));
     const edge first = path.edges.front();
-    supply(path, backlog.converted(without(due, listed(coming)), path.from.is_by_time,
-                                   after_.at(first.reader).reads[first.input]));
+    supply(change, backlog.converted(without(due, listed(coming)), path.from.is_by_time,
+                                     after_.at(first.reader).reads[first.input]));
   }
 
   /// Stages that were fed in order of arrival, or will be, need no time, and theirs may go back.
@@ -92,15 +106,22 @@ class switcher {
     });
   }
 
-  void leave_out(const source_path& path, seen_rows seen) {
+  void leave_out(const order_switch& change, seen_rows seen) {
+    const source_path& path = change.path;
     if (seen.ties.empty()) return;
     // Behind a union or an operator, a row no longer has its number.
     if (!passes_only(path, stage_role::stateless)) return warn(path, "see again", seen.ties.size());
-    seen.input = path.edges.back().input;
-    into_.saved[after_.at(path.edges.back().reader).name].seen.push_back(std::move(seen));
+    const edge last = path.edges.back();
+    seen.input = last.input;
+    if (change.rules.empty()) {
+      into_.saved[after_.at(last.reader).name].seen.push_back(std::move(seen));
+    } else {
+      rules_.catch_up_of(last.reader, change.rules).seen = std::move(seen);
+    }
   }
 
-  void supply(const source_path& path, batch missed) {
+  void supply(const order_switch& change, batch missed) {
+    const source_path& path = change.path;
     if (missed.empty()) return;
     if (!passes_only(path, stage_role::union_all)) return warn(path, "miss", missed.size());
     // They are overdue, and at the start of time they need not wait for the source's next row.
@@ -111,7 +132,10 @@ class switcher {
     for (std::size_t i = 1; i < path.edges.size(); ++i) {
       rows = map_(path.edges[i - 1], rows).outputs.at(after_.stream_into(path.edges[i]).output);
     }
-    add_waiting_rows(after_, path.edges.back(), std::move(rows), into_.saved);
+    const edge last = path.edges.back();
+    if (change.rules.empty()) return add_waiting_rows(after_, last, std::move(rows), into_.saved);
+    std::vector<batch>& theirs = rules_.catch_up_of(last.reader, change.rules).missed;
+    theirs.insert(theirs.end(), rows.begin(), rows.end());
   }
 
   void warn(const source_path& path, std::string_view outcome, std::size_t rows) {
@@ -126,7 +150,8 @@ class switcher {
   const traced_graph& after_;
   const row_mapper& map_;
   migrated_state& into_;
-  std::map<edge, const seen_rows*> had_seen_;
+  regrouped_rules rules_;
+  rows_left_out left_out_;
   std::map<stage_id, source_backlog> backlogs_;
   std::set<stage_id> timeless_;
 };
@@ -135,7 +160,7 @@ class switcher {
 
 void catch_up(const graph_change& change, const snapshot& old, const row_mapper& map,
               migrated_state& into) {
-  switcher(change, old, map, into).run();
+  switcher(change, find_order_switches(change), old, map, into).run();
 }
 
 }  // namespace cep

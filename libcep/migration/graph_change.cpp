@@ -116,7 +116,10 @@ void graph_change::decide_on_transfers() {
     if (!change.keeps_state()) continue;
     change.transfer = can_hand_over(change) ? state_transfer::handed_over : state_transfer::encoded;
   }
-  for (const stage_id watermarker : sources_to_rearrange(*this)) {
+  const order_switches switches = find_order_switches(*this);
+  for (const stage_id id : switches.regrouped)
+    plan_[old_places_[index_of(id)]].transfer = state_transfer::encoded;
+  for (const stage_id watermarker : sources_to_rearrange(*this, switches)) {
     const stage_id old = *of_new(watermarker).before;
     for (const auto id :
          {std::optional(old), before_.replay_of({old, true}), before_.replay_of({old, false})}) {

@@ -7,7 +7,6 @@
 #include <tuple>
 #include <utility>
 
-#include "libcep/operators/rules/rule_parts.hpp"
 #include "libcep/operators/source/watermarker_state.hpp"
 #include "libcep/state/stable_hash.hpp"
 
@@ -23,15 +22,20 @@ struct traced_path : source_path {
   hash_set conditions;
   /// The query that it leaves last.
   std::string_view owner;
-  /// The names of the rules that run along it.
-  std::set<std::string_view> rules;
+};
+
+/// Rules of one stage that have had the same rows.
+struct rule_cohort {
+  rule_names rules;
+  const seen_rows* had_seen = nullptr;
 };
 
 /// Follows every path of one graph, depth first, so that paths that begin alike are neighbours.
 class path_finder {
  public:
-  path_finder(const traced_graph& graph, std::function<bool(stage_id)> keeps_state)
-      : graph_(graph), keeps_state_(std::move(keeps_state)) {}
+  path_finder(const traced_graph& graph, std::function<bool(stage_id)> keeps_state,
+              std::function<bool(stage_id)> runs_rules)
+      : graph_(graph), keeps_state_(std::move(keeps_state)), runs_rules_(std::move(runs_rules)) {}
 
   /// Nothing if there are too many.
   std::optional<std::vector<traced_path>> find() && {
@@ -49,6 +53,13 @@ class path_finder {
   }
 
  private:
+  bool ends_path(edge at) const {
+    const stage_spec& reader = graph_.at(at.reader);
+    if (reader.role() == stage_role::table_join && at.input > 0) return false;
+    return runs_rules_(at.reader) ||
+           (keeps_state_(at.reader) && (reader.has_state() || reader.role() == stage_role::sink));
+  }
+
   void follow(stream_id stream, const traced_path& so_far) {
     for (const edge next : graph_.of(stream).readers) {
       steps_ += so_far.edges.size() + 1;
@@ -56,15 +67,12 @@ class path_finder {
       const stage_spec& reader = graph_.at(next.reader);
       traced_path path = so_far;
       path.edges.push_back(next);
-      if (keeps_state_(next.reader) && (reader.has_state() || reader.role() == stage_role::sink)) {
+      if (ends_path(next)) {
         found_.push_back(std::move(path));
         continue;
       }
       path.owner = reader.owner;
       path.conditions.insert(reader.identity.conditions.begin(), reader.identity.conditions.end());
-      for (const state_part& part : reader.identity.parts) {
-        if (part.is == rule_sets::logic_part) path.rules.insert(part.label);
-      }
       // The logic of a union depends on its other branches.
       const std::uint64_t own = reader.role() == stage_role::union_all ? 0 : reader.identity.logic;
       for (std::uint32_t output = 0; output < reader.outputs.size(); ++output) {
@@ -76,6 +84,7 @@ class path_finder {
 
   const traced_graph& graph_;
   std::function<bool(stage_id)> keeps_state_;
+  std::function<bool(stage_id)> runs_rules_;
   std::vector<traced_path> found_;
   std::size_t steps_ = 0;
 };
@@ -87,13 +96,7 @@ struct parallel_paths {
 };
 
 /// Of the old paths, the one that a new path is most likely an edit of.
-const traced_path* likeliest(std::vector<const traced_path*> old, const traced_path& next) {
-  // A rule goes by its name, so one is never an edit of another.
-  std::erase_if(old, [&](const traced_path* each) {
-    const auto is_shared = [&](std::string_view rule) { return next.rules.contains(rule); };
-    return !next.rules.empty() && !each->rules.empty() &&
-           std::ranges::none_of(each->rules, is_shared);
-  });
+const traced_path* likeliest(const std::vector<const traced_path*>& old, const traced_path& next) {
   const auto best = std::ranges::max_element(old, {}, [&](const traced_path* each) {
     const auto shared = std::ranges::count_if(each->conditions, [&](std::uint64_t condition) {
       return next.conditions.contains(condition);
@@ -106,35 +109,43 @@ const traced_path* likeliest(std::vector<const traced_path*> old, const traced_p
 
 class switch_finder {
  public:
-  switch_finder(const graph_change& change, const std::set<edge>& leaving_out,
-                std::vector<traced_path> old_paths, std::vector<traced_path> new_paths)
-      : change_(change),
-        leaving_out_(leaving_out),
-        old_paths_(std::move(old_paths)),
-        paths_(std::move(new_paths)),
-        pasts_(paths_.size()) {}
+  switch_finder(const graph_change& change, const rule_origins& origins,
+                const rows_left_out& left_out, std::vector<traced_path> old_paths)
+      : change_(change), origins_(origins), left_out_(left_out), old_paths_(std::move(old_paths)) {}
 
-  std::vector<order_switch> find() && {
-    std::map<std::pair<stage_id, edge>, parallel_paths> groups;
+  order_switches find(const std::vector<traced_path>& new_paths) && {
     for (const traced_path& path : old_paths_) {
-      const edge last{*change_.of_old(path.edges.back().reader).after, path.edges.back().input};
-      groups[{*change_.of_old(path.from.watermarker).after, end_of(last)}].old.push_back(&path);
+      const stage_id source = *change_.of_old(path.from.watermarker).after;
+      const edge last = path.edges.back();
+      if (origins_.before.contains(last.reader)) {
+        old_rule_paths_[{source, last.reader}].push_back(&path);
+      } else {
+        groups_[{source, end_of({*change_.of_old(last.reader).after, last.input})}].old.push_back(
+            &path);
+      }
     }
-    for (std::size_t i = 0; i < paths_.size(); ++i) {
-      groups[{paths_[i].from.watermarker, end_of(paths_[i].edges.back())}].next.push_back(i);
-    }
-    for (const auto& each : groups) find_pasts(each.second);
-    place_each(0, paths_.size(), 0);
-    return std::move(found_);
+    for (const traced_path& path : new_paths) add(path);
+    for (const auto& each : groups_) find_pasts(each.second);
+    for (const auto& each : rule_groups_) find_pasts(each.second);
+    note_moves();
+    place_each(0, readers_.size(), 0);
+    return std::move(result_);
   }
 
  private:
   /// What the readers at the end of a path have had of its source.
   struct past {
     bool was_by_time = false;
-    std::optional<edge> had_seen;
+    std::vector<const seen_rows*> had_seen;
 
     friend bool operator==(const past&, const past&) = default;
+  };
+
+  /// What a new path leads to. A stage of rules counts once for each cohort.
+  struct path_reader {
+    const traced_path* path = nullptr;
+    rule_cohort cohort;
+    std::optional<past> had;
   };
 
   /// The order of a sink's inputs means nothing.
@@ -142,10 +153,65 @@ class switch_finder {
     return change_.after().at(last.reader).role() == stage_role::sink ? edge{last.reader} : last;
   }
 
-  past past_of(const traced_path& old) const {
-    const auto seen =
-        std::ranges::find_if(old.edges, [&](edge each) { return leaving_out_.contains(each); });
-    return {old.from.is_by_time, seen == old.edges.end() ? std::nullopt : std::optional(*seen)};
+  void add(const traced_path& path) {
+    const stage_id source = path.from.watermarker;
+    const auto of_rules = origins_.after.find(path.edges.back().reader);
+    if (of_rules == origins_.after.end()) {
+      groups_[{source, end_of(path.edges.back())}].next.push_back(readers_.size());
+      return readers_.push_back({&path});
+    }
+    for (const rule_origin& origin : of_rules->second) {
+      const auto old = old_rule_paths_.find({source, origin.before});
+      if (old == old_rule_paths_.end()) continue;
+      followed_.emplace(origin.before, of_rules->first);
+      for (rule_cohort& cohort : cohorts_in(origin)) {
+        parallel_paths& group = rule_groups_[{source, of_rules->first, cohort.rules.front()}];
+        group.old = old->second;
+        group.next.push_back(readers_.size());
+        readers_.push_back({&path, std::move(cohort)});
+      }
+    }
+  }
+
+  std::vector<rule_cohort> cohorts_in(const rule_origin& origin) const {
+    std::vector<rule_cohort> cohorts;
+    for (const std::string_view rule : origin.rules) {
+      const auto found = left_out_.for_rules.find({origin.before, rule});
+      const seen_rows* seen = found == left_out_.for_rules.end() ? nullptr : found->second;
+      auto own = std::ranges::find(cohorts, seen, &rule_cohort::had_seen);
+      if (own == cohorts.end()) own = cohorts.insert(own, {{}, seen});
+      own->rules.push_back(rule);
+    }
+    return cohorts;
+  }
+
+  void set_past(path_reader& reader, const traced_path& old) {
+    past& had = reader.had.emplace(past{old.from.is_by_time});
+    for (const edge each : old.edges) {
+      const auto seen = left_out_.at_edges.find(each);
+      if (seen != left_out_.at_edges.end()) had.had_seen.push_back(seen->second);
+    }
+    if (reader.cohort.had_seen != nullptr) had.had_seen.push_back(reader.cohort.had_seen);
+    if (!reader.cohort.rules.empty() && had.was_by_time != reader.path->from.is_by_time)
+      result_.regrouped.insert(old.edges.back().reader);
+  }
+
+  void note_moves() {
+    for (const auto& [id, origins] : origins_.after) {
+      for (const auto& [before, rules, has_moved] : origins) {
+        if (!has_moved) continue;
+        result_.moves.push_back({before, id, rules, followed_.contains({before, id})});
+        result_.regrouped.insert(before);
+        if (change_.of_new(id).keeps_state()) result_.regrouped.insert(*change_.of_new(id).before);
+      }
+    }
+  }
+
+  /// Whether the path ends at a stage of rules whose saved state is made anew.
+  bool leads_to_regrouped(const path_reader& reader) const {
+    const stage_change& own = change_.of_new(reader.path->edges.back().reader);
+    return !reader.cohort.rules.empty() &&
+           (!own.keeps_state() || result_.regrouped.contains(*own.before));
   }
 
   /// A new path with no past is one that was added, and may begin with any row.
@@ -157,19 +223,20 @@ class switch_finder {
     for (const traced_path* old : group.old) unedited.emplace(key_of(*old), old);
     std::vector<std::size_t> edited;
     for (const std::size_t i : group.next) {
-      const auto same = unedited.lower_bound(key_of(paths_[i]));
-      if (same == unedited.end() || same->first != key_of(paths_[i])) {
+      const auto key = key_of(*readers_[i].path);
+      const auto same = unedited.lower_bound(key);
+      if (same == unedited.end() || same->first != key) {
         edited.push_back(i);
         continue;
       }
-      pasts_[i] = past_of(*same->second);
+      set_past(readers_[i], *same->second);
       unedited.erase(same);
     }
     std::vector<const traced_path*> rest;
     rest.reserve(unedited.size());
     for (const auto& each : unedited) rest.push_back(each.second);
     for (const std::size_t i : edited) {
-      if (const traced_path* old = likeliest(rest, paths_[i])) pasts_[i] = past_of(*old);
+      if (const traced_path* old = likeliest(rest, *readers_[i].path)) set_past(readers_[i], *old);
     }
   }
 
@@ -177,7 +244,8 @@ class switch_finder {
   void place_each(std::size_t first, std::size_t end, std::size_t depth) {
     while (first < end) {
       std::size_t next = first + 1;
-      while (next < end && paths_[next].edges[depth] == paths_[first].edges[depth]) ++next;
+      const edge shared = readers_[first].path->edges[depth];
+      while (next < end && readers_[next].path->edges[depth] == shared) ++next;
       place(first, next, depth);
       first = next;
     }
@@ -185,43 +253,64 @@ class switch_finder {
 
   /// The nearer to the source, the fewer stages there are for missed rows to be taken through.
   void place(std::size_t first, std::size_t end, std::size_t depth) {
-    std::optional<past> common;
-    for (const auto& each : std::span(pasts_).subspan(first, end - first)) {
-      if (each && common && each != common) return place_each(first, end, depth + 1);
-      if (each) common = each;
+    const auto readers = std::span(readers_).subspan(first, end - first);
+    const traced_path& path = *readers.front().path;
+    if (depth + 1 == path.edges.size() && leads_to_regrouped(readers.front())) {
+      for (const path_reader& each : readers) note_switch(path, depth, each.had, each.cohort.rules);
+      return;
     }
-    source_path path = static_cast<const source_path&>(paths_[first]);
-    if (!common || common == past{path.from.is_by_time}) return;
-    path.edges.resize(depth + 1);
-    found_.push_back({std::move(path), common->was_by_time, common->had_seen});
+    std::optional<past> common;
+    for (const path_reader& each : readers) {
+      if (each.had && common && each.had != common) return place_each(first, end, depth + 1);
+      if (each.had) common = each.had;
+    }
+    note_switch(path, depth, common, {});
+  }
+
+  void note_switch(const source_path& path, std::size_t depth, const std::optional<past>& had,
+                   const rule_names& rules) {
+    if (!had || had == past{path.from.is_by_time}) return;
+    result_.found.push_back({path, had->was_by_time, had->had_seen, rules});
+    result_.found.back().path.edges.resize(depth + 1);
   }
 
   const graph_change& change_;
-  const std::set<edge>& leaving_out_;
+  const rule_origins& origins_;
+  const rows_left_out& left_out_;
   std::vector<traced_path> old_paths_;
-  std::vector<traced_path> paths_;
-  std::vector<std::optional<past>> pasts_;
-  std::vector<order_switch> found_;
+  /// By the source's watermarker in the new graph, and the old stage.
+  std::map<std::pair<stage_id, stage_id>, std::vector<const traced_path*>> old_rule_paths_;
+  std::vector<path_reader> readers_;
+  /// By the watermarker and the end; for rules, that is a stage and the first of a cohort.
+  std::map<std::pair<stage_id, edge>, parallel_paths> groups_;
+  std::map<std::tuple<stage_id, stage_id, std::string_view>, parallel_paths> rule_groups_;
+  /// Stages of rules, old and new, that have paths from one source.
+  std::set<std::pair<stage_id, stage_id>> followed_;
+  order_switches result_;
 };
 
 }  // namespace
 
-order_switches find_order_switches(const graph_change& change, const std::set<edge>& leaving_out) {
-  auto old_paths = path_finder(change.before(), [&](stage_id id) {
-                     return change.of_old(id).keeps_state();
-                   }).find();
-  auto new_paths = path_finder(change.after(), [&](stage_id id) {
-                     return change.of_new(id).keeps_state();
-                   }).find();
+order_switches find_order_switches(const graph_change& change, const rows_left_out& left_out) {
+  const rule_origins origins = trace_rules(change);
+  auto old_paths =
+      path_finder(
+          change.before(), [&](stage_id id) { return change.of_old(id).keeps_state(); },
+          [&](stage_id id) { return origins.before.contains(id); })
+          .find();
+  const auto new_paths =
+      path_finder(
+          change.after(), [&](stage_id id) { return change.of_new(id).keeps_state(); },
+          [&](stage_id id) { return origins.after.contains(id); })
+          .find();
   if (!old_paths || !new_paths) return {.is_too_tangled = true};
-  return {switch_finder(change, leaving_out, *std::move(old_paths), *std::move(new_paths)).find()};
+  return switch_finder(change, origins, left_out, *std::move(old_paths)).find(*new_paths);
 }
 
-std::set<stage_id> sources_to_rearrange(const graph_change& change) {
+std::set<stage_id> sources_to_rearrange(const graph_change& change,
+                                        const order_switches& switches) {
   std::set<stage_id> sources;
-  for (const order_switch& each : find_order_switches(change).found) {
-    sources.insert(each.path.from.watermarker);
-  }
+  for (const order_switch& each : switches.found) sources.insert(each.path.from.watermarker);
   for (const stage_id id : change.after().running()) {
     const stage_spec& next = change.after().at(id);
     if (next.role() != stage_role::watermarker || !change.of_new(id).keeps_state()) continue;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string_view>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -20,7 +22,8 @@ struct listed_rule {
 };
 
 using rules_by_name = std::map<std::string_view, listed_rule>;
-using rule_names = std::vector<std::string_view>;
+/// Stages of the old graph and of the new; see rule_move::is_followed.
+using followed_moves = std::set<std::pair<stage_id, stage_id>>;
 
 void list_rules(const stage_spec& spec, stage_id id, rules_by_name& rules) {
   std::uint64_t state = 0;
@@ -48,8 +51,10 @@ std::string some_of(const rule_names& names) {
 }
 
 void warn_of_set(const graph_change& change, std::string_view owner, const rules_by_name& old,
-                 const rules_by_name& next, std::vector<std::string>& lines) {
+                 const rules_by_name& next, const followed_moves& followed,
+                 std::vector<std::string>& lines) {
   rule_names moved;
+  rule_names unfollowed;
   rule_names reset;
   rule_names mixed;
   for (const auto& [name, was] : old) {
@@ -61,7 +66,8 @@ void warn_of_set(const graph_change& change, std::string_view owner, const rules
       return !is_lost(step) && is.steps.at(step.first) != step.second;
     };
     if (!have_same_definition(change.before().at(was.stage), change.after().at(is.stage))) {
-      moved.push_back(name);
+      if (!was.steps.empty()) moved.push_back(name);
+      if (!followed.contains({was.stage, is.stage})) unfollowed.push_back(name);
     } else if (change.of_new(is.stage).keeps_state()) {
       if (std::ranges::any_of(was.steps, is_lost)) reset.push_back(name);
       if (std::ranges::any_of(was.steps, is_mixed)) mixed.push_back(name);
@@ -71,9 +77,10 @@ void warn_of_set(const graph_change& change, std::string_view owner, const rules
     if (names.empty()) return;
     lines.push_back(fmt::format("in {}, {}: {}", in_quotes(owner), some_of(names), outcome));
   };
-  warn(moved,
-       "the rule reads its input in another way, so it starts afresh; it may miss, or see again, "
-       "the rows that wait for the watermark");
+  warn(moved, "the rule reads its input in another way, so what it held is not written");
+  warn(unfollowed,
+       "the rule now gets its rows from other stages, so it may miss, or see again, those that "
+       "wait for the watermark");
   warn(reset, "a step has another definition, so what it held is not written");
   warn(
       mixed,
@@ -110,11 +117,16 @@ bool only_counts_matches(const stage_spec& spec) {
   return !spec.identity.parts.empty() && std::ranges::all_of(spec.identity.parts, is_logic);
 }
 
-std::vector<std::string> rule_warnings(const graph_change& change) {
+std::vector<std::string> rule_warnings(const graph_change& change,
+                                       const std::vector<rule_move>& moves) {
+  followed_moves followed;
+  for (const rule_move& each : moves) {
+    if (each.is_followed) followed.emplace(each.before, each.after);
+  }
   std::vector<std::string> lines;
   auto next = rules_by_owner(change.after());
   for (const auto& [owner, old] : rules_by_owner(change.before())) {
-    warn_of_set(change, owner, old, next[owner], lines);
+    warn_of_set(change, owner, old, next[owner], followed, lines);
   }
   return lines;
 }

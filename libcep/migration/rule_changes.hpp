@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "libcep/migration/graph_change.hpp"
+#include "libcep/migration/order_switch.hpp"
 
 namespace cep {
 
@@ -15,7 +15,8 @@ std::string describe_rule_changes(const stage_spec* old, const stage_spec* next)
 /// Whether the stage runs rules, of which none remembers a row.
 bool only_counts_matches(const stage_spec& spec);
 
-/// For the rules that lose their state, or keep it although they get other rows.
-std::vector<std::string> rule_warnings(const graph_change& change);
+/// For the rules that lose their state, keep it although they get other rows, or may miss rows.
+std::vector<std::string> rule_warnings(const graph_change& change,
+                                       const std::vector<rule_move>& moves);
 
 }  // namespace cep

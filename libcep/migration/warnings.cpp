@@ -51,13 +51,15 @@ class warner {
     const auto is_edit = [](const stage_change& each) {
       return each.kind != change_kind::kept && each.kind != change_kind::moved;
     };
-    if (std::ranges::any_of(change_.plan(), is_edit) &&
-        find_order_switches(change_).is_too_tangled) {
+    if (std::ranges::none_of(change_.plan(), is_edit)) return std::move(lines_);
+    const order_switches switches = find_order_switches(change_);
+    if (switches.is_too_tangled) {
       lines_.emplace_back(
           "the queries have too many paths to follow, so one that begins or ceases to use event "
           "time may miss rows that wait for the watermark, or see them again");
     }
-    for (std::string& line : rule_warnings(change_)) lines_.push_back(std::move(line));
+    for (std::string& line : rule_warnings(change_, switches.moves))
+      lines_.push_back(std::move(line));
     return std::move(lines_);
   }
 

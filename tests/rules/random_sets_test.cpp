@@ -1,5 +1,6 @@
 // Seeded rule sets, each beside the same rules as queries of their own.
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdlib>
 #include <map>
@@ -116,6 +117,20 @@ class random_set {
     return text;
   }
 
+  /// Has some rules begin or cease to need event time, or to have stages of their own.
+  void move_rules() {
+    std::set<std::string> done;
+    for (std::size_t i = 0; i < 6; ++i) {
+      auto& [name, moved] = *std::next(rules_.begin(), static_cast<long>(below(rules_.size())));
+      const lines* const had = moved.forms;
+      if (!done.insert(name).second) continue;
+      while (moved.forms == had)
+        moved.forms = std::array{&arrival_forms, &timed_forms, &lone_forms}[below(3)];
+      moved.form = below(moved.forms->size());
+      put(name);
+    }
+  }
+
   /// No edit has a rule read in another order, or move between the set's stage and its own.
   void edit() {
     for (std::size_t i = 0; i < 8; ++i) {
@@ -135,8 +150,8 @@ class random_set {
     write_topology();
   }
 
-  /// Says how many rows the set gave.
-  std::size_t compare() const {
+  /// Says how many rows the set gave. Rows that a rule had missed need not wait their turn.
+  std::size_t compare(bool in_any_order = false) const {
     std::map<std::string, std::string> by_rule;
     const lines all = folder.lines_of("all.jsonl");
     for (const std::string& line : all) {
@@ -145,7 +160,13 @@ class random_set {
       by_rule[line.substr(first, end - first)] += "{" + line.substr(end + 2) + "\n";
     }
     for (const auto& [name, texts] : ever_) {
-      EXPECT_EQ(by_rule[name], read_file(folder.file(name + ".jsonl"))) << name << ": " << texts;
+      lines shared = split_lines(by_rule[name]);
+      lines alone = split_lines(read_file(folder.file(name + ".jsonl")));
+      if (in_any_order) {
+        std::ranges::sort(shared);
+        std::ranges::sort(alone);
+      }
+      EXPECT_EQ(shared, alone) << name << ": " << texts;
     }
     EXPECT_EQ(by_rule.size(), ever_.size());
     if (reads_rejected_) {
@@ -259,10 +280,11 @@ TEST(random_sets, give_each_rule_its_own_rows_in_one_order_on_any_placement) {
   EXPECT_GT(compared, 5'000U);
 }
 
-TEST(random_sets, keep_what_the_queries_keep_through_reloads_and_kills) {
+/// Says how many rows were compared.
+std::size_t edit_through_reloads_and_kills(bool moves_rules) {
   constexpr std::size_t rows_a_turn = 70;
   std::size_t compared = 0;
-  for (std::uint64_t seed = 0; seed < seeds_or(3) && !HasFailure(); ++seed) {
+  for (std::uint64_t seed = 0; seed < seeds_or(3) && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     // In a sink that they share, a query that is added may be taken for an edit of one that is
     // gone.
@@ -272,10 +294,10 @@ TEST(random_sets, keep_what_the_queries_keep_through_reloads_and_kills) {
     auto running = std::make_unique<process>(setup);
     for (std::size_t turn = 1; turn <= 5; ++turn) {
       const std::string rows = rules.rows(rows_a_turn);
-      ASSERT_EQ(running->offer(rows, std::chrono::minutes(1)), rows.size());
+      EXPECT_EQ(running->offer(rows, std::chrono::minutes(1)), rows.size());
       await_checkpoint(rules.folder.file("state"), turn * rows_a_turn + 3);
       if (turn % 2 == 0) running.reset();
-      if (turn != 2) rules.edit();
+      if (turn != 2) moves_rules ? rules.move_rules() : rules.edit();
       if (running) {
         reload(*running);
       } else {
@@ -283,10 +305,18 @@ TEST(random_sets, keep_what_the_queries_keep_through_reloads_and_kills) {
       }
     }
     const process_result result = running->finish(rules.rows(rows_a_turn));
-    ASSERT_EQ(result.status, 0) << result.errors;
-    compared += rules.compare();
+    EXPECT_EQ(result.status, 0) << result.errors;
+    compared += rules.compare(moves_rules);
   }
-  EXPECT_GT(compared, 1'000U);
+  return compared;
+}
+
+TEST(random_sets, keep_what_the_queries_keep_through_reloads_and_kills) {
+  EXPECT_GT(edit_through_reloads_and_kills(false), 1'000U);
+}
+
+TEST(random_sets, see_the_rows_that_the_queries_see_when_they_read_in_another_way) {
+  EXPECT_GT(edit_through_reloads_and_kills(true), 1'000U);
 }
 
 }  // namespace

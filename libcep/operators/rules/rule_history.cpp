@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "libcep/state/batch_encoding.hpp"
+
 namespace cep::rule_sets {
 namespace {
 
@@ -22,6 +24,21 @@ past_rule read_past_rule(decoder& in) {
     past.states.emplace_back(step, in.read<std::uint32_t>());
   }
   return past;
+}
+
+void write_catch_up(encoder& out, const rule_catch_up& due) {
+  write_list(out, due.rules, write_string);
+  out.write(due.seen.until);
+  out.write_array<std::uint64_t>(due.seen.ties);
+  write_list(out, due.missed, write_batch);
+}
+
+rule_catch_up read_catch_up(decoder& in) {
+  rule_catch_up due{read_list(in, read_string),
+                    {.until = in.read<timestamp>(), .ties = in.read_array<std::uint64_t>()},
+                    read_list(in, read_batch)};
+  decoder::expect(!due.rules.empty());
+  return due;
 }
 
 }  // namespace
@@ -46,6 +63,7 @@ void write_history(encoder& out, rule_history past) {
     out.write(past.states.begin()->first);
     write_list(out, past.states.begin()->second.saved(), write_string);
   }
+  if (!past.catch_ups.empty()) write_list(out, past.catch_ups, write_catch_up);
 }
 
 rule_history read_history(decoder& in) {
@@ -55,6 +73,7 @@ rule_history read_history(decoder& in) {
     past_state& state = past.states[in.read<std::uint32_t>()];
     state.entries = read_list(in, read_string);
   }
+  if (!in.at_end()) past.catch_ups = read_list(in, read_catch_up);
   for (const past_rule& each : past.rules) {
     for (const auto& held : each.states) decoder::expect(past.states.contains(held.second));
   }

@@ -10,6 +10,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include "libcep/flow/snapshot.hpp"
 #include "libcep/operators/rules/rule.hpp"
 
 namespace cep::rule_sets {
@@ -41,6 +42,16 @@ struct past_rule {
   absl::InlinedVector<std::pair<std::uint64_t, std::uint32_t>, 1> states;
 };
 
+/// For rules that have read their source in another order until a reload; see order_switch.hpp.
+struct rule_catch_up {
+  /// Ascending, and not empty.
+  std::vector<std::string> rules;
+  /// Rows that are still to come to the stage, and that these rules have had.
+  seen_rows seen;
+  /// Rows that will not come, and that they have not had.
+  std::vector<batch> missed;
+};
+
 struct rule_history {
   /// The input's rows so far. The steps hold their numbers.
   std::uint64_t rows = 0;
@@ -48,6 +59,8 @@ struct rule_history {
   /// Ascending by name.
   std::vector<past_rule> rules;
   std::map<std::uint32_t, past_state> states;
+  /// No rule is in two.
+  std::vector<rule_catch_up> catch_ups;
 };
 
 void write_history(encoder& out, rule_history past);

@@ -53,13 +53,13 @@ class rule_stage final : public stage {
   void on_batch(std::size_t /*input*/, const batch& rows, emitter& out) override {
     input_ = rows;
     first_stamp_ = rows_ + 1;
-    buffer<std::uint64_t> stamps(rows.stored_rows());
-    for (const row_index row : rows.rows()) stamps[row] = ++rows_;
-    rest_ = rows.with_order({rows.order().times, stamps.share()});
+    rest_ = stamped(rows);
     resume(out);
   }
 
   void on_time(position frontier, emitter& out) override {
+    // They then share the others' steps, and rows are looked up once.
+    if (rules_->forget_seen_before(frontier.time)) begin_from(history());
     rules_->advance(frontier.time);
     resume(out);
   }
@@ -70,19 +70,17 @@ class rule_stage final : public stage {
   }
 
   pending_work pending() const override {
-    return rules_->has_output() || !rest_.empty() ? pending_work::ready : pending_work::none;
+    const bool has_work = rules_->has_output() || !rest_.empty() || rules_->has_missed_rows();
+    return has_work ? pending_work::ready : pending_work::none;
   }
 
   void resume(emitter& out) override {
+    if (rules_->has_missed_rows())
+      rules_->take_missed_rows([this](const batch& rows) { return stamped(rows); });
     while (!rules_->has_output() && !rest_.empty()) take_slice();
-    const auto tie_of = [this](std::uint64_t stamp) {
-      if (stamp == before_rows_stamp || stamp == after_rows_stamp) return stamp;
-      CEP_ASSERT(stamp - first_stamp_ < input_.size());
-      return input_.position_at(input_.rows()[stamp - first_stamp_]).tie;
-    };
     const std::size_t budget = std::max<std::size_t>(out.budget(), 1);
-    if (!rules_->results().empty()) out.emit(0, rules_->results().take_rows(budget, tie_of));
-    if (!rules_->rejected().empty()) out.emit(1, rules_->rejected().take_rejected(budget, tie_of));
+    if (!rules_->results().empty()) out.emit(0, rules_->results().take_rows(budget, tie_of_));
+    if (!rules_->rejected().empty()) out.emit(1, rules_->rejected().take_rejected(budget, tie_of_));
     if (pending() == pending_work::none) input_ = {};
   }
 
@@ -110,6 +108,20 @@ class rule_stage final : public stage {
   }
 
  private:
+  batch stamped(const batch& rows) {
+    buffer<std::uint64_t> stamps(rows.stored_rows());
+    for (const row_index row : rows.rows()) stamps[row] = ++rows_;
+    return rows.with_order({rows.order().times, stamps.share()});
+  }
+
+  std::uint64_t tie_of(std::uint64_t stamp) const {
+    if (stamp == before_rows_stamp || stamp == after_rows_stamp) return stamp;
+    // It is that of a row which was missed, and so comes before the input's.
+    if (input_.empty()) return 0;
+    CEP_ASSERT(stamp - first_stamp_ < input_.size());
+    return input_.position_at(input_.rows()[stamp - first_stamp_]).tie;
+  }
+
   rule_history history() const {
     rule_history past = rules_->history();
     past.rows = rows_;
@@ -124,7 +136,7 @@ class rule_stage final : public stage {
 
   void take_slice() {
     const std::size_t count = std::min(slice_rows_, rest_.size());
-    const std::size_t work = rules_->take(rest_.slice(0, count));
+    const std::size_t work = rules_->take(rest_.slice(0, count), tie_of_);
     rest_ = count == rest_.size() ? batch() : rest_.slice(count, rest_.size() - count);
     const std::size_t most =
         std::min(2 * slice_rows_, most_slice_work / tree_.group().members.size());
@@ -142,6 +154,7 @@ class rule_stage final : public stage {
   std::uint64_t first_stamp_ = 0;
   batch rest_;
   std::size_t slice_rows_ = 0;
+  rule_results::tie_finder tie_of_ = [this](std::uint64_t stamp) { return tie_of(stamp); };
 };
 
 std::string describe_group(const step_tree& tree) {

@@ -1,6 +1,7 @@
 #include "libcep/operators/rules/running_rules.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/operators/pattern/pattern_stage.hpp"
@@ -70,17 +71,19 @@ class running_rules::node_emitter final : public emitter {
 running_rules::running_rules(const step_tree& tree, const stage_context& context, rule_history past)
     : tree_(tree),
       context_(context),
+      catch_ups_(std::move(past.catch_ups)),
       results_(tree.group()),
       rejected_(tree.group()),
       rows_rejected_(past.rejected) {
   nodes_.reserve(tree.steps().size());
-  add_node(tree.steps().front(), none);
+  while (nodes_.size() <= catch_ups_.size()) add_node(tree.steps().front(), none);
   const std::vector<group_member>& members = tree.group().members;
   auto known = past.rules.begin();
   for (std::uint32_t member = 0; member < members.size(); ++member) {
     const std::string& name = members[member].planned->name;
     while (known != past.rules.end() && known->name < name) ++known;
-    add_member(member, known != past.rules.end() && known->name == name ? &*known : nullptr);
+    add_member(member, root_of(name),
+               known != past.rules.end() && known->name == name ? &*known : nullptr);
   }
   restore(past);
 }
@@ -94,10 +97,17 @@ running_rules::node_id running_rules::add_node(const tree_step& step, std::uint3
   return static_cast<node_id>(nodes_.size() - 1);
 }
 
-void running_rules::add_member(std::uint32_t member, const past_rule* past) {
+running_rules::node_id running_rules::root_of(const std::string& rule) const {
+  for (node_id i = 0; i < catch_ups_.size(); ++i) {
+    if (std::ranges::binary_search(catch_ups_[i].rules, rule)) return i + 1;
+  }
+  return 0;
+}
+
+void running_rules::add_member(std::uint32_t member, node_id root, const past_rule* past) {
   matches_.push_back(past == nullptr ? 0 : past->matches);
   const rule& planned = *tree_.group().members[member].planned;
-  node_id at = 0;
+  node_id at = root;
   for (const std::uint32_t index : tree_.path_of(member)) {
     const tree_step& step = tree_.steps()[index];
     std::uint32_t held = none;
@@ -153,6 +163,8 @@ void running_rules::make_stage(node& made) {
 
 rule_history running_rules::history() {
   rule_history past{.rejected = rows_rejected_};
+  std::ranges::copy_if(catch_ups_, std::back_inserter(past.catch_ups),
+                       [](const rule_catch_up& each) { return !each.seen.ties.empty(); });
   past.rules.reserve(matches_.size());
   const node_id* next = paths_.data();
   for (const group_member& member : tree_.group().members) {
@@ -238,11 +250,44 @@ void running_rules::pass_on(node_id from, const batch& rows) {
   }
 }
 
-std::size_t running_rules::take(const batch& rows) {
+std::size_t running_rules::take(const batch& rows, const rule_results::tie_finder& tie_of) {
   rows_given_ = 0;
   pass_on(0, rows);
+  for (node_id i = 0; i < catch_ups_.size(); ++i) {
+    buffer<row_index> unseen;
+    for (const row_index row : rows.rows()) {
+      if (!std::ranges::binary_search(catch_ups_[i].seen.ties, tie_of(rows.position_at(row).tie)))
+        unseen.push_back(row);
+    }
+    if (!unseen.empty()) pass_on(i + 1, rows.select(unseen.share()));
+  }
   advance(rows.times()[rows.rows().back()]);
   return rows_given_;
+}
+
+bool running_rules::has_missed_rows() const {
+  return std::ranges::any_of(catch_ups_, [](const auto& each) { return !each.missed.empty(); });
+}
+
+void running_rules::take_missed_rows(const std::function<batch(const batch&)>& with_stamps) {
+  timestamp latest = start_of_time;
+  for (node_id i = 0; i < catch_ups_.size(); ++i) {
+    for (const batch& rows : std::exchange(catch_ups_[i].missed, {})) {
+      pass_on(i + 1, with_stamps(rows));
+      latest = std::max(latest, rows.times()[rows.rows().back()]);
+    }
+  }
+  advance(latest);
+}
+
+bool running_rules::forget_seen_before(timestamp now) {
+  bool has_any = false;
+  for (rule_catch_up& each : catch_ups_) {
+    if (each.seen.until >= now) continue;
+    each.seen.ties.clear();
+    has_any = true;
+  }
+  return has_any;
 }
 
 /// Parents go first, since a step must have all its rows of earlier times before it hears of one.

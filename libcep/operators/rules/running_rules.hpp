@@ -2,7 +2,8 @@
 //
 // A step runs as one *node* for each history that its rules have. So a rule that is added does not
 // see what an equal one has collected, and one that is edited takes a copy of that with it. A
-// node's stage is made when it gets its first row.
+// node's stage is made when it gets its first row. Rules that have rows to catch up on are a tree
+// of their own until they have done so.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +25,13 @@ class running_rules {
   running_rules(const step_tree& tree, const stage_context& context, rule_history past);
 
   /// The rows' ties are their stamps. Says how many rows its steps were given in all.
-  std::size_t take(const batch& rows);
+  std::size_t take(const batch& rows, const rule_results::tie_finder& tie_of);
+  bool has_missed_rows() const;
+  /// Gives those to the rules that have missed them, each batch with the stamps that it gets here.
+  void take_missed_rows(const std::function<batch(const batch&)>& with_stamps);
+  /// Forgets the seen rows that lie before this time. Says whether some rules have caught up by
+  /// that.
+  bool forget_seen_before(timestamp now);
   /// Wakes the steps that have something due.
   void advance(timestamp now);
   void finish(timestamp last);
@@ -74,7 +81,8 @@ class running_rules {
   };
 
   node_id add_node(const tree_step& step, std::uint32_t past);
-  void add_member(std::uint32_t member, const past_rule* past);
+  void add_member(std::uint32_t member, node_id root, const past_rule* past);
+  node_id root_of(const std::string& rule) const;
   void restore(rule_history& past);
   void make_stage(node& made);
 
@@ -86,6 +94,8 @@ class running_rules {
 
   const step_tree& tree_;
   const stage_context& context_;
+  std::vector<rule_catch_up> catch_ups_;
+  /// The first is the root of the other rules, and one follows for each of those.
   std::vector<node> nodes_;
   std::vector<node_id> children_;
   /// For each member in turn, the node of each of its steps.
