@@ -249,12 +249,10 @@ std::pair<double, double> generation::progress() const {
   return sums;
 }
 
-void generation::stop_at_barrier(const reload_plan& changes) {
+void generation::stop_at_barrier(const reload_plan& changes, const moving_state& moving) {
   std::map<stage_id, last_barrier> ways;
-  std::set<stage_id> direct;
   for (const stage_change& change : changes) {
     if (!change.before) continue;
-    if (moves_directly(change, actors_.stages().at(*change.before))) direct.insert(*change.before);
     last_barrier& way =
         ways[*change.before] = {.saves_stage = change.transfer == state_transfer::encoded};
     if (!change.keeps_waiting_rows) {
@@ -265,7 +263,7 @@ void generation::stop_at_barrier(const reload_plan& changes) {
   }
   for (member* each : own_) {
     const stage_id of = actors_.at(each->id).stage;
-    each->seat.ask([this, each, how = ways.at(of), keeps = direct.contains(of)](runner& logic) {
+    each->seat.ask([this, each, how = ways.at(of), keeps = moving.moves(of)](runner& logic) {
       each->keeps_entries = keeps;
       // A halt that came first would not undo this.
       const std::lock_guard lock(mutex_);

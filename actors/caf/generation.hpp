@@ -58,8 +58,8 @@ class generation {
   /// An actor that does not answer within that time is given as it last answered, and as working.
   host_status status(std::chrono::milliseconds timeout);
   std::pair<double, double> progress() const;
-  void stop_at_barrier(const reload_plan& changes);
-  /// After that barrier: what was saved of the stages whose state moves_directly.
+  void stop_at_barrier(const reload_plan& changes, const moving_state& moving);
+  /// After that barrier: what was saved of the stages that `moving` moves.
   entries_by_actor take_kept_entries();
 
   /// Ends the actors wherever they have got to, and gives back their stages.

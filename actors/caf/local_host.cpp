@@ -73,14 +73,15 @@ class this_machine final : public local_host {
   }
 
   void stop_at_barrier(const reload_plan& changes) override {
+    if (!next_) throw run_error("no generation was prepared");
+    const moving_state& moving = moving_.emplace(next_->plan(), changes, self_, links_.get());
     const std::shared_lock lock(current_mutex_);
-    if (current_) current_->stop_at_barrier(changes);
+    if (current_) current_->stop_at_barrier(changes, moving);
   }
 
-  void send_state(const reload_plan& changes) override {
-    if (!next_) throw run_error("no generation was prepared");
+  void send_state() override {
+    if (!moving_) return;
     const std::shared_lock lock(current_mutex_);
-    moving_.emplace(next_->plan(), changes, self_, links_.get());
     if (current_) moving_->add(current_->actors(), current_->take_kept_entries());
     moving_->send();
   }

@@ -6,14 +6,19 @@
 #include <utility>
 
 #include "libcep/flow/snapshot_encoding.hpp"
+#include "libcep/operators/rules/rule_parts.hpp"
 
 namespace cep {
+namespace {
 
-bool moves_directly(const stage_change& change, const graph_stage& of) {
-  const stage_role role = of.plan.identity.role;
+/// The coordinator may rearrange the rows that a source holds, and the state of a set of rules.
+bool moves_directly(const stage_change& change, const stage_identity& of) {
   return change.keeps_state() && change.transfer == state_transfer::encoded &&
-         role != stage_role::watermarker && role != stage_role::replay;
+         of.role != stage_role::watermarker && of.role != stage_role::replay &&
+         std::ranges::count(of.parts, rule_sets::logic_part, &state_part::is) == 0;
 }
+
+}  // namespace
 
 moving_state::moving_state(const generation_plan& next, const reload_plan& changes, host_id self,
                            mesh* links)
@@ -30,7 +35,8 @@ moving_state::moving_state(const generation_plan& next, const reload_plan& chang
   for (const stage_change& change : changes) {
     if (!change.before || !change.after) continue;
     const graph_stage& of = actors.stages().at(*change.after);
-    if (moves_directly(change, of)) successors_[*change.before] = {of.name, homes[*change.after]};
+    if (moves_directly(change, of.plan.identity))
+      successors_[*change.before] = {of.name, homes[*change.after]};
   }
   if (successors_.empty()) return;
   for (const auto& each : next.hosts) shares_[each.second];

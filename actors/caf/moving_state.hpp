@@ -12,14 +12,14 @@ namespace cep {
 
 using entries_by_actor = std::map<actor_id, std::vector<state_entry>>;
 
-/// `of` is the stage in either graph. The coordinator looks into the rows that a source holds.
-bool moves_directly(const stage_change& change, const graph_stage& of);
-
 /// One host's part. Every host sends before any gathers.
 class moving_state {
  public:
   /// The plan and the links, which are null without nodes, must outlive it.
   moving_state(const generation_plan& next, const reload_plan& changes, host_id self, mesh* links);
+
+  /// Whether the old stage's actors are to keep their entries back for `add`.
+  bool moves(stage_id old) const { return successors_.contains(old); }
 
   /// Takes what the old actors of this host saved.
   void add(const wiring& before, entries_by_actor entries);

@@ -112,10 +112,6 @@ void remote_host::stop_at_barrier(const reload_plan& changes) {
   call(node_frame::stop_at_barrier, [&](encoder& out) { write_changes(out, changes); });
 }
 
-void remote_host::send_state(const reload_plan& changes) {
-  call(node_frame::send_state, [&](encoder& out) { write_changes(out, changes); });
-}
-
 void remote_host::load(const reload_plan& changes, const snapshot& saved) {
   // Of a stage elsewhere, those that feed it need to know only how many rows it has had.
   snapshot needed;

@@ -44,7 +44,7 @@ class remote_host final : public host, public std::enable_shared_from_this<remot
   void make_sinks() override { call(node_frame::make_sinks); }
   void abandon() override;
   void stop_at_barrier(const reload_plan& changes) override;
-  void send_state(const reload_plan& changes) override;
+  void send_state() override { call(node_frame::send_state); }
   void load(const reload_plan& changes, const snapshot& saved) override;
   void start() override { call(node_frame::start); }
   void give(order given) override;
