@@ -82,6 +82,15 @@ class Inputs:
         path = self._write(table.path.name + ".gz", ["gzip", "--stdout", table.path])
         return replace(table, path=path)
 
+    def dealt(self, table: Table, count: int) -> list[Path]:
+        """Files that take the lines of one with no header in turn, as so many gateways might."""
+        return [
+            self._write(
+                f"{table.path.stem}-{i}-of-{count}.csv", ["awk", f"NR % {count} == {i}", table.path]
+            )
+            for i in range(count)
+        ]
+
     def without_header(self, table: Table) -> Table:
         if not table.has_header:
             return table

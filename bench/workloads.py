@@ -2,6 +2,7 @@
 
 import filecmp
 import hashlib
+import json
 import re
 import shutil
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from flink import Flink
 from inputs import Inputs, Table
+from nodes import CommandWithNode
 from parquet_input import as_parquet
 from programs import (
     QUERIES,
@@ -217,6 +219,33 @@ class Arena:
         two = replace(two, arguments=[*two.arguments, "--local-nodes"])
         return of_the_same_bytes(tables, two, self._pipeline("one process", "pipeline.toml", tables))
 
+    def tumble_hosts(self, lone_instances: int) -> Contest:
+        """The baseline is one process on one core, whose source has so many instances."""
+        tables = self.inputs.sensors(SENSOR_MINUTES)
+        files = self.inputs.dealt(tables[0], 2)
+        for path in files:
+            replace(tables[0], path=path).count_rows()
+
+        def arguments(topology: str, answer: Path, *more: str) -> list:
+            settings = [f"sources.sensors.path={json.dumps(list(map(str, files)))}"]
+            settings += [f"sinks.results.path={answer}", *more]
+            flags = [f"--set={each}" for each in settings]
+            return [self.cep, "run", ROOT / "bench" / "hosts" / topology, *flags]
+
+        answer, lone_answer = self.answers / "two.csv", self.answers / "one.csv"
+        two = CommandWithNode("two hosts", arguments("two-hosts.toml", answer), answer, cores=1)
+        instances = f"sources.sensors.instances={lone_instances}"
+        lone_arguments = arguments("one-host.toml", lone_answer, instances)
+        one = Command("one host", lone_arguments, lone_answer, cores=1)
+        peer = self._duckdb_query("tumble", tables)
+        peer.measure()
+        same_bytes = of_the_same_bytes(tables, two, one).check
+
+        def check(run: Measurement) -> str:
+            return f"{same_bytes(run)}, and {self._compare(two, peer, WINDOW_ANSWER)} as DuckDB"
+
+        return Contest(tables, two, one, check)
+
     def soccer_sql(self) -> Contest:
         tables = self.inputs.sensors(SENSOR_MINUTES)
         sql = self._pipeline("SQL form", "sql.toml", tables)
@@ -296,6 +325,8 @@ WORKLOADS = STANDARD | {
     "soccer-match": lambda arena: arena.soccer(60),
     "soccer-cores": Arena.soccer_cores,
     "soccer-hosts": Arena.soccer_hosts,
+    "tumble-hosts": lambda arena: arena.tumble_hosts(lone_instances=1),
+    "tumble-hosts-alike": lambda arena: arena.tumble_hosts(lone_instances=2),
     "soccer-sql": Arena.soccer_sql,
     "tumble-parquet": lambda arena: arena.parquet_query("tumble", WINDOW_ANSWER),
     "join-hot-key": lambda arena: arena.join(keys="hot"),

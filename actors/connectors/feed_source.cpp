@@ -273,10 +273,6 @@ using share_planner = std::function<feed_plan(const stage_setup&, partition_shar
 std::vector<feed_plan> plan_shares(stage_setup setup, const share_planner& plan) {
   const std::uint32_t instances = instance_count_of(setup.values);
   for (const char* key : {"history", "arrival_time"}) refuse_with_instances(setup.values, key);
-  if (instances > 1 && !setup.values.has("columns")) {
-    throw user_error("a feed with several instances has to declare its 'columns'",
-                     setup.values.where("instances"));
-  }
   // A replay needs none of the peer's secrets.
   if (replayed_folder_in(setup.values)) setup.will_run = false;
   std::vector<feed_plan> shares;
@@ -289,6 +285,11 @@ void add_feed(const share_planner& plan_share, const format_list& formats, const
               graph& stages) {
   const std::vector<feed_plan> shares = plan_shares(setup, plan_share);
   const feed_plan& plan = shares.front();
+  // No one instance is sure to get rows to learn them from.
+  if (shares.size() > 1 && !read_options_of(setup, plan.name, formats).declares_all) {
+    throw user_error("a feed with several instances has to declare its 'columns'",
+                     setup.values.where("instances"));
+  }
   const std::string rejected_path = rejected_path_of(setup, plan.is_replayable);
   // Each instance is a feed of its own, with a log under its own name.
   const auto feed_of = [&](std::uint32_t instance) {

@@ -9,6 +9,7 @@
 
 #include "apps/tuning/stepper.hpp"
 #include "libcep/flow/sink_role.hpp"
+#include "libcep/operators/source/instances/source_instances.hpp"
 
 namespace cep {
 namespace {
@@ -31,16 +32,19 @@ duration thread_cpu_time() {
 }
 
 bool has_event_time(const graph& stages, const std::string& source) {
-  const named_stream* rows = stages.find_stream(source);
+  const named_stream* rows = stages.find_stream(owner_name(source));
   return rows != nullptr && rows->timed;
 }
 
 bool is_parser(const graph_stage& each) { return each.plan.identity.role == stage_role::parser; }
 
-/// A query's steps with no key have one instance whatever is set.
-bool is_divisible(const graph_stage& each, const compiled_topology& compiled) {
+/// A query's steps with no key, and those on an instance of a source, have one instance whatever is
+/// set.
+bool is_divisible(stage_id id, const compiled_topology& compiled) {
+  const graph_stage& each = compiled.actors.stages().at(id);
   if (each.plan.spread == distribution::single) return false;
   if (is_parser(each)) return true;
+  if (instance_behind(compiled.actors.stages(), id)) return false;
   const bool is_of_query = std::any_of(
       compiled.plans.begin(), compiled.plans.end(),
       [&](const query_plan_text& query) { return query.query == owner_name(each.name); });
@@ -53,11 +57,13 @@ profile blank_profile(const compiled_topology& compiled) {
   profile made{.batch_rows = compiled.options.batch_rows, .credits = compiled.options.credits};
   for (const wired_actor& actor : actors.actors()) {
     const graph_stage& of = actors.stages().at(actor.stage);
+    const auto reader = instance_behind(actors.stages(), actor.stage);
     made.actors.push_back({.name = actor.name,
                            .stage = static_cast<std::uint32_t>(actor.stage),
                            .is_elastic = of.plan.spread == distribution::any && of.instances > 1,
-                           .is_divisible = is_divisible(of, compiled),
-                           .is_anchored = of.inputs.empty() || is_sink(of.plan)});
+                           .is_divisible = is_divisible(actor.stage, compiled),
+                           .is_anchored = of.inputs.empty() || is_sink(of.plan),
+                           .reader = reader ? actors.stages().at(*reader).name : ""});
     const instance_count count{std::string(owner_name(of.name)), is_parser(of), of.instances};
     if (made.actors.back().is_divisible &&
         std::find(made.counts.begin(), made.counts.end(), count) == made.counts.end()) {
@@ -119,7 +125,9 @@ class profiling_runner {
         sources_.push_back({name, id, id});
         has_time = has_time || has_event_time(actors.stages(), name);
       } else if (actors.stage_of(id).plan.identity.role == stage_role::watermarker) {
-        sources_.back().order = id;
+        for (watched_source& each : sources_) {
+          if (owner_name(each.name) == owner_name(name)) each.order = id;
+        }
       }
     }
     for (watched_source& each : sources_) {

@@ -1,6 +1,7 @@
 #include "apps/tuning/tuner.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -96,17 +97,46 @@ class tuner {
     return unless_it_fails([&] { return samples_.take_profile(tried); });
   }
 
-  /// Each actor's host in the given topology, or that of its owner if it is new.
-  std::vector<std::string> homes_in(const profile& costs) const {
+  /// The hosts of the anchored actors in the given topology, by their names.
+  std::map<std::string, std::string> given_hosts() const {
     const candidate& given = all_.front();
-    std::vector<std::string> homes(costs.actors.size());
+    std::map<std::string, std::string> hosts;
     for (std::size_t i = 0; i < given.costs.actors.size(); ++i) {
-      const actor_cost& anchor = given.costs.actors[i];
-      if (!anchor.is_anchored) continue;
-      for (std::size_t j = 0; j < homes.size(); ++j) {
-        if (owner_name(costs.actors[j].name) != anchor.name) continue;
-        homes[j] = given.placed.threads[given.placed.thread_of[i]].node;
-      }
+      const actor_cost& actor = given.costs.actors[i];
+      if (actor.is_anchored)
+        hosts[actor.name] = given.placed.threads[given.placed.thread_of[i]].node;
+    }
+    return hosts;
+  }
+
+  /// The ways to place the anchored actors. The instances of a source that the topology has put on
+  /// no node may also take the hosts in turn. That needs a plan, since a node cannot cut a sample.
+  std::vector<std::map<std::string, std::string>> anchorings() const {
+    std::vector ways{given_hosts()};
+    auto spread = ways.front();
+    const std::vector<actor_cost>& actors = all_.front().costs.actors;
+    std::set<std::string_view> placed;
+    for (const auto& [name, node] : ways.front()) {
+      if (!node.empty()) placed.insert(owner_name(name));
+    }
+    const std::vector<std::string>& hosts = request_.target.hosts;
+    std::map<std::string_view, std::size_t> turns;
+    for (const actor_cost& each : actors) {
+      if (each.reader != each.name || placed.contains(owner_name(each.name))) continue;
+      spread[each.name] = hosts[turns[owner_name(each.name)]++ % hosts.size()];
+    }
+    if (request_.stand_in && spread != ways.front()) ways.insert(ways.begin(), std::move(spread));
+    return ways;
+  }
+
+  /// Each actor's host to begin with: that of its instance's reader, or else of its owner.
+  static std::vector<std::string> homes_in(const profile& costs,
+                                           const std::map<std::string, std::string>& anchors) {
+    std::vector<std::string> homes;
+    for (const actor_cost& each : costs.actors) {
+      const auto anchor =
+          anchors.find(each.reader.empty() ? std::string(owner_name(each.name)) : each.reader);
+      homes.push_back(anchor == anchors.end() ? "" : anchor->second);
     }
     return homes;
   }
@@ -125,7 +155,11 @@ class tuner {
   }
 
   void place(const profile& costs, double until) {
-    search_limits limits{.home_of = homes_in(costs), .effort = request_.effort};
+    for (const auto& anchors : anchorings()) place(costs, homes_in(costs, anchors), until);
+  }
+
+  void place(const profile& costs, std::vector<std::string> homes, double until) {
+    search_limits limits{.home_of = std::move(homes), .effort = request_.effort};
     const bool may_spin = request_.aim.goal == tuning_goal::latency && request_.target.cores > 1;
     for (; limits.seed < searches_of_each_profile; ++limits.seed) {
       if (samples_.time_used() > (limits.seed == 0 ? 0.9 : until)) return;

@@ -208,6 +208,13 @@ layout_comments comment_on_tuning(const tuning_outcome& found, const tuning_requ
   comments.heading.insert(
       comments.heading.begin(),
       {"Written by `cep tune`. It says where the work runs, and keeps what --set gave.", ""});
+  const candidate& best = found.candidates[found.winner];
+  for (std::size_t i = 0; i < best.costs.actors.size(); ++i) {
+    const actor_cost& actor = best.costs.actors[i];
+    const std::string& node = best.placed.threads[best.placed.thread_of[i]].node;
+    if (actor.reader != actor.name || node.empty()) continue;
+    comments.heading.push_back(fmt::format("The node {} needs the files of {}.", node, actor.name));
+  }
   return comments;
 }
 

@@ -31,8 +31,12 @@ struct actor_cost {
   bool is_divisible = false;
   /// It reads an input or writes an output, so it stays on the host where it is.
   bool is_anchored = false;
+  /// If all its rows come from one of several instances of a source: the name of that one's reader.
+  std::string reader;
 
-  auto members() { return std::tie(name, stage, nanos, is_elastic, is_divisible, is_anchored); }
+  auto members() {
+    return std::tie(name, stage, nanos, is_elastic, is_divisible, is_anchored, reader);
+  }
 };
 
 struct channel_traffic {

@@ -356,6 +356,46 @@ TEST_F(kafka, waits_for_a_lagging_partition_through_a_restart_of_the_broker) {
   EXPECT_TRUE(has(end.errors, "6 rows read, 0 late, 0 rejected"));
 }
 
+TEST_F(kafka, shares_its_partitions_among_instances_on_two_hosts_through_a_kill) {
+  kcat("-P -p 0", "1,a\n50,d\n");
+  kcat("-P -p 2", "60,e\nbad\n");
+  const scratch_folder folder;
+  process_setup command =
+      checkpointed(folder, declared_source(settings() + "time = 'id:s'\ninstances = 2") + R"(
+    [nodes.second]
+    address = "1"
+    [threads.far]
+    node = "second"
+    actors = ["in.1"]
+  )");
+  command.arguments.emplace_back("--local-nodes");
+  {
+    const process killed(command);
+    await_checkpoint(folder.file("state"), 4);
+    // The other instance's partition is still empty, and holds the watermark back.
+    kcat("-P -p 1", "2,b\n");
+    await_checkpoint(folder.file("state"), 5);
+  }
+  kcat("-P -p 1", "3,c\n70,f\n");
+  process resumed(command);
+  await_checkpoint(folder.file("state"), 7);
+  kcat("-P -p 1", "4,late\n");
+  await_checkpoint(folder.file("state"), 8);
+  std::string expected = json_row(1, "a") + json_row(2, "b") + json_row(3, "c") + json_row(50, "d");
+  await_that([&] { return read_file(folder.file("out.jsonl")) == expected; });
+  resumed.send_signal(SIGTERM);
+  EXPECT_TRUE(has(resumed.wait().errors, "8 rows read, 1 late, 1 rejected"));
+}
+
+TEST_F(kafka, does_not_wait_for_a_silent_instance_once_its_partitions_are_idle) {
+  kcat("-P -p 1", "1,a\n");
+  feed_run run(declared_source(settings() + "time = 'id:s'\ninstances = 3\nidle_timeout = '50ms'") +
+               printed("in"));
+  EXPECT_EQ(run.program.read_line(), json_row(1, "a"));
+  feed_run too_many(declared_source(settings() + "instances = 4") + printed("in"));
+  EXPECT_TRUE(has(too_many.program.wait().errors, "the topic has 3 partitions"));
+}
+
 TEST_F(kafka, does_not_wait_for_an_idle_partition_and_resumes_its_group) {
   for (const int id : {1, 2}) {
     kcat("-P -p 0", json_row(id, "a"));
