@@ -145,9 +145,10 @@ void generation::spawn_group(const thread_plan& thread) {
                                   " is not available on this machine");
   }
   thread_group& group = groups_.emplace_back(*services_.system, thread);
-  packet_outbox& packets = packet_outboxes_.emplace_back(
-      actors_, group,
-      std::bind_front(&member::send_packet, &members_.at(index_of(thread.actors.front()))));
+  member& first = members_.at(index_of(thread.actors.front()));
+  packet_outbox& packets =
+      packet_outboxes_.emplace_back(actors_, group, std::bind_front(&member::send_packet, &first),
+                                    [&first] { first.seat.wake(); });
   for (const actor_id id : thread.actors) {
     member& placed = members_.at(index_of(id));
     CEP_ASSERT(!placed.seat.handle);

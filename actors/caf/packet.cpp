@@ -5,20 +5,24 @@
 namespace cep {
 namespace {
 
-const column_mask& wanted_on(const wiring& actors, const channel& link) {
-  return actors.wanted(actors.at(link.from).stage)[link.output];
-}
-
 /// A parser fills spare columns on purpose, for rows that will wait in their source.
 bool may_carry_spares(const wiring& actors, const channel& link) {
   const auto& sources = actors.sources_of(actors.at(link.to).stage);
   return owner_name(actors.at(sources.front()).name) == owner_name(actors.at(link.to).name);
 }
 
+column_mask columns_sent_on(const wiring& actors, const channel& link) {
+  const column_mask& filled = actors.wanted(actors.at(link.from).stage)[link.output];
+  if (may_carry_spares(actors, link)) return column_mask(filled.size(), true);
+  // Rows that wait in a merge may meet a reload, which counts on every column that is filled.
+  const wired_actor& receiver = actors.at(link.to);
+  return receiver.incoming.size() > 1 ? filled : actors.reads(receiver.stage)[link.input];
+}
+
 batch without_unread_columns(const batch& rows, const column_mask& wanted) {
-  std::vector<column> columns = rows.columns();
+  std::vector<column> columns(rows.columns().size());
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (!wanted[i]) columns[i] = {};
+    if (wanted[i]) columns[i] = rows.column_at(i);
   }
   return rows.with_columns(std::move(columns));
 }
@@ -42,14 +46,13 @@ void check_packet_rows(const wiring& actors, const channel& link, const batch& r
 
 }  // namespace
 
-void add_to_packet(encoder& packet, const wiring& actors, addressed_message sent) {
+void packet_writer::add(encoder& packet, addressed_message sent) {
   auto* const carried = std::get_if<delivery>(&sent.message);
   auto* const signal = carried == nullptr ? nullptr : std::get_if<rows_signal>(&carried->signal);
   if (signal != nullptr && !signal->rows.empty()) {
-    const channel& link = actors.at(carried->channel);
-    if (!may_carry_spares(actors, link)) {
-      signal->rows = without_unread_columns(signal->rows, wanted_on(actors, link));
-    }
+    const auto [columns, is_new] = columns_.try_emplace(carried->channel);
+    if (is_new) columns->second = columns_sent_on(actors_, actors_.at(carried->channel));
+    signal->rows = without_unread_columns(signal->rows, columns->second);
   }
   packet.write(sent.from);
   packet.write(sent.to);

@@ -13,7 +13,7 @@ constexpr std::chrono::milliseconds longest_packet_delay(1);
 void packet_outbox::add(actor_id thread, addressed_message message) {
   encoder& packet = destinations_[thread].packet;
   bytes_ -= packet.bytes().size();
-  add_to_packet(packet, actors_, std::move(message));
+  writer_.add(packet, std::move(message));
   bytes_ += packet.bytes().size();
 }
 
@@ -23,7 +23,8 @@ void packet_outbox::send_when_due(std::chrono::steady_clock::time_point now) {
   if (std::exchange(awaits_spare_time_, true)) return;
   group_.in_spare_time([this] {
     awaits_spare_time_ = false;
-    send_all();
+    // Spare time is also when parsers ask for more, so it has to come twice in a row.
+    if (bytes_ > 0) std::exchange(has_worked_, false) ? take_turn_() : send_all();
   });
 }
 

@@ -19,14 +19,17 @@ class packet_outbox {
   /// A thread is known by its first actor. `number` counts the packets from this thread to it.
   using sender = std::function<void(actor_id thread, std::uint64_t number, std::string bytes)>;
 
-  packet_outbox(const wiring& actors, thread_group& group, sender send)
-      : actors_(actors), group_(group), send_(std::move(send)) {}
+  /// `take_turn` has some actor of the thread take one soon.
+  packet_outbox(const wiring& actors, thread_group& group, sender send,
+                std::function<void()> take_turn)
+      : writer_(actors), group_(group), send_(std::move(send)), take_turn_(std::move(take_turn)) {}
 
   void add(actor_id thread, addressed_message message);
 
   /// After each turn of an actor. Packets go when the thread runs out of work, or before that if
   /// they have grown large or old.
-  void end_turn(std::chrono::steady_clock::time_point now) {
+  void end_turn(std::chrono::steady_clock::time_point now, bool has_worked) {
+    has_worked_ = has_worked_ || has_worked;
     if (bytes_ > 0) send_when_due(now);
   }
 
@@ -39,13 +42,16 @@ class packet_outbox {
   void send_when_due(std::chrono::steady_clock::time_point now);
   void send_all();
 
-  const wiring& actors_;
+  packet_writer writer_;
   thread_group& group_;
   sender send_;
+  std::function<void()> take_turn_;
   std::map<actor_id, destination> destinations_;
   std::size_t bytes_ = 0;
   std::optional<std::chrono::steady_clock::time_point> held_since_;
   bool awaits_spare_time_ = false;
+  /// Since the thread last had spare time.
+  bool has_worked_ = false;
 };
 
 }  // namespace cep

@@ -52,7 +52,7 @@ void stage_actor::after_messages() {
   while (now - start < turn_length && seat_.logic->step()) now = std::chrono::steady_clock::now();
   seat_.busy += now - start;
   if (now != start) seat_.size->set(seat_.logic->state_bytes() + seat_.logic->waiting_bytes());
-  seat_.packets->end_turn(now);
+  seat_.packets->end_turn(now, now != start);
   if (now - start >= turn_length && !seat_.work_scheduled.exchange(true)) {
     tell_self_later(work_atom::value);
   }

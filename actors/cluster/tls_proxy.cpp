@@ -18,6 +18,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
 #include <fmt/core.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -35,7 +36,8 @@ using boost::system::error_code;
 constexpr std::chrono::seconds entry_deadline(5);
 /// Beyond this many, the one that has waited longest is dropped, so silent ones lock nobody out.
 constexpr std::size_t max_pending_handshakes = 128;
-constexpr std::size_t relay_buffer_bytes = std::size_t{128} << 10U;
+constexpr std::size_t relay_buffer_bytes = std::size_t{256} << 10U;
+constexpr std::size_t tls_record_bytes = SSL3_RT_MAX_PLAIN_LENGTH;
 constexpr std::chrono::milliseconds pause_after_failed_accept(100);
 
 bool is_tls_refusal(const error_code& error) {
@@ -114,8 +116,8 @@ class passage : public std::enable_shared_from_this<passage> {
     deadline_.cancel();
     inward_.resize(relay_buffer_bytes);
     outward_.resize(relay_buffer_bytes);
-    pump(outer_, inner_, inward_);
-    pump(inner_, outer_, outward_);
+    pump_inward(0);
+    pump_outward();
   }
 
   void fail(const error_code& error) {
@@ -143,16 +145,42 @@ class passage : public std::enable_shared_from_this<passage> {
     };
   }
 
-  template <class From, class To>
-  void pump(From& from, To& to, std::vector<char>& bytes) {
-    from.async_read_some(asio::buffer(bytes), [self = shared_from_this(), &from, &to, &bytes](
-                                                  const error_code& error, std::size_t count) {
-      if (error) return self->close();
-      asio::async_write(to, asio::buffer(bytes, count),
-                        [self, &from, &to, &bytes](const error_code& failure, std::size_t) {
-                          failure ? self->close() : self->pump(from, to, bytes);
-                        });
-    });
+  template <class Next>
+  completion unless_cut(Next next) {
+    return [self = shared_from_this(), next](const error_code& error, std::size_t count) {
+      error ? self->close() : next(count);
+    };
+  }
+
+  /// TLS gives a record at a time. Those that have come go on together, and wake CAF once.
+  void pump_inward(std::size_t held) {
+    outer_.async_read_some(
+        asio::buffer(inward_) + held, unless_cut([this, held](std::size_t count) {
+          error_code ignored;
+          const std::size_t all = held + count;
+          if (all < inward_.size() && count == tls_record_bytes && socket().available(ignored) > 0)
+            return pump_inward(all);
+          asio::async_write(inner_, asio::buffer(inward_, all),
+                            unless_cut([this](std::size_t) { pump_inward(0); }));
+        }));
+  }
+
+  void pump_outward() {
+    inner_.async_read_some(asio::buffer(outward_), unless_cut([this](std::size_t count) {
+                             const bool has_several_records = count > tls_record_bytes;
+                             if (has_several_records) hold_segments(true);
+                             asio::async_write(outer_, asio::buffer(outward_, count),
+                                               unless_cut([this, has_several_records](std::size_t) {
+                                                 if (has_several_records) hold_segments(false);
+                                                 pump_outward();
+                                               }));
+                           }));
+  }
+
+  /// Each record is a write of its own, and would otherwise go through the network's code alone.
+  void hold_segments(bool held) {
+    const int value = held ? 1 : 0;
+    setsockopt(socket().native_handle(), IPPROTO_TCP, TCP_CORK, &value, sizeof value);
   }
 
   asio::ssl::stream<tcp::socket> outer_;

@@ -1,6 +1,7 @@
 #include "libcep/state/batch_packing.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <utility>
@@ -92,30 +93,26 @@ class batch_packer {
 
 /// Gives `convert` of each number.
 template <class T, class Convert>
-buffer<T> unpack_numbers(decoder& in, std::size_t count, const Convert& convert) {
+void unpack_numbers(decoder& in, std::span<T> to, const Convert& convert) {
   const auto base = in.read<std::uint64_t>();
   const std::string_view packed = in.read_text();
-  const std::size_t width = packed.size() / count;
-  decoder::expect(width >= 1 && width <= word_bytes && width * count == packed.size());
+  const std::size_t width = packed.size() / to.size();
+  decoder::expect(width >= 1 && width <= word_bytes && width * to.size() == packed.size());
   const std::uint64_t mask = ~std::uint64_t{0} >> (64 - 8 * width);
-  buffer<T> numbers(count);
-  T* const to = numbers.data();
-  std::size_t i = 0;
-  for (std::uint64_t distance = 0; i * width + word_bytes <= packed.size(); ++i) {
-    std::memcpy(&distance, packed.data() + i * width, word_bytes);
-    to[i] = convert(base + (distance & mask));
-  }
-  for (std::uint64_t distance = 0; i < count; ++i) {
-    std::memcpy(&distance, packed.data() + i * width, width);
-    to[i] = convert(base + distance);
-  }
-  return numbers;
-}
-
-template <class T>
-shared_span<T> unpack_words(decoder& in, std::size_t count) {
-  return unpack_numbers<T>(in, count, [](std::uint64_t word) { return std::bit_cast<T>(word); })
-      .share();
+  // The last few are read from a copy that has room for a whole word after each.
+  const std::size_t in_place = to.size() - std::min(to.size(), word_bytes);
+  std::array<char, word_bytes*(word_bytes + 1)> tail{};
+  packed.copy(tail.data(), tail.size(), in_place * width);
+  const auto unpack = [&](const char* from, std::span<T> part) {
+    for (T& each : part) {
+      std::uint64_t distance = 0;
+      std::memcpy(&distance, from, word_bytes);
+      each = convert(base + (distance & mask));
+      from += width;
+    }
+  };
+  unpack(packed.data(), to.first(in_place));
+  unpack(tail.data(), to.subspan(in_place));
 }
 
 template <class T>
@@ -126,29 +123,59 @@ shared_span<T> unpack_array(decoder& in) {
   return items.share();
 }
 
-column unpack_elements(decoder& in, data_type type, std::size_t count, validity_bitmap validity) {
-  std::uint64_t total = 0;
-  buffer<std::uint32_t> offsets =
-      unpack_numbers<std::uint32_t>(in, count, [&total](std::uint64_t length) {
-        return static_cast<std::uint32_t>(
-            std::exchange(total, total + static_cast<std::uint32_t>(length)));
-      });
-  offsets.push_back(static_cast<std::uint32_t>(total));
-  const shared_span<char> bytes = unpack_array<char>(in);
-  decoder::expect(total <= UINT32_MAX && bytes.size() == total * element_bytes(type));
-  return {type, bytes, offsets.share(), std::move(validity)};
+bool holds_words(const column& values) {
+  return values.present() && element_bytes(values.type()) == word_bytes;
 }
 
-column unpack_column(decoder& in, std::size_t count) {
-  if (!in.read<bool>()) return {};
-  const auto type = in.read<data_type>();
-  const validity_bitmap validity = unpack_array<std::uint64_t>(in);
-  decoder::expect(validity.empty() || validity.size() * 64 >= count);
-  if (has_offsets(type)) return unpack_elements(in, type, count, validity);
-  if (type != data_type::boolean) return {type, unpack_words<std::int64_t>(in, count), validity};
-  const auto as_flag = [](std::uint64_t word) { return static_cast<std::uint8_t>(word & 1U); };
-  return {type, unpack_numbers<std::uint8_t>(in, count, as_flag).share(), validity};
-}
+/// All runs of words lie in one allocation, since batches that cross a link are often small.
+class batch_unpacker {
+ public:
+  batch_unpacker(decoder& in, std::size_t rows) : in_(in), rows_(rows) {
+    buffer<std::int64_t> words(in.read_count(rows) * rows);
+    unfilled_ = words;
+    words_ = words.share();
+  }
+
+  shared_span<std::int64_t> take_words() {
+    decoder::expect(!unfilled_.empty());
+    unpack_numbers(in_, unfilled_.first(rows_),
+                   [](std::uint64_t word) { return static_cast<std::int64_t>(word); });
+    const std::size_t first = words_.size() - unfilled_.size();
+    unfilled_ = unfilled_.subspan(rows_);
+    return words_.slice(first, rows_);
+  }
+
+  column take_column() {
+    if (!in_.read<bool>()) return {};
+    const auto type = in_.read<data_type>();
+    validity_bitmap validity = unpack_array<std::uint64_t>(in_);
+    decoder::expect(validity.empty() || validity.size() * 64 >= rows_);
+    if (has_offsets(type)) return take_elements(type, std::move(validity));
+    if (type != data_type::boolean) return {type, take_words(), std::move(validity)};
+    buffer<std::uint8_t> flags(rows_);
+    unpack_numbers(in_, std::span<std::uint8_t>(flags),
+                   [](std::uint64_t word) { return static_cast<std::uint8_t>(word & 1U); });
+    return {type, flags.share(), std::move(validity)};
+  }
+
+ private:
+  column take_elements(data_type type, validity_bitmap validity) {
+    std::uint64_t total = 0;
+    buffer<std::uint32_t> offsets(rows_ + 1);
+    offsets[0] = 0;
+    unpack_numbers(in_, std::span(offsets.data() + 1, rows_), [&total](std::uint64_t length) {
+      return static_cast<std::uint32_t>(total += static_cast<std::uint32_t>(length));
+    });
+    const shared_span<char> bytes = unpack_array<char>(in_);
+    decoder::expect(total <= UINT32_MAX && bytes.size() == total * element_bytes(type));
+    return {type, bytes, offsets.share(), std::move(validity)};
+  }
+
+  decoder& in_;
+  std::size_t rows_;
+  shared_span<std::int64_t> words_;
+  std::span<std::int64_t> unfilled_;
+};
 
 }  // namespace
 
@@ -157,6 +184,8 @@ void pack_batch(encoder& out, const batch& rows) {
   if (rows.empty()) return;
   batch_packer packer(out, rows.rows());
   const row_order& order = rows.order();
+  out.write_count((order.ties.empty() ? 1 : 2) +
+                  static_cast<std::size_t>(std::ranges::count_if(rows.columns(), holds_words)));
   packer.add_words(order.times.data());
   out.write(!order.ties.empty());
   if (!order.ties.empty()) packer.add_words(order.ties.data());
@@ -168,12 +197,14 @@ void pack_batch(encoder& out, const batch& rows) {
 batch unpack_batch(decoder& in) {
   const std::size_t count = in.read_count();
   if (count == 0) return {};
-  row_order order{unpack_words<timestamp>(in, count)};
-  if (in.read<bool>()) order.ties = unpack_words<std::uint64_t>(in, count);
-  order.tie_keys = unpack_column(in, count);
+  batch_unpacker unpacker(in, count);
+  row_order order{unpacker.take_words().as<timestamp>()};
+  if (in.read<bool>()) order.ties = unpacker.take_words().as<std::uint64_t>();
+  order.tie_keys = unpacker.take_column();
   decoder::expect(!order.tie_keys.present() || order.tie_keys.type() == data_type::varchar);
-  return {read_list(in, [count](decoder& from) { return unpack_column(from, count); }),
-          std::move(order)};
+  std::vector<column> columns(in.read_count());
+  for (column& each : columns) each = unpacker.take_column();
+  return {std::move(columns), std::move(order)};
 }
 
 }  // namespace cep

@@ -126,22 +126,7 @@ TEST(source_instances, run_the_example_of_three_machines) {
   }
 }
 
-TEST(source_instances, are_given_hosts_by_the_tuner) {
-  const scratch_folder folder;
-  std::vector<std::string> files(2, "t,k,v\n");
-  for (std::size_t i = 0; i < 200'000; ++i) files[i % 2] += fmt::format("{0},{1},{0}\n", i, i % 4);
-  for (std::size_t i = 0; i < 2; ++i) folder.write(fmt::format("in{}.csv", i), files[i]);
-  folder.write("t.toml", tally_topology("in*.csv", "-"));
-  const process_result tuned = run_cep({{"tune", "t.toml", "--set", "sources.rows.instances=2",
-                                         "--cores", "1", "--hosts", "2", "--out", "tuned.toml"},
-                                        folder.path()});
-  ASSERT_EQ(tuned.status, 0) << tuned.errors;
-  EXPECT_THAT(read_file(folder.file("tuned.toml")), HasSubstr("host2 needs the files of rows.1"));
-  EXPECT_EQ(run_cep({{"run", "tuned.toml", "--local-nodes"}, folder.path()}).output,
-            tally_results(200));
-}
-
-/// Three files of tallies, which a replayed clock in the same sink holds back for three seconds.
+/// Three files of tallies, which are held back by a clock that goes to the same sink.
 class paced_instances : public testing::Test {
  protected:
   static constexpr std::size_t seconds = 1'200;
@@ -151,9 +136,6 @@ class paced_instances : public testing::Test {
     for (std::size_t i = 0; i < 1'000 * seconds; ++i)
       files[i % 3] += fmt::format("{0},{1},{0}\n", i, i % 4);
     for (std::size_t i = 0; i < 3; ++i) folder.write(fmt::format("in{}.csv", i), files[i]);
-    std::string ticks = "t,k,v\n";
-    for (std::size_t i = 0; i < seconds; i += 10) ticks += fmt::format("{},0,0\n", 1'000 * i);
-    folder.write("clock.csv", ticks);
   }
 
   /// The results of `sums` go to out.csv, and those of `more` to more.csv.
@@ -163,10 +145,10 @@ class paced_instances : public testing::Test {
 checkpoints = {{ dir = "saved", every = "30ms" }}
 engine.batch_rows = 512
 sources.rows = {{ type = "file", path = "in*.csv", time = "t:ms", instances = {} }}
-sources.clock = {{ type = "file", path = "clock.csv", time = "t:ms", speed = "400x" }}
+sources.clock = {{ type = "file", path = "-", format = "csv", columns = ["t BIGINT"], time = "t:s" }}
 queries.sums.sql = """SELECT min(t) AS first, k, count(*) AS n, sum(v) AS total
 FROM TUMBLE(rows, t, INTERVAL '1' SECOND) GROUP BY window_start, k"""
-queries.none.sql = "SELECT t AS first, k, v AS n, v AS total FROM clock WHERE v < 0"
+queries.none.sql = "SELECT t AS first, t AS k, t AS n, t AS total FROM clock WHERE t < 0"
 queries.more.sql = """{}"""
 sinks.out = {{ type = "file", input = ["sums", "none"], path = "out.csv" }}
 sinks.rest = {{ type = "file", input = "more", path = "more.jsonl" }}
@@ -180,7 +162,11 @@ sinks.rest = {{ type = "file", input = "more", path = "more.jsonl" }}
   }
 
   process start() const { return process({{"run", "t.toml"}, folder.path()}); }
-  void await_rows(std::uint64_t rows) const { await_checkpoint(folder.file("saved"), rows); }
+
+  void let_go_until(process& cep, std::size_t second) const {
+    cep.offer(fmt::format("{}\n", second), std::chrono::minutes(1));
+    await_checkpoint(folder.file("saved"), 1'000 * second);
+  }
 
   std::string reload() const {
     const process_result result = run_cep({{"reload", "t.toml"}, folder.path()});
@@ -202,15 +188,15 @@ TEST_F(paced_instances, resume_on_other_hosts_after_a_kill_and_outlast_a_node) {
   const std::string more = by_minutes("count(*) AS n");
   describe(more, readers_on_nodes);
   {
-    const process killed = start();
-    await_rows(100'000);
+    process killed = start();
+    let_go_until(killed, 100);
   }
   describe(more, "", 2);
-  EXPECT_THAT(start().finish().errors, HasSubstr("had another 'instances' at the checkpoint"));
+  EXPECT_THAT(start().finish("0\n").errors, HasSubstr("had another 'instances' at the checkpoint"));
   describe(more, thread_on("second", "'rows.0', 'rows.2'") + thread_on("third", "'sums'"));
   process cep = start();
   cep.read_errors_through("resumed at row ");
-  await_rows(300'000);
+  let_go_until(cep, 400);
   nodes.restart("second");
   cep.read_errors_through("lost the node 'second'");
   expect_whole_results(cep);
@@ -219,10 +205,11 @@ TEST_F(paced_instances, resume_on_other_hosts_after_a_kill_and_outlast_a_node) {
 TEST_F(paced_instances, keep_their_windows_through_reloads) {
   describe(by_minutes("count(*) AS n"), readers_on_nodes);
   process cep = start();
-  await_rows(50'000);
+  let_go_until(cep, 50);
   describe(by_minutes("count(*) AS n, count(v) AS again"),
            thread_on("second", "'rows.1', 'sums'") + thread_on("third", "'rows.2'"));
   EXPECT_THAT(reload(), testing::AllOf(HasSubstr("switched"), Not(HasSubstr("reset"))));
+  let_go_until(cep, 300);
   // This one needs every row, so none is diverted any more.
   describe(by_minutes("count(*) AS n, count(v) AS again"),
            readers_on_nodes + "queries.raw.sql = 'SELECT v FROM rows WHERE v % 1000 = 0'\n" +

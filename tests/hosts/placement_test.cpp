@@ -88,9 +88,10 @@ TEST(packets, hold_only_what_is_read_and_fit_their_channel) {
 
   const flow_message sent = delivery{channel_id{0}, rows_signal{builder.finish().slice(1, 1), {}}};
   encoder packet;
-  add_to_packet(packet, actors, {actor_id{0}, actor_id{1}, sent});
+  packet_writer writer(actors);
+  writer.add(packet, {actor_id{0}, actor_id{1}, sent});
   EXPECT_LT(packet.bytes().size(), 200U);
-  add_to_packet(packet, actors, {actor_id{1}, actor_id{0}, sent});
+  writer.add(packet, {actor_id{1}, actor_id{0}, sent});
   decoder in(packet.bytes());
   const flow_message opened = take_from_packet(in, actors).message;
   const batch& arrived = std::get<rows_signal>(std::get<delivery>(opened).signal).rows;
