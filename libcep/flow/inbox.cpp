@@ -9,6 +9,11 @@
 namespace cep {
 namespace {
 
+/// How many times the usual lead one instance of a source may have over another. It is more than
+/// can be on its way, or each would overtake the other in turn, and no later merge could pause
+/// them.
+constexpr std::size_t sibling_lead = 4;
+
 batch owned_rows(const batch& rows, const std::vector<std::size_t>& key_columns,
                  std::uint32_t instance, std::uint32_t instances) {
   const buffer<partition_key> keys = partition_keys(rows, key_columns);
@@ -202,9 +207,13 @@ void inbox::pace_sources(std::size_t awaited_lane) {
   const auto& awaited = sources_of(awaited_lane);
   std::map<actor_id, pace> votes;
   for (const link& from : links_) {
-    if (merge_.waiting(from.lane).size() <= options_.credits) continue;
+    const std::size_t waiting = merge_.waiting(from.lane).size();
+    if (waiting <= options_.credits) continue;
     for (const actor_id source : sources_of(from.lane)) {
-      if (!std::binary_search(awaited.begin(), awaited.end(), source)) votes[source] = pace::ahead;
+      if (std::binary_search(awaited.begin(), awaited.end(), source)) continue;
+      const bool is_sibling =
+          owner_name(actors_.at(source).name) == owner_name(actors_.at(awaited.front()).name);
+      if (!is_sibling || waiting > sibling_lead * options_.credits) votes[source] = pace::ahead;
     }
   }
   // Whoever pauses a source also names those that it waits for, so some source always runs.

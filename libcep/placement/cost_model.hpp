@@ -31,7 +31,7 @@ struct hardware {
 
   link_cost within_thread{.per_message = 150};
   link_cost between_threads{.per_message = 700, .per_byte = 0.04, .delay = 1'000};
-  link_cost between_hosts{.per_message = 15'000, .per_byte = 1.5, .delay = 100'000};
+  link_cost between_hosts{.per_message = 3'000, .per_byte = 0.6, .delay = 100'000};
   /// What one host's network takes for a byte in each direction: 10 Gbit/s.
   double network_per_byte = 0.8;
   double wake_delay = 30'000;

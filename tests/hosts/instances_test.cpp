@@ -143,7 +143,7 @@ class paced_instances : public testing::Test {
     folder.write("t.toml", nodes.tables() + placement +
                                fmt::format(R"toml(
 checkpoints = {{ dir = "saved", every = "30ms" }}
-engine.batch_rows = 512
+engine = {{ batch_rows = 512, credits = 1 }}
 sources.rows = {{ type = "file", path = "in*.csv", time = "t:ms", instances = {} }}
 sources.clock = {{ type = "file", path = "-", format = "csv", columns = ["t BIGINT"], time = "t:s" }}
 queries.sums.sql = """SELECT min(t) AS first, k, count(*) AS n, sum(v) AS total
@@ -209,7 +209,6 @@ TEST_F(paced_instances, keep_their_windows_through_reloads) {
   describe(by_minutes("count(*) AS n, count(v) AS again"),
            thread_on("second", "'rows.1', 'sums'") + thread_on("third", "'rows.2'"));
   EXPECT_THAT(reload(), testing::AllOf(HasSubstr("switched"), Not(HasSubstr("reset"))));
-  let_go_until(cep, 300);
   // This one needs every row, so none is diverted any more.
   describe(by_minutes("count(*) AS n, count(v) AS again"),
            readers_on_nodes + "queries.raw.sql = 'SELECT v FROM rows WHERE v % 1000 = 0'\n" +

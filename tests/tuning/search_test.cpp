@@ -127,7 +127,7 @@ TEST(search, divides_a_stage_that_would_hold_up_the_rest) {
 class scripted_runner final : public sample_runner {
  public:
   std::optional<profile> take_profile(const std::optional<layout>& tried) override {
-    profile costs = chain_of({10, 20, 30});
+    profile costs = profiled;
     if (tried) costs.batch_rows = tried->batch_rows;
     return spend() ? std::optional(costs) : std::nullopt;
   }
@@ -140,6 +140,7 @@ class scripted_runner final : public sample_runner {
 
   double time_used() const override { return used_; }
 
+  profile profiled = chain_of({10, 20, 30});
   std::function<double(const layout&)> seconds = [](const layout&) { return 0.5; };
   std::string hash = "a";
   double step = 0.001;
@@ -192,6 +193,32 @@ TEST(tuning, goes_by_the_model_for_a_machine_that_is_not_at_hand) {
   const tuning_outcome found = tune(samples, request);
   EXPECT_DOUBLE_EQ(found.candidates[found.winner].predicted.nanos, 30);
   EXPECT_DOUBLE_EQ(found.candidates[found.winner].expected_here, 60);
+}
+
+TEST(tuning, gives_hosts_to_the_instances_of_a_source_unless_the_topology_has) {
+  scripted_runner samples;
+  profile& costs = samples.profiled;
+  costs.actors = {{"in.0", 0, 10, false, false, true, "in.0"},
+                  {"q.group", 1, 40, false, false, false, "in.0"},
+                  {"in.1", 2, 10, false, false, true, "in.1"},
+                  {"q.group2", 3, 40, false, false, false, "in.1"},
+                  {"out", 4, 0, false, false, true}};
+  costs.channels = {{0, 1, 0, 50}, {2, 3, 0, 50}, {1, 4, 0, 0}, {3, 4, 0, 0}};
+  const tuning_request request{
+      .target = machine_of(1, {"", "far"}), .stand_in = machine_of(1), .effort = 5'000};
+  const auto hosts_chosen = [&](const assignment& given) {
+    costs.placed = given;
+    const tuning_outcome found = tune(samples, request);
+    const assignment& placed = found.candidates[found.winner].placed;
+    std::vector<std::string> hosts;
+    for (const std::uint32_t thread : placed.thread_of)
+      hosts.push_back(placed.threads[thread].node);
+    return hosts;
+  };
+  EXPECT_EQ(hosts_chosen({{{}}, {0, 0, 0, 0, 0}}),
+            (std::vector<std::string>{"", "", "far", "far", ""}));
+  EXPECT_EQ(hosts_chosen({{{}, {"far"}}, {1, 0, 0, 0, 0}}),
+            (std::vector<std::string>{"far", "far", "", "", ""}));
 }
 
 }  // namespace
