@@ -34,9 +34,10 @@ void write_catch_up(encoder& out, const rule_catch_up& due) {
 }
 
 rule_catch_up read_catch_up(decoder& in) {
-  rule_catch_up due{read_list(in, read_string),
-                    {.until = in.read<timestamp>(), .ties = in.read_array<std::uint64_t>()},
-                    read_list(in, read_batch)};
+  rule_catch_up due{read_list(in, read_string)};
+  due.seen.until = in.read<timestamp>();
+  due.seen.ties = in.read_array<std::uint64_t>();
+  due.missed = read_list(in, read_batch);
   decoder::expect(!due.rules.empty());
   return due;
 }
