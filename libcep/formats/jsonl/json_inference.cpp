@@ -16,10 +16,21 @@
 namespace cep {
 namespace {
 
+struct sampled_key;
+using sampled_keys = key_tree<sampled_key>;
+
+/// The key that came next the last time, as it was written.
+struct likely_key {
+  std::string quoted;
+  sampled_keys* key = nullptr;
+};
+
 struct sampled_key {
   std::size_t column = no_json_column;
+  bool is_declared = false;
+  likely_key first_child;
+  likely_key next;
 };
-using sampled_keys = key_tree<sampled_key>;
 
 /// Empty unless the line holds one valid object.
 std::string_view object_on_line(std::string_view line) {
@@ -42,7 +53,7 @@ class json_sampler {
     std::string_view object = object_on_line(text);
     const std::string mended = object.empty() && repairs_text_ ? repaired(text) : "";
     if (object.empty()) object = object_on_line(mended);
-    if (!object.empty()) add_object(object, keys_, line);
+    if (!object.empty()) add_object(object.data(), json_scanner(object), keys_, line);
     return !object.empty();
   }
 
@@ -66,20 +77,34 @@ class json_sampler {
 
   static std::string lower(const std::string& name) { return absl::AsciiStrToLower(name); }
 
-  void add_object(std::string_view object, sampled_keys& parent, std::size_t line) {
-    for (json_parts members(object); members.next();) {
-      const std::string_view key = json_string_text(members.key(), scratch_);
-      if (is_too_long(parent, key)) continue;
-      sampled_keys* known = parent.find(key);
-      sampled_keys& node = known != nullptr ? *known : learn(parent, key);
-      if (members.value()[0] == '{') {
-        const bool is_declared = find_column(options_.declared, node.path).has_value();
-        if (!is_declared && node.children.empty()) objects_.insert(lower(node.path));
-        add_object(members.value(), node, line);
-        if (!is_declared) continue;
-      }
-      add_value(members.value(), node, line);
+  /// Gives where the object ends. It is valid JSON, within the scanner's text.
+  const char* add_object(const char* at, json_scanner scanner, sampled_keys& parent,
+                         std::size_t line) {
+    likely_key* likely = &parent.first_child;
+    for (at = scanner.skip_space(at + 1); *at != '}'; at = scanner.skip_space(at)) {
+      if (*at == ',') at = scanner.skip_space(at + 1);
+      const std::string_view quoted(at, scanner.skip_string(at));
+      const char* const start = scanner.skip_space(scanner.skip_space(quoted.end()) + 1);
+      sampled_keys* const node = find_key(parent, quoted, *likely);
+      const bool is_entered = node != nullptr && *start == '{';
+      if (is_entered && !node->is_declared && node->children.empty())
+        objects_.insert(lower(node->path));
+      at = is_entered ? add_object(start, scanner, *node, line) : scanner.skip_value(start);
+      if (node == nullptr) continue;
+      if (!is_entered || node->is_declared) add_value({start, at}, *node, line);
+      likely = &node->next;
     }
+    return at + 1;
+  }
+
+  /// Null if it is left out.
+  sampled_keys* find_key(sampled_keys& parent, std::string_view quoted, likely_key& likely) {
+    if (quoted == likely.quoted) return likely.key;
+    const std::string_view key = json_string_text(quoted, scratch_);
+    if (is_too_long(parent, key)) return nullptr;
+    sampled_keys* const known = parent.find(key);
+    likely.quoted = quoted;
+    return likely.key = known != nullptr ? known : &learn(parent, key);
   }
 
   bool is_too_long(const sampled_keys& parent, std::string_view key) const {
@@ -98,7 +123,7 @@ class json_sampler {
     if (node.column == no_json_column) return;
     sampled_column& sampled = columns_[node.column];
     sampled.last_line = line;
-    if (json == "null") return;
+    if (json[0] == 'n') return;
     sampled.values.add(json[0] == '[' ? "[]" : json_value_text(json, scratch_), line);
     sampled.only_strings = sampled.only_strings && json[0] == '"';
   }
@@ -110,8 +135,9 @@ class json_sampler {
                        {}, "declare the source's 'columns', or raise engine.max_columns");
     }
     sampled_keys& node = parent.add(key);
+    node.is_declared = find_column(options_.declared, node.path).has_value();
     constexpr std::size_t most_suggestions = 100;
-    if (undeclared_.size() < most_suggestions && !find_column(options_.declared, node.path))
+    if (undeclared_.size() < most_suggestions && !node.is_declared)
       undeclared_.push_back(node.path);
     return node;
   }
