@@ -16,6 +16,29 @@ void gather(const char* from, std::span<const row_index> rows, char* to) {
   }
 }
 
+/// Appends to `values`, which will then have so many bytes.
+void gather_texts(const column& source, std::span<const row_index> rows, std::size_t bytes,
+                  buffer<char>& values, std::uint32_t* ends) {
+  // A short text is copied with what follows it, since a fixed size needs no call.
+  constexpr std::size_t short_text = 32;
+  const std::span<const char> from = source.bytes();
+  const std::uint32_t* const offsets = source.offsets().data();
+  std::size_t end = values.size();
+  values.resize(bytes);
+  char* const to = values.data();
+  for (const row_index row : rows) {
+    const std::size_t start = offsets[row];
+    const std::size_t size = offsets[row + 1] - start;
+    if (size > 0 && size <= short_text && start + short_text <= from.size()) {
+      std::memcpy(to + end, from.data() + start, short_text);
+    } else if (size > 0) {
+      std::memcpy(to + end, from.data() + start, size);
+    }
+    end += size;
+    *ends++ = static_cast<std::uint32_t>(end);
+  }
+}
+
 }  // namespace
 
 void column_builder::reserve(std::size_t rows) {
@@ -55,7 +78,12 @@ void column_builder::append_rows(const column& source, std::span<const row_index
     }
   }
   if (holds_bytes(type_)) {
-    for (const row_index row : rows) append(source.text(row));
+    const std::uint32_t* const offsets = source.offsets().data();
+    std::size_t bytes = values_.size();
+    for (const row_index row : rows) bytes += offsets[row + 1] - offsets[row];
+    check_offsets(bytes);
+    gather_texts(source, rows, bytes, values_, ends_.extend(rows.size()));
+    size_ += rows.size();
   } else if (type_ == data_type::map) {
     for (const row_index row : rows) append(source.entries(row));
   } else {

@@ -18,6 +18,21 @@ std::string_view take_decimal_digits(std::string_view& text) {
   return std::exchange(text, text.substr(count)).substr(0, count);
 }
 
+/// The number with so many places, unless it is so near a half that its shortest digits decide.
+/// Those differ from it by at most one part in 2^53, and so does the rounded product.
+std::optional<std::int64_t> plainly_rounded(double number, int scale) {
+  if (scale > max_narrow_digits) return std::nullopt;
+  const double scaled =
+      std::abs(number) * static_cast<double>(static_cast<std::int64_t>(power_of_ten(scale)));
+  const double doubt = scaled * 0x1p-51;
+  if (!(doubt < 0.5)) return std::nullopt;
+  const auto whole = static_cast<std::int64_t>(scaled);
+  const double past_half = scaled - static_cast<double>(whole) - 0.5;
+  if (std::abs(past_half) <= doubt) return std::nullopt;
+  const std::int64_t rounded = whole + (past_half > 0 ? 1 : 0);
+  return number < 0 ? -rounded : rounded;
+}
+
 }  // namespace
 
 std::optional<unscaled> add_places(unscaled digits, int places) {
@@ -70,6 +85,8 @@ std::optional<data_type> decimal_type_of(std::string_view text) {
 }
 
 std::optional<unscaled> to_decimal(double number, data_type type) {
+  if (const auto digits = plainly_rounded(number, scale_of(type)))
+    return fits_decimal(*digits, type) ? std::optional<unscaled>(*digits) : std::nullopt;
   std::array<char, max_formatted_bytes> text{};
   return parse_decimal({text.data(), write_double(text.data(), number)}, type);
 }

@@ -20,14 +20,33 @@ constexpr char null_last = 2;
 constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63U;
 constexpr std::size_t word_bytes = sizeof(std::uint64_t);
 
-std::size_t part_length(const column& values, row_index row) {
-  if (values.is_null(row)) return 1;
-  if (!holds_bytes(values.type())) return 1 + word_bytes;
-  const std::string_view text = values.text(row);
-  std::size_t length = 3 + text.size();
-  for (std::size_t at = text.find('\0'); at != std::string_view::npos; at = text.find('\0', at + 1))
-    ++length;
-  return length;
+/// False only if no text of the rows has a zero byte. It does not search much more than they hold.
+bool may_hold_zeros(const column& texts, std::size_t rows) {
+  const std::string_view all(texts.bytes().data(), texts.bytes().size());
+  return texts.size() > 8 * rows || all.find('\0') != std::string_view::npos;
+}
+
+/// Adds the length of one part of each row's key, and gives their sum.
+std::size_t add_part_lengths(const column& values, std::span<const row_index> rows, bool has_zeros,
+                             std::uint32_t* lengths) {
+  std::size_t total = 0;
+  const auto add_each = [&](auto value_length) {
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const std::size_t length = values.is_null(rows[i]) ? 1 : 1 + value_length(rows[i]);
+      lengths[i] += static_cast<std::uint32_t>(length);
+      total += length;
+    }
+  };
+  if (!holds_bytes(values.type())) {
+    add_each([](row_index /*row*/) { return word_bytes; });
+    return total;
+  }
+  add_each([&](row_index row) {
+    const std::string_view text = values.text(row);
+    const auto zeros = has_zeros ? std::ranges::count(text, '\0') : 0;
+    return text.size() + static_cast<std::size_t>(zeros) + 2;
+  });
+  return total;
 }
 
 char* put_text(char* to, std::string_view text, bool descending) {
@@ -47,8 +66,8 @@ char* put_word(char* to, std::int64_t word, bool descending) {
 }
 
 /// Writes one part of each row's key at its cursor, and moves the cursor on.
-void put_parts(const column& values, std::span<const row_index> rows, sort_key key, char* bytes,
-               std::uint32_t* cursors) {
+void put_parts(const column& values, std::span<const row_index> rows, sort_key key, bool has_zeros,
+               char* bytes, std::uint32_t* cursors) {
   const auto put_each = [&](auto put_value) {
     for (std::size_t i = 0; i < rows.size(); ++i) {
       char* to = bytes + cursors[i];
@@ -61,6 +80,12 @@ void put_parts(const column& values, std::span<const row_index> rows, sort_key k
       cursors[i] = static_cast<std::uint32_t>(to - bytes);
     }
   };
+  if (holds_bytes(values.type()) && !has_zeros && !key.descending) {
+    put_each([&](char* to, row_index row) {
+      return std::fill_n(std::ranges::copy(values.text(row), to).out, 2, '\0');
+    });
+    return;
+  }
   if (holds_bytes(values.type())) {
     put_each(
         [&](char* to, row_index row) { return put_text(to, values.text(row), key.descending); });
@@ -159,19 +184,23 @@ std::vector<sort_key> ascending(std::span<const std::size_t> columns) {
 
 column encode_keys(std::span<const column> columns, std::span<const row_index> rows,
                    std::span<const sort_key> keys) {
-  // offsets[i + 1] is first where row i starts. Writing the row moves it to the row's end.
-  buffer<std::uint32_t> offsets(rows.size() + 1);
-  offsets[0] = 0;
+  // offsets[i + 1] is first the length of row i, and then where it starts. Writing the row moves
+  // it to the row's end.
+  buffer<std::uint32_t> offsets(rows.size() + 1, 0);
+  std::uint32_t* const cursors = offsets.data() + 1;
+  if (rows.empty()) keys = {};
+  std::vector<bool> has_zeros;
   std::size_t total = 0;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    offsets[i + 1] = static_cast<std::uint32_t>(total);
-    for (const sort_key& key : keys) total += part_length(columns[key.column], rows[i]);
+  for (const sort_key& key : keys) {
+    const column& values = columns[key.column];
+    has_zeros.push_back(holds_bytes(values.type()) && may_hold_zeros(values, rows.size()));
+    total += add_part_lengths(values, rows, has_zeros.back(), cursors);
   }
   if (total > UINT32_MAX) throw run_error("the keys of the rows to be ordered take over 4 GiB");
+  std::exclusive_scan(cursors, offsets.end(), cursors, std::uint32_t{0});
   buffer<char> bytes(total);
-  for (const sort_key& key : keys) {
-    if (!rows.empty()) put_parts(columns[key.column], rows, key, bytes.data(), offsets.data() + 1);
-  }
+  for (std::size_t i = 0; i < keys.size(); ++i)
+    put_parts(columns[keys[i].column], rows, keys[i], has_zeros[i], bytes.data(), cursors);
   return {data_type::varchar, bytes.share(), offsets.share()};
 }
 

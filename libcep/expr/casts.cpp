@@ -71,6 +71,25 @@ raw_kernel cast_of_decimal(data_type from, data_type to) {
   };
 }
 
+/// The values of all the rows are written side by side, those that are NULL too.
+scalar_function real_to_decimal(data_type to) {
+  const auto cast = [to, bytes = std::string()](kernel_call& call) mutable {
+    bytes.clear();
+    for (std::size_t row = 0; row < call.count; ++row) {
+      const auto digits =
+          call.nulls[row] != 0 ? unscaled{0} : to_decimal(call.arguments[0].as<double>()[row], to);
+      if (!digits) call.fail(row, overflow.reason);
+      append_unscaled(bytes, digits.value_or(0), to);
+    }
+    if (holds_integers(to)) return void(bytes.copy(static_cast<char*>(call.results), bytes.size()));
+    const char* const kept = call.memory->keep(bytes).data();
+    auto* const results = static_cast<std::string_view*>(call.results);
+    for (std::size_t row = 0; row < call.count; ++row)
+      results[row] = {kept + row * sizeof(unscaled), sizeof(unscaled)};
+  };
+  return {{{data_type::real}}, to, cast};
+}
+
 raw_kernel cast_of_number(data_type to) {
   return [to](const raw_arguments& in, raw_result& out) {
     const auto number = dynamic_number::read(in[0]);
@@ -126,6 +145,8 @@ raw_kernel extended_cast(data_type from, data_type to) {
 }  // namespace
 
 std::shared_ptr<const scalar_function> cast_function(data_type from, data_type to) {
+  if (from == data_type::real && is_decimal(to))
+    return std::make_shared<const scalar_function>(real_to_decimal(to));
   if (!is_plain(from) || !is_plain(to)) {
     raw_kernel cast = extended_cast(from, to);
     if (!cast) return nullptr;

@@ -1,6 +1,7 @@
 #include "libcep/expr/cell_program.hpp"
 
 #include <numeric>
+#include <unordered_map>
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/expr/expression_node.hpp"
@@ -89,10 +90,12 @@ cells load_cells(const column& source, std::span<const row_index> rows, arena& m
   if (!source.may_have_nulls()) return loaded;
   const std::uint64_t* valid = source.validity().data();
   auto* nulls = memory.allocate<std::uint8_t>(rows.size());
+  unsigned any_null = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    nulls[i] = static_cast<std::uint8_t>(~(valid[rows[i] / 64] >> (rows[i] % 64)) & 1U);
+    any_null |= nulls[i] = static_cast<std::uint8_t>(~(valid[rows[i] / 64] >> (rows[i] % 64)) & 1U);
   }
-  loaded.nulls = nulls;
+  // A filter has often left out just the rows that are NULL.
+  if (any_null != 0) loaded.nulls = nulls;
   return loaded;
 }
 
@@ -162,6 +165,7 @@ struct cell_program::merged_cells {
 cell_program::cell_program(const expression& evaluated) {
   std::size_t steps = 0;
   root_ = compile(evaluated, steps);
+  find_repeats();
   chunk_rows_ = std::clamp<std::size_t>(max_chunk_cells / steps, 1, max_chunk_rows);
 }
 
@@ -179,8 +183,28 @@ cell_program::step cell_program::compile(const expression& source, std::size_t& 
   return compiled;
 }
 
+void cell_program::find_repeats() {
+  std::unordered_map<std::uint64_t, step*> firsts;
+  for (std::vector<step*> unseen{&root_}; !unseen.empty();) {
+    step& current = *unseen.back();
+    unseen.pop_back();
+    step* const first =
+        current.run ? firsts.emplace(current.source.hash(), &current).first->second : &current;
+    if (first == &current || first->source != current.source) {
+      for (step& argument : current.arguments) unseen.push_back(&argument);
+      continue;
+    }
+    if (!first->repeats) {
+      first->repeats = latest_.size();
+      latest_.emplace_back();
+    }
+    current.repeats = first->repeats;
+  }
+}
+
 void cell_program::start(const cell_source& source, row_failures& failures) {
   memory_.clear();
+  for (call_results& each : latest_) each = {};
   source_ = &source;
   failures_ = &failures;
 }
@@ -211,7 +235,9 @@ cells cell_program::run(step& current, std::span<const row_index> rows) {
     case expression_kind::disjunction: return run_logical(current, rows);
     case expression_kind::case_when: return run_case(current, rows);
     case expression_kind::coalesce: return run_coalesce(current, rows);
-    default: return run_kernel(current, rows);
+    default:
+      return current.repeats ? run_repeated(current, latest_[*current.repeats], rows)
+                             : run_kernel(current, rows);
   }
 }
 
@@ -248,6 +274,36 @@ cells cell_program::run_kernel(step& call, std::span<const row_index> rows) {
     }
   }
   return {work.results, work.any_null ? work.nulls : nullptr};
+}
+
+/// Later branches have some of the rows of earlier ones. Their failures have been reported.
+cells cell_program::run_repeated(step& call, call_results& latest,
+                                 std::span<const row_index> rows) {
+  auto* const places = memory_.allocate<row_index>(rows.size());
+  std::size_t found = 0;
+  for (row_index place = 0; place < latest.rows.size() && found < rows.size(); ++place) {
+    places[found] = place;
+    found += static_cast<std::size_t>(latest.rows[place] == rows[found]);
+  }
+  if (found < rows.size() || rows.empty()) {
+    std::ranges::copy(rows, places);
+    latest = {{places, rows.size()}, run_kernel(call, rows)};
+    return latest.results;
+  }
+  const std::span<const row_index> picked(places, found);
+  const cells& all = latest.results;
+  const std::size_t width = cell_bytes(call.type);
+  cells some{.nulls = all.nulls == nullptr ? nullptr : gather(all.nulls, picked, memory_)};
+  if (width == sizeof(std::string_view)) {
+    some.values = gather(all.as<std::string_view>(), picked, memory_);
+  } else if (width == 1) {
+    some.values = gather(all.as<std::uint8_t>(), picked, memory_);
+  } else if (call.type == data_type::real) {
+    some.values = gather(all.as<double>(), picked, memory_);
+  } else {
+    some.values = gather(all.as<std::int64_t>(), picked, memory_);
+  }
+  return some;
 }
 
 cells cell_program::run_logical(step& logical, std::span<const row_index> rows) {

@@ -2,6 +2,7 @@
 // allocates nothing, so it also serves an operator that must decide one row before the next.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -44,24 +45,35 @@ class cell_program {
     data_type type = data_type::bigint;
     std::vector<step> arguments;
     kernel run;
+    /// For a call that the expression has more than once: its place in latest_.
+    std::optional<std::size_t> repeats;
     /// A constant, repeated once and for all.
     buffer<char> repeated;
     buffer<std::uint8_t> repeated_nulls;
+  };
+
+  /// What a call gave when it last ran, if that was for the rows in hand.
+  struct call_results {
+    std::span<const row_index> rows;
+    cells results;
   };
 
   struct undecided_rows;
   struct merged_cells;
 
   static step compile(const expression& source, std::size_t& steps);
+  void find_repeats();
   void start(const cell_source& source, row_failures& failures);
   cells run(step& current, std::span<const row_index> rows);
   static cells run_constant(step& constant, std::size_t count);
   cells run_kernel(step& call, std::span<const row_index> rows);
+  cells run_repeated(step& call, call_results& latest, std::span<const row_index> rows);
   cells run_logical(step& logical, std::span<const row_index> rows);
   cells run_case(step& choice, std::span<const row_index> rows);
   cells run_coalesce(step& choice, std::span<const row_index> rows);
 
   step root_;
+  std::vector<call_results> latest_;
   std::size_t chunk_rows_ = 0;
   arena memory_;
   const cell_source* source_ = nullptr;

@@ -86,20 +86,31 @@ column first_rows(const column& whole, std::size_t count) {
   return {type, whole.bytes().as<std::int64_t>().slice(0, count), validity};
 }
 
-/// The inverse of take: puts the ith value in row rows[i] of a column of `size` rows.
+template <class T>
+shared_span<T> scatter(std::span<const T> values, std::span<const row_index> rows,
+                       std::size_t size) {
+  buffer<T> scattered(size, 0);
+  for (std::size_t i = 0; i < rows.size(); ++i) scattered[rows[i]] = values[i];
+  return scattered.share();
+}
+
+/// The inverse of take, for a column that was computed: puts the ith value in row rows[i] of a
+/// column of `size` rows.
 column spread(const column& dense, std::span<const row_index> rows, std::size_t size) {
-  buffer<row_index> origins(size, 0);
-  for (std::size_t i = 0; i < rows.size(); ++i) origins[rows[i]] = static_cast<row_index>(i);
-  if (!has_offsets(dense.type())) return take(dense, origins);
-  column_builder builder(dense.type());
-  for (std::size_t row = 0; row < size; ++row) {
-    if (rows[origins[row]] == row) {
-      builder.append_row(dense, origins[row]);
-    } else {
-      builder.append_raw({});
-    }
-  }
-  return builder.finish();
+  const data_type type = dense.type();
+  buffer<std::uint64_t> validity(dense.may_have_nulls() ? (size + 63) / 64 : 0, 0);
+  for (std::size_t i = 0; dense.may_have_nulls() && i < rows.size(); ++i)
+    validity[rows[i] / 64] |= std::uint64_t{!dense.is_null(i)} << (rows[i] % 64);
+  if (type == data_type::boolean)
+    return {type, scatter(dense.booleans(), rows, size), validity.share()};
+  if (!has_offsets(type))
+    return {type, scatter<std::int64_t>(dense.bytes().as<std::int64_t>(), rows, size),
+            validity.share()};
+  // The other rows are empty, so the bytes stay as they are.
+  buffer<std::uint32_t> offsets(size + 1, 0);
+  for (std::size_t i = 0; i < rows.size(); ++i) offsets[rows[i] + 1] = dense.offsets()[i + 1];
+  for (std::uint32_t end = 0; std::uint32_t & each : offsets) each = end = std::max(end, each);
+  return {type, dense.bytes(), offsets.share(), validity.share()};
 }
 
 bool has_failed(const row_failures& failures, row_index row) {

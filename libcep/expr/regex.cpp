@@ -1,7 +1,6 @@
 #include "libcep/expr/regex.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include <fmt/core.h>
 
@@ -9,6 +8,24 @@
 #include "libcep/diagnostics/wording.hpp"
 
 namespace cep {
+namespace {
+
+/// What they all begin with, as far as that is known.
+std::string start_of_matches(const RE2& pattern) {
+  constexpr int longest = 32;
+  std::string lowest;
+  std::string highest;
+  // The range is that of matches at the start of a text, where word boundaries are otherwise.
+  const auto has = [&](const char* part) {
+    return pattern.pattern().find(part) != std::string::npos;
+  };
+  if (!pattern.ok() || has("\\b") || has("\\B") || pattern.pattern().starts_with('^') ||
+      !pattern.PossibleMatchRange(&lowest, &highest, longest))
+    return {};
+  return {lowest.begin(), std::ranges::mismatch(lowest, highest).in1};
+}
+
+}  // namespace
 
 regex regex::parse(std::string_view pattern) {
   regex made;
@@ -31,17 +48,13 @@ void regex::find_prefix() {
       run_.at(code) = RE2::FullMatch(std::string(1, static_cast<char>(code)), one);
     return;
   }
-  constexpr int longest = 32;
-  std::string lowest;
-  std::string highest;
-  // The range is that of matches at the start of a text, where word boundaries are otherwise.
-  const auto has = [&](const char* part) {
-    return compiled_->pattern().find(part) != std::string::npos;
-  };
-  if (has("\\b") || has("\\B") || compiled_->pattern().starts_with('^') ||
-      !compiled_->PossibleMatchRange(&lowest, &highest, longest))
-    return;
-  prefix_.assign(lowest.begin(), std::ranges::mismatch(lowest, highest).in1);
+  // A class of ASCII characters, or a group of alternatives that each take at most one.
+  static const RE2 delimiter_and_rest(
+      R"((?s)(?:\[[^][\\^[:^ascii:]]+\]|\((?:\?:)?(?:[^][\\.*+?(){}|[:^ascii:]]\|)*[^][\\.*+?(){}|[:^ascii:]]\))(.+))");
+  if (std::string rest; RE2::FullMatch(compiled_->pattern(), delimiter_and_rest, &rest))
+    prefix_ = start_of_matches(RE2(rest, RE2::Quiet));
+  has_delimiter_ = !prefix_.empty();
+  if (!has_delimiter_) prefix_ = start_of_matches(*compiled_);
 }
 
 bool regex::search(std::string_view text, std::size_t from,
@@ -51,11 +64,15 @@ bool regex::search(std::string_view text, std::size_t from,
                             static_cast<int>(found.size()));
   };
   if (prefix_.empty()) return match(RE2::UNANCHORED);
-  const void* const start =
-      ::memmem(piece_of(text).data() + from, text.size() - from, prefix_.data(), prefix_.size());
-  if (start == nullptr) return false;
-  from = static_cast<std::size_t>(static_cast<const char*>(start) - text.data());
+  const std::size_t offset = find_occurrence(text.substr(from), prefix_);
+  if (offset == std::string_view::npos) return false;
+  const std::size_t place = from + offset;
   // RE2 finds groups in one pass if it knows where the match begins, and otherwise in three.
+  if (has_delimiter_ && place > from) {
+    from = place - 1;
+    if (match(RE2::ANCHOR_START)) return true;
+  }
+  from = place;
   return match_run(text.substr(from), found) || match(RE2::ANCHOR_START) || match(RE2::UNANCHORED);
 }
 

@@ -52,8 +52,10 @@ class regex {
   bool match_run(std::string_view text, std::span<re2::StringPiece> found) const;
 
   std::unique_ptr<RE2> compiled_;
-  /// What every match begins with.
+  /// What every match begins with, perhaps after a delimiter: one byte, as in `(^|&)id=` or
+  /// `[?&]id=`.
   std::string prefix_;
+  bool has_delimiter_ = false;
   /// If the rest is one group of one class, as in `id=(\w+)`: the ASCII characters of that class.
   std::array<bool, 256> run_{};
 };

@@ -24,6 +24,11 @@ scalar_function make_text_function(Result (*build)(std::string&, Parameters...))
 /// The length in bytes of the text's first character. A stray byte is a character of its own.
 std::size_t leading_character_bytes(std::string_view text);
 
+/// Where the part occurs, after so many occurrences that do not overlap; npos if it does not. The
+/// part is not empty.
+std::size_t find_occurrence(std::string_view text, std::string_view part,
+                            std::uint64_t skipped = 0);
+
 /// Each appends to `out`, mapping one character to one, and gives all of `out`.
 std::string_view append_lower_case(std::string& out, std::string_view text);
 std::string_view append_upper_case(std::string& out, std::string_view text);

@@ -1,4 +1,9 @@
 // Functions on text. Positions and lengths count UTF-8 characters, from 1.
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include <bit>
 #include <clocale>
 #include <cwctype>
 
@@ -183,12 +188,13 @@ string_view translate(std::string& out, string_view text, string_view from, stri
 std::optional<string_view> split_index(string_view text, string_view separator, int64_t index) {
   if (index < 0) return std::nullopt;
   if (separator.empty()) return index == 0 ? std::optional(text) : std::nullopt;
-  for (; index > 0; --index) {
-    const std::size_t found = text.find(separator);
+  if (index > 0) {
+    const std::size_t found =
+        find_occurrence(text, separator, static_cast<std::uint64_t>(index - 1));
     if (found == string_view::npos) return std::nullopt;
     text.remove_prefix(found + separator.size());
   }
-  return text.substr(0, text.find(separator));
+  return text.substr(0, find_occurrence(text, separator));
 }
 
 /// Counts from 1, or from -1 at the end.
@@ -304,6 +310,37 @@ void add_measuring(function_catalog& catalog) {
 std::size_t leading_character_bytes(string_view text) {
   if (static_cast<unsigned char>(text[0]) < 0x80) return 1;
   return std::max<std::size_t>(character_length(text), 1);
+}
+
+std::size_t find_occurrence(string_view text, string_view part, std::uint64_t skipped) {
+  std::size_t from = 0;
+#ifdef __SSE2__
+  // Most texts are too short for the library's search to pay for its start. This tries sixteen
+  // places at once, by the part's first and last bytes.
+  constexpr std::size_t step = sizeof(__m128i);
+  const auto places_of = [&](std::size_t at, char byte) {
+    const __m128i some = _mm_loadu_si128(reinterpret_cast<const __m128i*>(text.data() + at));
+    return static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(some, _mm_set1_epi8(byte))));
+  };
+  if (text.size() + 1 >= part.size() + step) {
+    const std::size_t last = text.size() + 1 - part.size() - step;
+    for (std::size_t next = 0; next < last + step; next += step) {
+      const std::size_t at = std::min(next, last);
+      unsigned places = places_of(at, part.front()) & places_of(at + part.size() - 1, part.back());
+      for (; places != 0; places &= places - 1) {
+        const std::size_t found = at + static_cast<std::size_t>(std::countr_zero(places));
+        if (found < from || (part.size() > 2 && !text.substr(found).starts_with(part))) continue;
+        if (skipped-- == 0) return found;
+        from = found + part.size();
+      }
+    }
+    return string_view::npos;
+  }
+#endif
+  for (;; from += part.size()) {
+    from = text.find(part, from);
+    if (from == string_view::npos || skipped-- == 0) return from;
+  }
 }
 
 string_view append_lower_case(std::string& out, string_view text) {
