@@ -61,9 +61,11 @@ class live_table_writer final : public row_writer {
     const batch rows =
         changes.with_columns({changes.columns().begin() + 1, changes.columns().end()});
     const column keys = encode_keys(rows.columns(), rows.rows(), order_);
+    byte_pool pool;
     for (const row_index row : rows.rows()) {
-      std::pair<std::string, std::string> held{keys.text(row), ""};
-      packer_.pack(rows, row, held.second);
+      encoder values;
+      packer_.save(packer_.pack({}, rows, row, pool).data(), values);
+      std::pair<std::string, std::string> held{keys.text(row), values.finish()};
       const bool is_gone = changes.column_at(0).text(row).starts_with('-');
       if (!is_gone) {
         rows_.insert(std::move(held));
@@ -94,8 +96,12 @@ class live_table_writer final : public row_writer {
  private:
   /// The first so many rows, under their heading.
   std::string table_of(std::size_t count) const {
-    std::vector<std::string_view> packed;
-    for (auto row = rows_.begin(); packed.size() < count; ++row) packed.push_back(row->second);
+    byte_pool pool;
+    std::vector<packed_row> packed;
+    for (auto row = rows_.begin(); packed.size() < count; ++row) {
+      decoder values(row->second);
+      packed.push_back(packer_.load({}, values, pool).data());
+    }
     const std::array rows{batch(packer_.unpack(packed, column_mask(columns_.size(), true)),
                                 {buffer<timestamp>(count, start_of_time).share()})};
     const std::array runs{row_run{0, static_cast<std::uint32_t>(count)}};
@@ -128,7 +134,7 @@ class live_table_writer final : public row_writer {
   std::vector<sort_key> order_;
   bool on_terminal_;
   row_packer packer_;
-  /// Each as its sort key and its values.
+  /// Each as its sort key and its saved values.
   std::multiset<std::pair<std::string, std::string>> rows_;
   std::size_t lines_drawn_ = 0;
 };

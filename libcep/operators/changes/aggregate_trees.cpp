@@ -9,16 +9,18 @@ namespace cep {
 aggregate_trees::aggregate_trees(const std::vector<aggregate_call>& calls)
     : states_(calls), empty_(states_.allocate()) {}
 
-void aggregate_trees::insert(pool_index& root, std::string place, row_index row) {
+void aggregate_trees::insert(pool_index& root, std::string_view place, row_index row) {
   const slot_id own = states_.allocate();
   states_.note(aggregate_op::add, own, row);
-  link(root, std::move(place), own);
+  link(root, place, own);
 }
 
-void aggregate_trees::link(pool_index& root, std::string place, slot_id own) {
+void aggregate_trees::link(pool_index& root, std::string_view place, slot_id own) {
   const std::uint64_t priority = detail::hash_of_bytes(place);
-  const pool_index index = nodes_.add(
-      {.bytes = std::move(place), .priority = priority, .own = own, .total = states_.allocate()});
+  const pool_index index = nodes_.add({.bytes = nodes_.bytes().keep(place),
+                                       .priority = priority,
+                                       .own = own,
+                                       .total = states_.allocate()});
   node& added = nodes_[index];
   pool_index* at = &root;
   while (*at != no_pool_index && nodes_[*at].priority > priority) {
@@ -117,8 +119,8 @@ void aggregate_trees::save(pool_index root, encoder& out) const {
 pool_index aggregate_trees::load(decoder& in) {
   pool_index root = no_pool_index;
   while (in.read<bool>()) {
-    std::string place(in.read_text());
-    link(root, std::move(place), states_.load(in));
+    const std::string_view place = in.read_text();
+    link(root, place, states_.load(in));
   }
   return root;
 }

@@ -6,7 +6,7 @@
 // added, depends only on the rows that it holds.
 #pragma once
 
-#include <string>
+#include <string_view>
 
 #include "libcep/operators/aggregate/aggregate_set.hpp"
 #include "libcep/operators/changes/row_pool.hpp"
@@ -19,7 +19,7 @@ class aggregate_trees {
   explicit aggregate_trees(const std::vector<aggregate_call>& calls);
 
   /// `place` orders the row, which is one of those that the next run is given.
-  void insert(pool_index& root, std::string place, row_index row);
+  void insert(pool_index& root, std::string_view place, row_index row);
   void erase(pool_index& root, std::string_view place);
   void clear(pool_index& root);
   void note_result(pool_index root);
@@ -33,7 +33,7 @@ class aggregate_trees {
  private:
   struct node {
     /// Its place.
-    std::string bytes;
+    std::string_view bytes;
     std::uint64_t priority = 0;
     pool_index left = no_pool_index;
     pool_index right = no_pool_index;
@@ -43,7 +43,7 @@ class aggregate_trees {
     bool is_stale = true;
   };
 
-  void link(pool_index& root, std::string place, slot_id own);
+  void link(pool_index& root, std::string_view place, slot_id own);
   void split(pool_index tree, std::string_view place, pool_index& below, pool_index& rest);
   pool_index joined(pool_index below, pool_index rest);
   void release(pool_index index);

@@ -1,6 +1,7 @@
 #include "libcep/operators/changes/change_output.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "libcep/data/column_builder.hpp"
@@ -14,26 +15,65 @@ namespace {
 constexpr std::size_t fewest_to_net = 4096;
 constexpr std::size_t op_bytes = 2;
 
-/// Text in which each row has so many bytes.
-column fixed_texts(buffer<char>& bytes, std::size_t width) {
-  buffer<std::uint32_t> offsets(bytes.size() / width + 1);
-  for (std::size_t i = 0; i < offsets.size(); ++i)
-    offsets[i] = static_cast<std::uint32_t>(i * width);
-  return {data_type::varchar, bytes.share(), offsets.share()};
-}
+/// Some rows of a batch of changes, in the order in which users see them, each with its op.
+class change_listing {
+ public:
+  explicit change_listing(const batch& changes)
+      : changes_(changes),
+        rows_(changes.size()),
+        ops_(changes.size() * op_bytes),
+        times_(changes.size()),
+        ties_(changes.size()) {}
+
+  void add(net_change net, position place) {
+    if (net.before != no_row) add_row(net.before, net.after == no_row ? "-D" : "-U", place);
+    if (net.after != no_row) add_row(net.after, net.before == no_row ? "+I" : "+U", place);
+  }
+
+  /// Instances may all emit at one position. `orders_signs` has their deletions merged first.
+  batch finish(bool shows_op, bool orders_signs) && {
+    rows_.resize(size_);
+    ops_.resize(size_ * op_bytes);
+    times_.resize(size_);
+    ties_.resize(size_);
+    row_order order{times_.share(), ties_.share()};
+    if (orders_signs) {
+      buffer<char> turns(size_);
+      for (std::size_t i = 0; i < size_; ++i) turns[i] = ops_[i * op_bytes + 1] == 'D' ? 0 : 1;
+      order.tie_keys = fixed_texts(turns.share(), 1);
+    }
+    std::vector<column> columns;
+    if (shows_op) columns.push_back(fixed_texts(ops_.share(), op_bytes));
+    const bool is_whole = size_ == changes_.stored_rows() && std::ranges::is_sorted(rows_);
+    for (const column& each : changes_.columns())
+      columns.push_back(is_whole ? each : take(each, rows_));
+    return {std::move(columns), std::move(order)};
+  }
+
+  bool empty() const { return size_ == 0; }
+
+ private:
+  void add_row(row_index row, const char* op, position place) {
+    const std::size_t at = size_++;
+    rows_[at] = row;
+    times_[at] = place.time;
+    ties_[at] = place.tie;
+    std::memcpy(&ops_[at * op_bytes], op, op_bytes);
+  }
+
+  const batch& changes_;
+  buffer<row_index> rows_;
+  buffer<char> ops_;
+  buffer<timestamp> times_;
+  buffer<std::uint64_t> ties_;
+  std::size_t size_ = 0;
+};
 
 }  // namespace
 
 void change_output::add(const batch& changes, cause first, std::span<const position> places,
                         emitter& out) {
-  if (!rules_.every) {
-    for (std::span<const row_index> rest = changes.rows(); !rest.empty();) {
-      const std::size_t count = count_of_one_cause(changes, rest);
-      list(changes, rest.first(count), places[cause_of(changes, rest[0])]);
-      rest = rest.subspan(count);
-    }
-    return emit_listed(changes, out);
-  }
+  if (!rules_.every) return emit_each_cause(changes, places, out);
   const auto time_of = [&](row_index row) { return places[cause_of(changes, row)].time; };
   advance(places[first].time, out);
   for (batch rest = changes; !rest.empty();) {
@@ -45,6 +85,37 @@ void change_output::add(const batch& changes, cause first, std::span<const posit
     wait(rest.slice(0, count));
     rest = rest.slice(count, rest.size() - count);
   }
+}
+
+void change_output::emit_each_cause(const batch& changes, std::span<const position> places,
+                                    emitter& out) const {
+  const std::span<const row_index> all = changes.rows();
+  const std::uint64_t* const marks = changes.order().ties.data();
+  const buffer<std::uint32_t> undone = undone_retractions(changes);
+  const std::uint32_t* next_undone = undone.begin();
+  change_netter netter(changes);
+  change_listing listing(changes);
+  for (std::size_t first = 0, end = 1; first < all.size(); first = end++) {
+    const row_index one = all[first];
+    const cause by = cause_in(marks[one]);
+    while (end < all.size() && cause_in(marks[all[end]]) == by) ++end;
+    const row_index last = all[end - 1];
+    const bool begins_by_retracting = sign_in(marks[one]) == change_sign::retraction;
+    while (next_undone != undone.end() && *next_undone < first) ++next_undone;
+    // Most causes make one change, or one update, and need no netting.
+    if (one == last) {
+      listing.add(begins_by_retracting ? net_change{.before = one} : net_change{.after = one},
+                  places[by]);
+    } else if (end - first == 2 && begins_by_retracting && marks[one] != marks[last] &&
+               id_of(changes, one) == id_of(changes, last)) {
+      if (next_undone == undone.end() || *next_undone != first)
+        listing.add({one, last}, places[by]);
+    } else {
+      for (const net_change each : netter.by_value(all.subspan(first, end - first)))
+        listing.add(each, places[by]);
+    }
+  }
+  if (!listing.empty()) out.emit(0, std::move(listing).finish(rules_.shows_op, false));
 }
 
 void change_output::begin_tick(timestamp now) {
@@ -59,7 +130,8 @@ void change_output::wait(const batch& changes) {
   if (waiting_rows_ < 2 * netted_rows_ + fewest_to_net) return;
   const batch all = concatenate(waiting_);
   buffer<row_index> kept;
-  for (const net_change& each : netter_.by_id(all, all.rows())) {
+  change_netter netter(all);
+  for (const net_change& each : netter.by_id(all.rows())) {
     if (each.before != no_row) kept.push_back(each.before);
     if (each.after != no_row) kept.push_back(each.after);
   }
@@ -78,42 +150,10 @@ void change_output::flush(const batch& changes, position place, emitter& out) {
   const batch all = concatenate(std::exchange(waiting_, {}));
   waiting_rows_ = waiting_bytes_ = netted_rows_ = 0;
   next_tick_.reset();
-  list(all, all.rows(), place);
-  emit_listed(all, out, true);
-}
-
-void change_output::list(const batch& changes, std::span<const row_index> together,
-                         position place) {
-  const auto add_row = [&](row_index row, std::string_view op) {
-    listed_.push_back(row);
-    op.copy(ops_.extend(op_bytes), op_bytes);
-    times_.push_back(place.time);
-    ties_.push_back(place.tie);
-  };
-  if (together.size() == 1)
-    return add_row(together[0], is_retraction(changes, together[0]) ? "-D" : "+I");
-  for (const auto [before, after] : netter_.by_value(changes, together)) {
-    if (before != no_row) add_row(before, after == no_row ? "-D" : "-U");
-    if (after != no_row) add_row(after, before == no_row ? "+I" : "+U");
-  }
-}
-
-/// Instances may all emit at one position. `orders_signs` has their deletions merged first.
-void change_output::emit_listed(const batch& changes, emitter& out, bool orders_signs) {
-  if (listed_.empty()) return;
-  row_order order{times_.share(), ties_.share()};
-  if (orders_signs) {
-    buffer<char> turns(listed_.size());
-    for (std::size_t i = 0; i < turns.size(); ++i) turns[i] = ops_[i * op_bytes + 1] == 'D' ? 0 : 1;
-    order.tie_keys = fixed_texts(turns, 1);
-  }
-  std::vector<column> columns{fixed_texts(ops_, op_bytes)};
-  if (!rules_.shows_op) columns.clear();
-  const bool is_whole = listed_.size() == changes.stored_rows() && std::ranges::is_sorted(listed_);
-  for (const column& each : changes.columns())
-    columns.push_back(is_whole ? each : take(each, listed_));
-  listed_.clear();
-  out.emit(0, {std::move(columns), std::move(order)});
+  change_netter netter(all);
+  change_listing listing(all);
+  for (const net_change each : netter.by_value(all.rows())) listing.add(each, place);
+  if (!listing.empty()) out.emit(0, std::move(listing).finish(rules_.shows_op, true));
 }
 
 void change_output::save_columns(encoder& out) const { write_schema(out, columns_); }

@@ -33,13 +33,11 @@ class change_output {
  private:
   void wait(const batch& changes);
   void begin_tick(timestamp now);
-  void list(const batch& changes, std::span<const row_index> together, position place);
-  void emit_listed(const batch& changes, emitter& out, bool orders_signs = false);
+  void emit_each_cause(const batch& changes, std::span<const position> places, emitter& out) const;
 
   change_rules rules_;
   schema columns_;
   schema saved_columns_;
-  change_netter netter_;
 
   /// The changes since the last tick, which are netted each time that their number has doubled.
   std::vector<batch> waiting_;
@@ -47,11 +45,6 @@ class change_output {
   std::size_t waiting_bytes_ = 0;
   std::size_t netted_rows_ = 0;
   std::optional<timestamp> next_tick_;
-
-  buffer<row_index> listed_;
-  buffer<char> ops_;
-  buffer<timestamp> times_;
-  buffer<std::uint64_t> ties_;
 };
 
 }  // namespace cep

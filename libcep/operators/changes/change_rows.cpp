@@ -3,36 +3,46 @@
 #include <algorithm>
 #include <bitset>
 #include <cstring>
-
-#include "libcep/data/raw_value.hpp"
+#include <utility>
 
 namespace cep {
 namespace {
 
+bool is_same_in(const column& values, row_index one, row_index other) {
+  if (values.is_null(one) || values.is_null(other))
+    return values.is_null(one) == values.is_null(other);
+  return values.raw(one) == values.raw(other);
+}
+
 /// It begins with the column `hint`, and leaves that at one which differs, as it may well again.
 bool has_same_values(const batch& rows, row_index one, row_index other, std::size_t& hint) {
-  const auto is_same = [&](const column& values) {
-    if (values.is_null(one) || values.is_null(other))
-      return values.is_null(one) == values.is_null(other);
-    return holds_integers(values.type()) ? values.integers()[one] == values.integers()[other]
-                                         : values.raw(one) == values.raw(other);
-  };
   const std::span<const column> columns = rows.columns();
   for (std::size_t left = columns.size(); left > 0; --left, ++hint) {
     if (hint >= columns.size()) hint = 0;
-    if (columns[hint].present() && !is_same(columns[hint])) return false;
+    if (columns[hint].present() && !is_same_in(columns[hint], one, other)) return false;
   }
   return true;
 }
 
-/// Equal rows have the same. It leaves out all but the integers, which are quick to read.
-std::uint64_t digest_of(const batch& rows, row_index row) {
-  std::uint64_t digest = 0;
+/// Such columns are the quickest to compare.
+bool holds_only_integers(const column& values) {
+  return values.present() && holds_integers(values.type()) && !values.may_have_nulls();
+}
+
+/// They leave out all but the integers.
+buffer<std::uint64_t> digests_of(const batch& rows) {
+  buffer<std::uint64_t> digests(rows.stored_rows(), 0);
   for (const column& values : rows.columns()) {
-    if (values.present() && holds_integers(values.type()) && !values.is_null(row))
-      digest = (digest + static_cast<std::uint64_t>(values.integers()[row])) * 0x9E3779B97F4A7C15;
+    if (!values.present() || !holds_integers(values.type())) continue;
+    const std::int64_t* const integers = values.integers().data();
+    const bool may_have_nulls = values.may_have_nulls();
+    for (const row_index row : rows.rows()) {
+      if (may_have_nulls && values.is_null(row)) continue;
+      digests[row] =
+          (digests[row] + static_cast<std::uint64_t>(integers[row])) * 0x9E3779B97F4A7C15;
+    }
   }
-  return digest;
+  return digests;
 }
 
 /// Any order in which rows are equal only if they are written the same.
@@ -49,24 +59,30 @@ int compare_values(const batch& rows, row_index one, row_index other) {
 
 }  // namespace
 
-void append_place(std::string& out, const batch& rows, row_index row) {
-  append_raw(out, to_ordered_bytes(to_nanos(rows.times()[row])));
-  out += id_of(rows, row);
+void append_place(buffer<char>& out, const batch& rows, row_index row) {
+  const std::uint64_t time = to_ordered_bytes(to_nanos(rows.times()[row]));
+  std::memcpy(out.extend(sizeof time), &time, sizeof time);
+  out.append(id_of(rows, row));
 }
 
-void change_order::add_to_id(std::int64_t number) {
-  const std::uint64_t bytes = to_ordered_bytes(number);
-  std::memcpy(bytes_.extend(sizeof bytes), &bytes, sizeof bytes);
+column fixed_texts(const shared_span<char>& bytes, std::size_t width) {
+  buffer<std::uint32_t> offsets(bytes.size() / width + 1);
+  for (std::size_t i = 0; i < offsets.size(); ++i)
+    offsets[i] = static_cast<std::uint32_t>(i * width);
+  return {data_type::varchar, bytes, offsets.share()};
 }
 
-void change_order::end_row(std::uint64_t mark, timestamp time) {
-  if (bytes_.size() > UINT32_MAX) throw run_error("the keys of one row's changes take over 4 GiB");
-  times_.push_back(time);
-  marks_.push_back(mark);
-  ends_.push_back(static_cast<std::uint32_t>(bytes_.size()));
+change_order::change_order(std::size_t rows) {
+  constexpr std::size_t usual_id_bytes = 32;
+  times_.reserve(rows);
+  marks_.reserve(rows);
+  bytes_.reserve(rows * usual_id_bytes);
+  ends_.reserve(rows + 1);
+  ends_.push_back(0);
 }
 
 row_order change_order::finish() {
+  if (bytes_.size() > UINT32_MAX) throw run_error("the keys of one row's changes take over 4 GiB");
   row_order order{
       times_.share(), marks_.share(), {data_type::varchar, bytes_.share(), ends_.share()}};
   ends_.push_back(0);
@@ -80,29 +96,52 @@ batch with_mark(const batch& rows, std::uint64_t mark) {
                           rows.order().tie_keys});
 }
 
-batch without_unchanged(const batch& rows) {
-  buffer<row_index> kept;
-  std::size_t hint = 0;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const row_index row = rows.rows()[i];
-    const row_index next = rows.rows()[std::min(i + 1, rows.size() - 1)];
-    const bool stays =
-        is_retraction(rows, row) && !is_retraction(rows, next) &&
-        cause_of(rows, row) == cause_of(rows, next) && rows.times()[row] == rows.times()[next] &&
-        has_same_values(rows, row, next, hint) && id_of(rows, row) == id_of(rows, next);
-    stays ? void(++i) : kept.push_back(row);
+buffer<std::uint32_t> undone_retractions(const batch& rows) {
+  const std::span<const row_index> all = rows.rows();
+  const std::uint64_t* const marks = rows.order().ties.data();
+  buffer<std::uint32_t> places(all.size());
+  std::size_t count = 0;
+  for (std::uint32_t i = 0; i + 1 < all.size(); ++i) {
+    const cause by = cause_in(marks[all[i]]);
+    places[count] = i;
+    count += std::size_t{marks[all[i]] == change_mark(by, change_sign::retraction)} &
+             std::size_t{marks[all[i + 1]] == change_mark(by, change_sign::insertion)};
   }
-  return kept.size() == rows.size() ? rows : rows.select(kept.share());
+  const auto keep_if = [&](const auto& are_same) {
+    for (const std::uint32_t i : std::span(places.data(), std::exchange(count, 0))) {
+      places[count] = i;
+      count += std::size_t{are_same(all[i], all[i + 1])};
+    }
+  };
+  for (const column& values : rows.columns()) {
+    if (!holds_only_integers(values)) continue;
+    keep_if(
+        [at = values.integers()](row_index one, row_index other) { return at[one] == at[other]; });
+  }
+  std::size_t hint = 0;
+  keep_if([&](row_index one, row_index other) { return has_same_values(rows, one, other, hint); });
+  places.resize(count);
+  return places;
 }
 
-std::size_t count_of_one_cause(const batch& rows, std::span<const row_index> some) {
-  std::size_t count = 1;
-  while (count < some.size() && cause_of(rows, some[count]) == cause_of(rows, some[0])) ++count;
-  return count;
+batch without_unchanged(const batch& rows) {
+  const std::span<const row_index> all = rows.rows();
+  buffer<row_index> kept;
+  std::size_t next = 0;
+  for (const std::uint32_t i : undone_retractions(rows)) {
+    if (rows.times()[all[i]] != rows.times()[all[i + 1]] ||
+        id_of(rows, all[i]) != id_of(rows, all[i + 1]))
+      continue;
+    kept.append(all.subspan(next, i - next));
+    next = i + 2;
+  }
+  if (next == 0) return rows;
+  kept.append(all.subspan(next));
+  return rows.select(kept.share());
 }
 
-std::span<const net_change> change_netter::by_id(const batch& rows,
-                                                 std::span<const row_index> some) {
+std::span<const net_change> change_netter::by_id(std::span<const row_index> some) {
+  const batch& rows = rows_;
   // Rows ascend, so those of one id stay in their order.
   const auto precedes = [&](row_index one, row_index other) {
     const int order = id_of(rows, one).compare(id_of(rows, other));
@@ -132,10 +171,9 @@ std::span<const net_change> change_netter::by_id(const batch& rows,
   return changes_;
 }
 
-std::span<const net_change> change_netter::by_value(const batch& rows,
-                                                    std::span<const row_index> some) {
-  if (by_id(rows, some).size() < 2) return changes_;
-  cancel_equal_rows(rows);
+std::span<const net_change> change_netter::by_value(std::span<const row_index> some) {
+  if (by_id(some).size() < 2) return changes_;
+  cancel_equal_rows();
   in_turn_.clear();
   for (const auto& turn : {std::pair(true, false), std::pair(true, true), std::pair(false, true)}) {
     for (const net_change& each : changes_) {
@@ -145,11 +183,12 @@ std::span<const net_change> change_netter::by_value(const batch& rows,
   return in_turn_;
 }
 
-void change_netter::cancel_equal_rows(const batch& rows) {
+void change_netter::cancel_equal_rows() {
+  if (digests_.empty()) digests_ = digests_of(rows_);
   // An insertion is looked at only if some retraction has a digest like its own.
   constexpr unsigned digest_bits = 11;
   std::bitset<1U << digest_bits> lost_digests;
-  const auto bit_of = [&](row_index row) { return digest_of(rows, row) >> (64 - digest_bits); };
+  const auto bit_of = [&](row_index row) { return digests_[row] >> (64 - digest_bits); };
   halves_.clear();
   for (net_change& each : changes_) {
     if (each.before == no_row) continue;
@@ -162,14 +201,14 @@ void change_netter::cancel_equal_rows(const batch& rows) {
   }
   if (retractions == 0 || retractions == halves_.size()) return;
   const auto precedes = [&](const row_index* one, const row_index* other) {
-    const int order = compare_values(rows, *one, *other);
+    const int order = compare_values(rows_, *one, *other);
     return order != 0 ? order < 0 : one < other;
   };
   const auto middle = halves_.begin() + static_cast<std::ptrdiff_t>(retractions);
   std::sort(halves_.begin(), middle, precedes);
   std::sort(middle, halves_.end(), precedes);
   for (auto lost = halves_.begin(), gained = middle; lost != middle && gained != halves_.end();) {
-    const int order = compare_values(rows, **lost, **gained);
+    const int order = compare_values(rows_, **lost, **gained);
     if (order == 0) **lost = **gained = no_row;
     if (order <= 0) ++lost;
     if (order >= 0) ++gained;

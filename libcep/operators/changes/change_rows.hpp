@@ -8,11 +8,12 @@
 // A retraction repeats the time, the id and the values of the row that it takes back.
 #pragma once
 
-#include <string>
+#include <cstring>
 #include <string_view>
 #include <vector>
 
 #include "libcep/data/batch.hpp"
+#include "libcep/data/raw_value.hpp"
 
 namespace cep {
 
@@ -37,15 +38,28 @@ inline std::string_view id_of(const batch& rows, row_index row) {
 }
 
 /// Appends bytes that are ordered as the plain query's rows are.
-void append_place(std::string& out, const batch& rows, row_index row);
+void append_place(buffer<char>& out, const batch& rows, row_index row);
+
+/// Text in which each row has so many bytes.
+column fixed_texts(const shared_span<char>& bytes, std::size_t width);
 
 /// Fills the order of a batch of changes. A row's id is what was added to it since the last row.
 class change_order {
  public:
+  /// Makes room for about so many rows.
+  explicit change_order(std::size_t rows = 0);
+
   void add_to_id(std::string_view bytes) { bytes_.append(bytes); }
   /// As eight bytes that are ordered as the numbers are.
-  void add_to_id(std::int64_t number);
-  void end_row(std::uint64_t mark, timestamp time);
+  void add_to_id(std::int64_t number) {
+    const std::uint64_t bytes = to_ordered_bytes(number);
+    std::memcpy(bytes_.extend(sizeof bytes), &bytes, sizeof bytes);
+  }
+  void end_row(std::uint64_t mark, timestamp time) {
+    times_.push_back(time);
+    marks_.push_back(mark);
+    ends_.push_back(static_cast<std::uint32_t>(bytes_.size()));
+  }
   /// It starts again, empty.
   row_order finish();
 
@@ -53,17 +67,18 @@ class change_order {
   buffer<timestamp> times_;
   buffer<std::uint64_t> marks_;
   buffer<char> bytes_;
-  buffer<std::uint32_t> ends_ = buffer<std::uint32_t>(1, 0);
+  buffer<std::uint32_t> ends_;
 };
 
 /// The same rows under one mark.
 batch with_mark(const batch& rows, std::uint64_t mark);
 
+/// The places in rows() of the retractions that are followed at once by an insertion of the same
+/// values, with the same cause.
+buffer<std::uint32_t> undone_retractions(const batch& rows);
+
 /// Leaves out each retraction that is followed at once by the insertion of the same row.
 batch without_unchanged(const batch& rows);
-
-/// How many of `some` rows, from the first on, have the same cause as the first.
-std::size_t count_of_one_cause(const batch& rows, std::span<const row_index> some);
 
 inline constexpr row_index no_row = ~row_index{0};
 
@@ -73,18 +88,23 @@ struct net_change {
   row_index after = no_row;
 };
 
-/// Works out what some changes come to, taken together.
+/// Works out what some changes of one batch come to, taken together. The batch outlives it.
 class change_netter {
  public:
+  explicit change_netter(const batch& rows) : rows_(rows) {}
+
   /// One for each id whose row differs in the end. The answer lasts until the next call.
-  std::span<const net_change> by_id(const batch& rows, std::span<const row_index> some);
+  std::span<const net_change> by_id(std::span<const row_index> some);
   /// The same, less the rows that one id loses and another gains. Deletions come first and
   /// insertions last, so that a table with any key of its own can follow them.
-  std::span<const net_change> by_value(const batch& rows, std::span<const row_index> some);
+  std::span<const net_change> by_value(std::span<const row_index> some);
 
  private:
-  void cancel_equal_rows(const batch& rows);
+  void cancel_equal_rows();
 
+  const batch& rows_;
+  /// By row, once they are needed. Equal rows have the same.
+  buffer<std::uint64_t> digests_;
   std::size_t hint_ = 0;
   std::vector<row_index> sorted_;
   std::vector<net_change> changes_;

@@ -28,6 +28,14 @@ std::unique_ptr<change_operator> make_operator(const operator_setup& setup, bool
   return make_changing_over(setup);
 }
 
+column ties_as_ids(const batch& rows) {
+  const std::span<const std::uint64_t> ties = rows.order().ties;
+  buffer<std::uint64_t> ids(rows.stored_rows());
+  for (std::size_t row = 0; row < ids.size(); ++row)
+    ids[row] = to_ordered_bytes(ties.empty() ? 0 : static_cast<std::int64_t>(ties[row]));
+  return fixed_texts(ids.share().as<char>(), sizeof(std::uint64_t));
+}
+
 class changes_stage final : public interleaved_stage {
  public:
   changes_stage(std::shared_ptr<const planned_changes> planned, const stage_context& context)
@@ -153,28 +161,30 @@ class changes_stage final : public interleaved_stage {
     inputs_.clear();
     for (const batch& rows : inputs)
       inputs_.push_back(4 * rows.size() < rows.stored_rows() ? rows.compact() : rows);
-    places_.clear();
-    clock_.clear();
+    std::size_t total = 0;
+    for (const row_run& run : runs) total += run.count;
+    places_.resize(total);
+    clock_.resize(total);
     next_ = 0;
     std::vector<buffer<std::uint64_t>> marks;
     for (const batch& rows : inputs_) marks.emplace_back(rows.stored_rows(), 0);
     std::vector<std::size_t> taken(inputs.size());
+    cause by = 0;
     for (const auto [input, count] : runs) {
-      for (const row_index row : inputs_[input].rows().subspan(taken[input], count)) {
-        marks[input][row] = change_mark(static_cast<cause>(places_.size()), change_sign::insertion);
-        clock_.push_back(places_.emplace_back(inputs_[input].position_at(row)).time);
+      const batch& rows = inputs_[input];
+      std::uint64_t* const own_marks = marks[input].data();
+      for (const row_index row : rows.rows().subspan(taken[input], count)) {
+        const position place = rows.position_at(row);
+        own_marks[row] = change_mark(by, change_sign::insertion);
+        places_[by] = place;
+        clock_[by++] = place.time;
       }
       taken[input] += count;
     }
     for (std::size_t input = 0; input < inputs.size(); ++input) {
       batch& rows = inputs_[input];
       if (rows.empty()) continue;
-      change_order order;
-      for (row_index row = 0; row < rows.stored_rows(); ++row) {
-        order.add_to_id(static_cast<std::int64_t>(rows.position_at(row).tie));
-        order.end_row(marks[input][row], rows.times()[row]);
-      }
-      rows = rows.with_order(order.finish());
+      rows = rows.with_order({rows.order().times, marks[input].share(), ties_as_ids(rows)});
     }
   }
 

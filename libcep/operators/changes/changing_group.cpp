@@ -6,6 +6,7 @@
 
 #include "libcep/operators/changes/aggregate_trees.hpp"
 #include "libcep/operators/changes/live_keys.hpp"
+#include "libcep/operators/changes/running_counts.hpp"
 
 namespace cep {
 namespace {
@@ -25,9 +26,10 @@ class changing_group final : public change_operator {
             step.groups.keys,
             [&](std::size_t key) { return step.groups.input[key].type == data_type::real; })),
         keys_(step.groups.input, key_rules_of(setup, step)),
-        totals_(calls(false), aggregate_ids(calls(false), setup.input().ids)),
+        counts_(calls(home::counts), aggregate_ids(calls(home::counts), setup.input().ids)),
+        totals_(calls(home::totals), aggregate_ids(calls(home::totals), setup.input().ids)),
         spare_(totals_.allocate()) {
-    if (const auto others = calls(true); !others.empty()) trees_.emplace(others);
+    if (const auto others = calls(home::trees); !others.empty()) trees_.emplace(others);
   }
 
   batch apply(std::span<const batch> inputs, change_round& round) override {
@@ -37,6 +39,7 @@ class changing_group final : public change_operator {
     const std::span<const key_id> ids = keys_.insert(rows);
     groups_.resize(keys_.id_limit());
     for (std::size_t i = 0; i < rows.size(); ++i) {
+      keys_.fetch_ahead(ids, i, groups_);
       const row_index row = rows.rows()[i];
       if (const cause by = cause_of(rows, row); by != current) settle(std::exchange(current, by));
       take(ids[i], rows, row, step_.gap ? rows.times()[row] : round.clock[current]);
@@ -63,16 +66,20 @@ class changing_group final : public change_operator {
   }
 
   void save(step_writer& out) override {
-    totals_.save_ids(out.layout(0));
+    encoder& layout = out.layout(0);
+    totals_.save_ids(layout);
+    counts_.save_ids(layout);
     keys_.save(out, [&](key_id key, encoder& entry) {
       entry.write(groups_[key].rows);
       totals_.save(groups_[key].slot, entry);
+      counts_.save(groups_[key].slot, entry);
       if (trees_) trees_->save(groups_[key].tree, entry);
     });
   }
 
   void load_layout(std::size_t /*input*/, decoder& in) override {
     totals_.load_ids(step_.groups.input, in);
+    counts_.load_ids(in);
   }
 
   void load(std::size_t /*input*/, decoder& in) override {
@@ -80,12 +87,13 @@ class changing_group final : public change_operator {
     groups_.resize(keys_.id_limit());
     groups_[key].rows = in.read<std::uint64_t>();
     groups_[key].slot = totals_.load(in);
+    counts_.load(groups_[key].slot, in);
     if (trees_) groups_[key].tree = trees_->load(in);
   }
 
   std::size_t state_bytes() const override {
-    return keys_.memory_bytes() + keys_.size() * sizeof(group) + totals_.memory_bytes() +
-           (trees_ ? trees_->memory_bytes() : 0);
+    return keys_.memory_bytes() + keys_.size() * sizeof(group) + counts_.memory_bytes() +
+           totals_.memory_bytes() + (trees_ ? trees_->memory_bytes() : 0);
   }
 
  private:
@@ -100,13 +108,18 @@ class changing_group final : public change_operator {
   };
 
   bool is_total() const { return step_.groups.keys.empty() && !step_.gap; }
-  bool needs_tree(const aggregate_call& call) const {
-    return takes_back_ && !call.function.removes_any_row;
+
+  /// What works an aggregate out.
+  enum class home : std::uint8_t { counts, totals, trees };
+
+  home home_of(const aggregate_call& call) const {
+    if (takes_back_) return call.function.removes_any_row ? home::totals : home::trees;
+    return running_counts::takes(call, step_.groups.input) ? home::counts : home::totals;
   }
 
-  std::vector<aggregate_call> calls(bool in_trees) const {
+  std::vector<aggregate_call> calls(home of) const {
     std::vector<aggregate_call> some = step_.groups.aggregates;
-    std::erase_if(some, [&](const aggregate_call& call) { return needs_tree(call) != in_trees; });
+    std::erase_if(some, [&](const aggregate_call& call) { return home_of(call) != of; });
     return some;
   }
 
@@ -125,12 +138,14 @@ class changing_group final : public change_operator {
     own.origin = row;
     if (!own.is_touched) touch(key, cause_of(rows, row));
     keys_.renew(key, rows, row, now);
-    std::string place;
-    if (trees_) append_place(place, rows, row);
+    place_.clear();
+    if (trees_) append_place(place_, rows, row);
+    const std::string_view place(place_.data(), place_.size());
     if (!is_retraction(rows, row)) {
       ++own.rows;
+      counts_.note_row(own.slot, row);
       totals_.note(aggregate_op::add, own.slot, row);
-      if (trees_) trees_->insert(own.tree, std::move(place), row);
+      if (trees_) trees_->insert(own.tree, place, row);
       return;
     }
     --own.rows;
@@ -163,35 +178,42 @@ class changing_group final : public change_operator {
   }
 
   void drop(group& own) {
-    if (own.slot != no_slot) totals_.release(own.slot);
+    if (own.slot != no_slot) dropped_.push_back(own.slot);
     if (trees_) trees_->clear(own.tree);
     own = {};
   }
 
   void note_result(key_id key, cause by, change_sign sign) {
+    counts_.note_result(groups_[key].slot);
     totals_.note(aggregate_op::result, groups_[key].slot);
     if (trees_) trees_->note_result(groups_[key].tree);
-    result_keys_.push_back(key);
-    results_.push_back({change_mark(by, sign), keys_.life(key), groups_[key].origin});
+    *results_.extend(1) = {change_mark(by, sign), keys_.life(key), list_key(result_keys_, key),
+                           groups_[key].origin};
   }
 
   /// Takes the steps that were noted, some of which add these rows.
   batch finish(const batch& rows) {
+    const std::vector<column> from_counts = counts_.run(rows, totals_.slot_limit());
+    // A slot is used again only once the counts have taken all of its steps.
+    for (const slot_id slot : dropped_) {
+      counts_.clear(slot);
+      totals_.release(slot);
+    }
+    dropped_.clear();
     totals_.run(rows);
     const std::vector<column> from_trees = trees_ ? trees_->run(rows) : std::vector<column>();
     if (results_.empty()) return {};
     std::vector<column> columns = result_key_columns(rows);
     if (step_.gap) add_session_bounds(columns);
     const std::vector<column> from_totals = totals_.take_results();
-    std::array next{from_totals.begin(), from_trees.begin()};
+    std::array next{from_counts.begin(), from_totals.begin(), from_trees.begin()};
     for (const aggregate_call& call : step_.groups.aggregates)
-      columns.push_back(*next[needs_tree(call) ? 1 : 0]++);
+      columns.push_back(*next[static_cast<std::size_t>(home_of(call))]++);
 
     const column encoded = keys_.encoded(result_keys_);
-    change_order order;
-    for (std::size_t i = 0; i < results_.size(); ++i) {
-      const auto& [mark, life, origin] = results_[i];
-      order.add_to_id(encoded.text(i));
+    change_order order(results_.size());
+    for (const auto& [mark, life, key_place, origin] : results_) {
+      order.add_to_id(encoded.text(key_place));
       if (keys_.ends_by_idling()) order.add_to_id(to_nanos(life.born));
       order.end_row(mark, time_of(life));
     }
@@ -202,12 +224,15 @@ class changing_group final : public change_operator {
 
   /// To copy them from the rows is quicker than to decode them.
   std::vector<column> result_key_columns(const batch& rows) const {
-    if (rows.empty() || !has_exact_keys_) return keys_.columns(result_keys_);
-    buffer<row_index> origins;
-    for (const result& each : results_) origins.push_back(each.origin);
+    const bool decodes = rows.empty() || !has_exact_keys_;
     std::vector<column> columns;
-    for (const std::size_t index : step_.groups.keys)
-      columns.push_back(cep::take(rows.column_at(index), origins));
+    if (decodes) columns = keys_.columns(result_keys_);
+    for (std::size_t i = 0; !decodes && i < step_.groups.keys.size(); ++i)
+      columns.push_back(rows.column_at(step_.groups.keys[i]));
+    buffer<row_index> places(results_.size());
+    for (std::size_t i = 0; i < places.size(); ++i)
+      places[i] = decodes ? results_[i].key_place : results_[i].origin;
+    for (column& each : columns) each = cep::take(each, places);
     return columns;
   }
 
@@ -229,6 +254,8 @@ class changing_group final : public change_operator {
   struct result {
     std::uint64_t mark;
     key_life life;
+    /// In result_keys_.
+    std::uint32_t key_place;
     row_index origin;
   };
 
@@ -238,11 +265,16 @@ class changing_group final : public change_operator {
   bool has_exact_keys_;
   live_keys keys_;
   std::vector<group> groups_;
-  /// The aggregates that only add, or that can subtract a row, which is put in `spare_` for that.
+  /// It has the slots of `totals_`.
+  running_counts counts_;
+  /// The other aggregates that only add, or that can subtract a row, which is put in `spare_` for
+  /// that.
   aggregate_set totals_;
   slot_id spare_;
   std::optional<aggregate_trees> trees_;
 
+  buffer<char> place_;
+  std::vector<slot_id> dropped_;
   std::vector<key_id> touched_;
   std::vector<key_id> emptied_;
   buffer<key_id> result_keys_;

@@ -20,17 +20,18 @@ namespace {
 
 struct joined_row {
   /// Its id, and its packed values.
-  std::string bytes;
+  std::string_view bytes;
   std::uint32_t id_size = 0;
   key_id key = no_key;
   timestamp time;
   /// No row of the other side with a later time can match it.
   timestamp deadline;
-  std::uint64_t matches = 0;
+  /// A pool has fewer rows than this can count.
+  std::uint32_t matches = 0;
   bool has_null_key = false;
 
   std::string_view id() const { return {bytes.data(), id_size}; }
-  std::string_view values() const { return std::string_view(bytes).substr(id_size); }
+  packed_row values() const { return bytes.data() + id_size; }
 };
 
 /// One side's part of a mask over the columns of both.
@@ -134,7 +135,7 @@ class changing_join final : public change_operator {
         if (held_[key][side].empty()) continue;
         keys_.save(key, entry);
         write_list(entry, held_[key][side],
-                   [&](encoder& to, const auto& each) { save_row(rows_[each.second], to); });
+                   [&](encoder& to, const auto& each) { save_row(side, rows_[each.second], to); });
       }
     }
   }
@@ -148,16 +149,16 @@ class changing_join final : public change_operator {
       const key_id key = keys_.load(in);
       held_.resize(keys_.id_limit());
       for (std::size_t left = in.read_count(); left > 0; --left) {
-        joined_row row{std::string(in.read_text()),
-                       0,
+        const std::string_view id = in.read_text();
+        joined_row row{{},
+                       static_cast<std::uint32_t>(id.size()),
                        key,
                        in.read<timestamp>(),
                        in.read<timestamp>(),
-                       in.read<std::uint64_t>(),
+                       in.read<std::uint32_t>(),
                        in.read<bool>()};
-        row.id_size = static_cast<std::uint32_t>(row.bytes.size());
-        packers_[input].load(in, row.bytes);
-        hold(static_cast<join_side>(input), std::move(row));
+        row.bytes = packers_[input].load(id, in, rows_.bytes());
+        hold(static_cast<join_side>(input), row);
       }
     }
   }
@@ -197,7 +198,7 @@ class changing_join final : public change_operator {
 
   join_side table() const { return std::get<table_lookup>(spec_.timing).table; }
 
-  bool stands_alone(join_side side, std::uint64_t matches) const {
+  bool stands_alone(join_side side, std::uint32_t matches) const {
     if (spec_.kind == join_kind::semi) return side == left_side && matches > 0;
     return keeps_unmatched(spec_.kind, side) && matches == 0;
   }
@@ -207,6 +208,7 @@ class changing_join final : public change_operator {
     const std::span<const key_id> keys = keys_.insert(rows, spec_.keys[side]);
     held_.resize(keys_.id_limit());
     unused_keys_.insert(unused_keys_.end(), keys_.added().begin(), keys_.added().end());
+    packers_[side].fetch(rows);
     arrivals found{{keys.begin(), keys.end()}, {rows.size(), end_of_time}};
     if (interval_ != nullptr) {
       found.deadlines = join_deadlines(spec_, side, rows);
@@ -233,16 +235,15 @@ class changing_join final : public change_operator {
     const bool has_null_key = std::ranges::any_of(
         spec_.keys[side], [&](std::size_t index) { return rows.column_at(index).is_null(row); });
     if (has_null_key && !keeps_unmatched(spec_.kind, side)) return;
-    bytes_ = id;
-    packers_[side].pack(rows, row, bytes_);
+    const std::string_view bytes = packers_[side].pack(id, rows, row, rows_.bytes());
     add_probe(side,
-              hold(side, {bytes_, static_cast<std::uint32_t>(id.size()), key, rows.times()[row],
+              hold(side, {bytes, static_cast<std::uint32_t>(id.size()), key, rows.times()[row],
                           arrived.deadlines[place], 0, has_null_key}),
               mark);
   }
 
-  pool_index hold(join_side side, joined_row added) {
-    const pool_index index = rows_.add(std::move(added));
+  pool_index hold(join_side side, const joined_row& added) {
+    const pool_index index = rows_.add(added);
     const joined_row& row = rows_[index];
     held_rows& held = held_[row.key][side];
     held.emplace_hint(held.end(), row.id(), index);
@@ -296,7 +297,7 @@ class changing_join final : public change_operator {
     for (std::size_t i = each.first_pair; i < each.end_pair; ++i) {
       if (!met[i]) continue;
       const pool_index other = pairs_[i][other_side];
-      std::uint64_t& matches = rows_[other].matches;
+      std::uint32_t& matches = rows_[other].matches;
       const bool stood_alone = stands_alone(other_side, matches);
       is_gone ? --matches : ++matches;
       if (!is_gone) ++rows_[each.row].matches;
@@ -318,7 +319,7 @@ class changing_join final : public change_operator {
   std::vector<column> unpack(const std::vector<Item>& items, const column_mask& wanted,
                              Pair pair_of) const {
     std::vector<column> columns;
-    std::vector<std::string_view> values(items.size());
+    buffer<packed_row> values(items.size());
     for (const join_side side : both_sides) {
       for (std::size_t i = 0; i < items.size(); ++i) {
         const pool_index index = pair_of(items[i])[side];
@@ -345,7 +346,7 @@ class changing_join final : public change_operator {
     probes_.clear();
     pairs_.clear();
     if (results_.empty()) return {};
-    change_order order;
+    change_order order(results_.size());
     for (const auto& [mark, pair] : results_) {
       for (const pool_index index : pair) {
         order.add_to_id(index == no_pool_index ? "2" : "1");
@@ -368,13 +369,13 @@ class changing_join final : public change_operator {
     unused_keys_.clear();
   }
 
-  static void save_row(const joined_row& row, encoder& out) {
+  void save_row(join_side side, const joined_row& row, encoder& out) const {
     out.write_text(row.id());
     out.write(row.time);
     out.write(row.deadline);
     out.write(row.matches);
     out.write(row.has_null_key);
-    out.write_text(row.values());
+    packers_[side].save(row.values(), out);
   }
 
   const join_spec& spec_;
@@ -395,7 +396,6 @@ class changing_join final : public change_operator {
   /// Keys that may have no rows left.
   std::vector<key_id> unused_keys_;
 
-  std::string bytes_;
   std::vector<probe> probes_;
   std::vector<row_pair> pairs_;
   std::vector<result> results_;

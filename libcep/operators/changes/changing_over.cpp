@@ -106,7 +106,7 @@ class changing_over final : public change_operator {
     keys_.save(out, [&](key_id key, encoder& entry) {
       for (const pool_index index : partitions_[key]) {
         entry.write_text(rows_[index].id());
-        entry.write_text(rows_[index].values());
+        packer_.save(rows_[index].values(), entry);
       }
     });
   }
@@ -117,10 +117,8 @@ class changing_over final : public change_operator {
     const key_id key = keys_.load(in);
     partitions_.resize(keys_.id_limit());
     while (!in.at_end()) {
-      ordered_row row{std::string(in.read_text())};
-      row.id_size = row.bytes.size();
-      packer_.load(in, row.bytes);
-      partitions_[key].push_back(rows_.add(std::move(row)));
+      const std::string_view id = in.read_text();
+      partitions_[key].push_back(rows_.add({packer_.load(id, in, rows_.bytes()), id.size()}));
     }
   }
 
@@ -131,11 +129,11 @@ class changing_over final : public change_operator {
  private:
   struct ordered_row {
     /// Its id, and its packed values.
-    std::string bytes;
+    std::string_view bytes;
     std::size_t id_size = 0;
 
     std::string_view id() const { return {bytes.data(), id_size}; }
-    std::string_view values() const { return std::string_view(bytes).substr(id_size); }
+    packed_row values() const { return bytes.data() + id_size; }
   };
 
   /// By id.
@@ -156,9 +154,7 @@ class changing_over final : public change_operator {
       rows_.remove(*place);
       held.erase(place);
     } else {
-      ordered_row added{std::string(id), id.size()};
-      packer_.pack(rows, row, added.bytes);
-      held.insert(place, rows_.add(std::move(added)));
+      held.insert(place, rows_.add({packer_.pack(id, rows, row, rows_.bytes()), id.size()}));
     }
     add_stretch(held, first, end + (is_gone ? 0 : 1), change_mark(by, change_sign::insertion));
   }
@@ -204,7 +200,7 @@ class changing_over final : public change_operator {
   row_pool<ordered_row> rows_;
 
   std::int64_t stretches_ = 0;
-  std::vector<std::string_view> values_;
+  std::vector<packed_row> values_;
   buffer<std::int64_t> stretch_of_row_;
   buffer<row_index> asked_;
   change_order order_;

@@ -17,7 +17,7 @@ namespace {
 
 struct ranked_row {
   /// The keys of ORDER BY, the row's place, and its packed values.
-  std::string bytes;
+  std::string_view bytes;
   std::uint32_t order_size = 0;
   std::uint32_t key_size = 0;
   /// The rank under which it is in the result, or 1 where ranks are not followed; 0 if it is not.
@@ -31,7 +31,7 @@ struct ranked_row {
     return from_nanos(from_ordered_bytes(from_raw<std::uint64_t>(key().substr(order_size))));
   }
   std::string_view id() const { return key().substr(order_size + sizeof(timestamp)); }
-  std::string_view values() const { return std::string_view(bytes).substr(key_size); }
+  packed_row values() const { return bytes.data() + key_size; }
 };
 
 key_rules key_rules_of(const operator_setup& setup, const top_n_spec& ranks) {
@@ -63,8 +63,10 @@ class changing_rank final : public change_operator {
     const std::span<const key_id> ids = keys_.insert(rows);
     partitions_.resize(keys_.id_limit());
     const column orders = encode_keys(rows.columns(), rows.rows(), spec_.order);
+    packer_.fetch(rows);
     cause current = round.first;
     for (std::size_t i = 0; i < rows.size(); ++i) {
+      keys_.fetch_ahead(ids, i, partitions_);
       const row_index row = rows.rows()[i];
       if (const cause by = cause_of(rows, row); by != current) {
         settle(current, round.clock[current]);
@@ -73,7 +75,8 @@ class changing_rank final : public change_operator {
       const timestamp now = round.clock[current];
       if (keys_.has_expired(ids[i], now)) drop(partitions_[ids[i]]);
       keys_.renew(ids[i], rows, row, now);
-      key_ = orders.text(i);
+      key_.clear();
+      key_.append(orders.text(i));
       append_place(key_, rows, row);
       is_retraction(rows, row) ? erase(ids[i], current)
                                : insert(ids[i], rows, row, orders.text(i).size(), now);
@@ -125,12 +128,15 @@ class changing_rank final : public change_operator {
     partitions_.resize(keys_.id_limit());
     while (!in.at_end()) {
       const bool is_on_top = in.read<bool>();
-      ranked_row row{std::string(in.read_text()), in.read<std::uint32_t>(), 0,
-                     in.read<std::int64_t>(), in.read<timestamp>()};
-      row.key_size = static_cast<std::uint32_t>(row.bytes.size());
+      const std::string_view sorted_by = in.read_text();
+      ranked_row row{{},
+                     in.read<std::uint32_t>(),
+                     static_cast<std::uint32_t>(sorted_by.size()),
+                     in.read<std::int64_t>(),
+                     in.read<timestamp>()};
       decoder::expect(row.order_size + sizeof(timestamp) <= row.key_size);
-      packer_.load(in, row.bytes);
-      const pool_index index = rows_.add(std::move(row));
+      row.bytes = packer_.load(sorted_by, in, rows_.bytes());
+      const pool_index index = rows_.add(row);
       is_on_top ? partitions_[key].top.push_back(index) : reserve(partitions_[key], index);
     }
   }
@@ -157,28 +163,32 @@ class changing_rank final : public change_operator {
   struct result {
     std::uint64_t mark;
     key_life life;
+    /// In result_keys_.
+    std::uint32_t key_place;
     pool_index row;
     std::int64_t rank;
   };
 
+  std::string_view key_in_hand() const { return {key_.data(), key_.size()}; }
+
   auto place_on_top(partition& held) {
-    return std::ranges::partition_point(held.top,
-                                        [&](pool_index each) { return rows_[each].key() < key_; });
+    return std::ranges::partition_point(
+        held.top, [&](pool_index each) { return rows_[each].key() < key_in_hand(); });
   }
 
   void insert(key_id key, const batch& rows, row_index row, std::size_t order_size, timestamp now) {
     partition& held = partitions_[key];
     const bool is_beyond =
-        takes_back_ ? held.reserve && !held.reserve->empty() && held.reserve->begin()->first < key_
-                    : spec_.kind == rank_kind::row_number && held.top.size() >= max_rank_ &&
-                          (held.top.empty() || rows_[held.top.back()].key() < key_);
+        takes_back_
+            ? held.reserve && !held.reserve->empty() && held.reserve->begin()->first < key_in_hand()
+            : spec_.kind == rank_kind::row_number && held.top.size() >= max_rank_ &&
+                  (held.top.empty() || rows_[held.top.back()].key() < key_in_hand());
     if (held.top.empty()) emptied_.push_back(key);
     if (is_beyond && !takes_back_) return;
     const auto place = is_beyond ? held.top.end() : place_on_top(held);
-    const std::size_t key_size = key_.size();
-    packer_.pack(rows, row, key_);
-    const pool_index index = rows_.add({key_, static_cast<std::uint32_t>(order_size),
-                                        static_cast<std::uint32_t>(key_size), 0, now});
+    const pool_index index = rows_.add({packer_.pack(key_in_hand(), rows, row, rows_.bytes()),
+                                        static_cast<std::uint32_t>(order_size),
+                                        static_cast<std::uint32_t>(key_.size()), 0, now});
     if (is_beyond) return reserve(held, index);
     held.top.insert(place, index);
     enter(key, index);
@@ -190,13 +200,13 @@ class changing_rank final : public change_operator {
     partition& held = partitions_[key];
     emptied_.push_back(key);
     if (auto* const place = place_on_top(held);
-        place != held.top.end() && rows_[*place].key() == key_) {
+        place != held.top.end() && rows_[*place].key() == key_in_hand()) {
       hide(key, *place, by);
       rows_.remove(*place);
       held.top.erase(place);
       touch(key);
     } else if (held.reserve) {
-      if (const auto found = held.reserve->extract(key_)) rows_.remove(found.mapped());
+      if (const auto found = held.reserve->extract(key_in_hand())) rows_.remove(found.mapped());
     }
   }
 
@@ -299,8 +309,8 @@ class changing_rank final : public change_operator {
   }
 
   void note(key_id key, pool_index index, cause by, change_sign sign) {
-    result_keys_.push_back(key);
-    results_.push_back({change_mark(by, sign), keys_.life(key), index, rows_[index].shown_as});
+    *results_.extend(1) = {change_mark(by, sign), keys_.life(key), list_key(result_keys_, key),
+                           index, rows_[index].shown_as};
   }
 
   void drop(partition& held) {
@@ -327,19 +337,19 @@ class changing_rank final : public change_operator {
   batch finish() {
     if (results_.empty()) return {};
     const column partitions = keys_.encoded(result_keys_);
-    std::vector<std::string_view> values;
-    values.reserve(results_.size());
-    buffer<std::int64_t> ranks;
-    change_order order;
-    for (const result& each : results_) {
+    buffer<packed_row> values(results_.size());
+    buffer<std::int64_t> ranks(results_.size());
+    change_order order(results_.size());
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      const result& each = results_[i];
       const ranked_row& row = rows_[each.row];
-      order.add_to_id(partitions.text(values.size()));
+      order.add_to_id(partitions.text(each.key_place));
       if (keys_.ends_by_idling()) order.add_to_id(to_nanos(each.life.born));
       if (tells_ranks_apart_) order.add_to_id(each.rank);
       if (!has_one_place_) order.add_to_id(row.id());
       order.end_row(each.mark, time_of(each));
-      values.push_back(row.values());
-      ranks.push_back(each.rank);
+      values[i] = row.values();
+      ranks[i] = each.rank;
     }
     std::vector<column> columns = packer_.unpack(values, wanted_);
     if (!spec_.name.empty())
@@ -355,13 +365,13 @@ class changing_rank final : public change_operator {
     return spec_.order.empty() && spec_.name.empty() ? rows_[each.row].time() : end_of_input;
   }
 
-  static void save_row(const ranked_row& row, bool is_on_top, std::int64_t rank, encoder& out) {
+  void save_row(const ranked_row& row, bool is_on_top, std::int64_t rank, encoder& out) const {
     out.write(is_on_top);
     out.write_text(row.key());
     out.write(row.order_size);
     out.write(rank);
     out.write(row.arrived);
-    out.write_text(row.values());
+    packer_.save(row.values(), out);
   }
 
   const top_n_spec& spec_;
@@ -387,7 +397,7 @@ class changing_rank final : public change_operator {
   std::size_t sweep_at_ = 0;
 
   /// That of the row in hand.
-  std::string key_;
+  buffer<char> key_;
   std::vector<std::uint64_t> ranks_;
   std::vector<pool_index> pushed_out_;
   std::vector<std::pair<key_id, pool_index>> entered_;

@@ -29,6 +29,12 @@ struct key_rules {
 /// The state_ttl, if it applies to these keys. Those of rows that can be retracted have to stay.
 std::optional<duration> ttl_of(const operator_setup& setup, const key_rules& keys);
 
+/// Lists the key unless it is the last in the list, as it is for most results. Gives its place.
+inline std::uint32_t list_key(buffer<key_id>& keys, key_id key) {
+  if (keys.empty() || keys.back() != key) keys.push_back(key);
+  return static_cast<std::uint32_t>(keys.size() - 1);
+}
+
 class live_keys {
  public:
   live_keys(const schema& input, key_rules rules);
@@ -38,6 +44,15 @@ class live_keys {
   std::size_t id_limit() const { return table_.id_limit(); }
   std::vector<key_id> ids() const { return table_.ids(); }
   const key_life& life(key_id key) const { return lives_[key]; }
+
+  /// Starts to bring a key that comes soon after `place` into the cache, with the caller's state.
+  template <class State>
+  void fetch_ahead(std::span<const key_id> keys, std::size_t place,
+                   const std::vector<State>& states) const {
+    const key_id soon = keys[std::min(place + 16, keys.size() - 1)];
+    __builtin_prefetch(&lives_[soon]);
+    __builtin_prefetch(&states[soon]);
+  }
 
   /// Whether the key's life has ended unnoticed.
   bool has_expired(key_id key, timestamp now) const {

@@ -1,0 +1,47 @@
+#include "libcep/operators/changes/row_pool.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace cep {
+
+char* byte_pool::allocate(std::size_t size) {
+  const std::size_t grains = grains_in(size);
+  size = grains * grain;
+  used_ += size;
+  if (grains > most_grains) {
+    buffer<char> own(size);
+    char* const run = own.data();
+    long_runs_.emplace(run, std::move(own));
+    return run;
+  }
+  if (char* const run = free_[grains]) {
+    std::memcpy(&free_[grains], run, sizeof run);
+    return run;
+  }
+  if (uncut_.size() < size) {
+    // Slabs double, up to 256 KiB, so that a step with few rows takes little.
+    uncut_ = slabs_.emplace_back(most_grains * grain << std::min<std::size_t>(slabs_.size(), 8));
+  }
+  // A slab is seldom in the cache, and the next runs are about to be written.
+  constexpr std::size_t ahead = 2048;
+  for (std::size_t at = ahead; at < std::min(ahead + size, uncut_.size()); at += 64)
+    __builtin_prefetch(&uncut_[at], 1);
+  return std::exchange(uncut_, uncut_.subspan(size)).data();
+}
+
+std::string_view byte_pool::keep(std::string_view bytes) {
+  char* const run = allocate(bytes.size());
+  return {run, bytes.copy(run, bytes.size())};
+}
+
+void byte_pool::release(std::string_view bytes) {
+  const std::size_t grains = grains_in(bytes.size());
+  used_ -= grains * grain;
+  if (grains > most_grains) return void(long_runs_.erase(bytes.data()));
+  char* const run = const_cast<char*>(bytes.data());
+  std::memcpy(run, &free_[grains], sizeof run);
+  free_[grains] = run;
+}
+
+}  // namespace cep
