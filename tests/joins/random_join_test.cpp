@@ -262,6 +262,24 @@ TEST(random_joins, of_three_streams_feed_a_window_on_the_time_of_any) {
   EXPECT_GT(rows, 30U);
 }
 
+TEST(join_keys, match_texts_only_if_all_their_bytes_do) {
+  std::vector<std::string> texts;
+  for (const std::size_t size : {0U, 1U, 6U, 7U, 8U, 30U}) {
+    for (const char* last : {"", "b", "\x7F", "\x80", "\xF8", "\xFF"})
+      texts.push_back(std::string(size, 'a') + last);
+    texts.push_back(std::string(size, 'a') + '\0');
+  }
+  join_case test{.sql =
+                     "SELECT a.id, b.id FROM a JOIN a AS b ON a.s = b.s AND b.t BETWEEN a.t AND "
+                     "a.t + 100"};
+  events& stream = test.streams["a"];
+  for (std::int64_t i = 0; i < 400; ++i)
+    stream.push_back({i, i, i, texts[static_cast<std::size_t>(i * i + i / 3) % texts.size()], 0});
+  const condition in_time{"", [](auto& a, auto& b) { return b.t >= a.t && b.t <= a.t + 100; }};
+  EXPECT_GT(expect_rows(test, nested_loop("INNER", stream, stream, {{"", same_s}, in_time}), 1),
+            2 * stream.size());
+}
+
 TEST(join_memory, follows_the_window_and_not_the_input_when_no_key_returns) {
   const auto peak_bytes = [](std::int64_t count, const std::string& from) {
     join_case test{.sql = "SELECT count(*) FROM " + from};

@@ -3,7 +3,10 @@
 // frees the entries without touching them.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "libcep/operators/join/event_store.hpp"
@@ -13,7 +16,7 @@ namespace cep {
 
 class combined_index {
  public:
-  combined_index(const join_spec& spec, const per_side<event_store>& stores);
+  combined_index(const join_spec& spec, per_side<event_store>& stores);
 
   /// Prepares for rows that have just been stored, from `first` on.
   void admit(join_side side, event_id first, const batch& rows);
@@ -24,7 +27,7 @@ class combined_index {
     if (static_cast<event_id>(id - oldest) > own.heads.size() / 2) [[unlikely]] {
       resize(side, oldest, id);
     }
-    __builtin_prefetch(&own.head_of(own.links[id + rows_ahead].hash));
+    __builtin_prefetch(&own.head_of(hash_of(own.records->record(id + 2 * rows_ahead))));
     link_in(own, id, oldest);
   }
 
@@ -33,13 +36,14 @@ class combined_index {
   template <class Visit>
   void probe(join_side side, event_id id, event_id oldest, event_id end, Visit visit) {
     table& other = tables_[opposite(side)];
-    const std::uint64_t hash = tables_[side].links[id].hash;
-    prefetch_for(side, id);
+    const std::uint64_t* const own = tables_[side].records->record(id);
+    const std::uint32_t hash = hash_of(own);
+    prefetch_for(side, id, oldest, end);
     for (event_id at = other.head_of(hash); is_within(at, oldest, end);) {
-      const link& found = other.links[at];
-      if (found.hash == hash && (hash_decides_ || same_keys(side, id, at)) && !visit(at)) return;
+      const std::uint64_t* const found = other.records->record(at);
+      if (hash_of(found) == hash && same_keys(side, own, found) && !visit(at)) return;
       end = at;
-      at = found.older;
+      at = older_of(found);
     }
   }
 
@@ -52,52 +56,61 @@ class combined_index {
 
   using key_pair = per_side<const stored_column*>;
 
-  struct link {
-    std::uint64_t hash = 0;
-    /// The previous row in the bucket, or this one if there is none.
-    event_id older = 0;
-  };
-
   struct table {
-    event_ring<link> links;
+    record_ring* records = nullptr;
+    /// The last word of a record that a probe reads.
+    std::size_t last_key_slot = 0;
     /// The newest row in each bucket. An id so old that it has wrapped round to a live row leads
     /// only to rows of another bucket, which have other hashes.
     std::vector<event_id> heads;
     unsigned shift = 0;
 
-    event_id& head_of(std::uint64_t hash) { return heads[hash >> shift]; }
+    event_id& head_of(std::uint32_t hash) { return heads[hash >> shift]; }
   };
+
+  /// A record's first word has the hash of its keys, and below that the previous row in its bucket,
+  /// or its own id if there is none.
+  static std::uint32_t hash_of(const std::uint64_t* record) {
+    return static_cast<std::uint32_t>(*record >> 32U);
+  }
+  static event_id older_of(const std::uint64_t* record) { return static_cast<event_id>(*record); }
 
   static bool is_within(event_id id, event_id oldest, event_id end) {
     return static_cast<event_id>(id - oldest) < static_cast<event_id>(end - oldest);
   }
 
   static void link_in(table& own, event_id id, event_id oldest) {
-    event_id& head = own.head_of(own.links[id].hash);
-    own.links[id].older = is_within(head, oldest, id) ? head : id;
+    std::uint64_t* const record = own.records->record(id);
+    event_id& head = own.head_of(hash_of(record));
+    *record = std::uint64_t{hash_of(record)} << 32U | (is_within(head, oldest, id) ? head : id);
     head = id;
   }
 
-  /// A probe reads a bucket, its first row and often its second, each found by the one before. So
-  /// each is fetched for a probe that is some rows nearer. Unless this is inlined, GCC finds that
-  /// it has no effect and drops the call.
-  [[gnu::always_inline]] void prefetch_for(join_side side, event_id id) {
-    const event_ring<link>& own = tables_[side].links;
+  /// A probe reads a bucket and then its rows, each found by the one before. So each is fetched for
+  /// a probe that is some rows nearer. Unless this is inlined, GCC finds that it has no effect and
+  /// drops the call.
+  [[gnu::always_inline]] void prefetch_for(join_side side, event_id id, event_id oldest,
+                                           event_id end) {
+    const auto own = tables_[side].records->reader();
     table& other = tables_[opposite(side)];
-    __builtin_prefetch(&other.head_of(own[id + 3 * rows_ahead].hash));
-    __builtin_prefetch(&other.links[other.head_of(own[id + 2 * rows_ahead].hash)]);
-    const std::uint64_t hash = own[id + rows_ahead].hash;
-    const event_id first = other.head_of(hash);
-    const event_id second = other.links[first].older;
-    __builtin_prefetch(&other.links[second]);
-    if (hash_decides_) return;
-    const event_id likely = other.links[first].hash == hash ? first : second;
-    for (const key_pair& key : keys_) key[opposite(side)]->prefetch(likely);
+    const auto record = other.records->reader();
+    // Where a chain ends, this stays with a row that is in the cache.
+    const auto live = [=](event_id at) {
+      return record(oldest + std::min<event_id>(at - oldest, end - oldest));
+    };
+    constexpr event_id depth = std::tuple_size_v<decltype(coming_)>;
+    __builtin_prefetch(&other.head_of(hash_of(own(id + (depth + 1) * rows_ahead))));
+    event_id at = other.head_of(hash_of(own(id + depth * rows_ahead)));
+    for (auto& fetched : coming_) {
+      __builtin_prefetch(live(at));
+      __builtin_prefetch(live(at) + other.last_key_slot);
+      at = older_of(live(std::exchange(fetched[side][id % rows_ahead], at)));
+    }
   }
 
-  bool same_keys(join_side side, event_id id, event_id other_id) const {
+  bool same_keys(join_side side, const std::uint64_t* own, const std::uint64_t* other) const {
     for (const key_pair& key : keys_) {
-      if (!key[side]->equals(id, *key[opposite(side)], other_id)) return false;
+      if (!key[side]->equals(own, *key[opposite(side)], other)) return false;
     }
     return true;
   }
@@ -106,8 +119,9 @@ class combined_index {
 
   const per_side<event_store>& stores_;
   std::vector<key_pair> keys_;
-  bool hash_decides_;
   per_side<table> tables_;
+  /// For the first few places in a chain, the rows that each side has last asked for.
+  std::array<per_side<std::array<event_id, rows_ahead>>, 3> coming_{};
   buffer<std::uint64_t> hashes_;
 };
 

@@ -25,32 +25,48 @@ constexpr bool is_older(event_id left, event_id right) {
 template <class T>
 class event_ring {
  public:
+  event_ring() : event_ring(1) {}
+  /// Each id has a record of `width` items.
+  explicit event_ring(std::size_t width) : items_(width), width_(width) {}
+
+  /// For a width of 1.
   T& operator[](event_id id) { return items_[id & mask_]; }
   const T& operator[](event_id id) const { return items_[id & mask_]; }
 
-  /// A function from an id to its item, for a loop whose stores the compiler cannot tell from the
-  /// ring's own members. It lasts until the ring changes.
+  T* record(event_id id) { return items_.data() + (id & mask_) * width_; }
+  const T* record(event_id id) const { return items_.data() + (id & mask_) * width_; }
+
+  /// `record` as a function, for a loop whose stores the compiler cannot tell from the ring's own
+  /// members. It lasts until the ring changes.
   auto reader() const {
-    return
-        [items = items_.data(), mask = mask_](event_id id) -> const T& { return items[id & mask]; };
+    return [items = items_.data(), mask = mask_, width = width_](event_id id) {
+      return items + (id & mask) * width;
+    };
   }
 
-  /// Adds make(0), make(1) ... make(count - 1), called in that order.
+  /// Adds so many records, with anything in them.
+  void extend(std::size_t count) {
+    if (size() + count > capacity()) reallocate(size() + count);
+    end_ += static_cast<event_id>(count);
+  }
+
+  /// Sets one item in each of the last `count` records to make(0), make(1) ..., in that order.
+  template <class Make>
+  void fill_last(std::size_t count, std::size_t item, Make make) {
+    fill(count, item, width_, make);
+  }
+
+  /// For a width of 1: adds make(0), make(1) ... make(count - 1).
   template <class Make>
   void append(std::size_t count, Make make) {
-    if (size() + count > items_.size()) reallocate(size() + count);
-    T* const items = items_.data();
-    const std::size_t start = end_ & mask_;
-    const std::size_t before_wrap = std::min(count, items_.size() - start);
-    for (std::size_t i = 0; i < before_wrap; ++i) items[start + i] = make(i);
-    for (std::size_t i = before_wrap; i < count; ++i) items[i - before_wrap] = make(i);
-    end_ += static_cast<event_id>(count);
+    extend(count);
+    fill(count, 0, 1, make);
   }
 
   void drop_before(event_id id) {
     const std::size_t in_use = std::max(size(), least_worth_shrinking);
     first_ = id;
-    if (items_.size() > 8 * in_use) reallocate(in_use);
+    if (capacity() > 8 * in_use) reallocate(in_use);
   }
 
   std::size_t memory_bytes() const { return items_.size() * sizeof(T); }
@@ -59,15 +75,29 @@ class event_ring {
   static constexpr std::size_t least_worth_shrinking = 1024;
 
   std::size_t size() const { return static_cast<event_id>(end_ - first_); }
+  std::size_t capacity() const { return std::size_t{mask_} + 1; }
 
-  void reallocate(std::size_t count) {
-    const std::vector<T> old = std::exchange(items_, std::vector<T>(std::bit_ceil(count)));
-    const event_id old_mask = std::exchange(mask_, static_cast<event_id>(items_.size() - 1));
-    for (event_id id = first_; id != end_; ++id) (*this)[id] = old[id & old_mask];
+  template <class Make>
+  [[gnu::always_inline]] void fill(std::size_t count, std::size_t item, std::size_t width,
+                                   Make& make) {
+    T* const items = items_.data() + item;
+    const std::size_t start = (end_ - count) & mask_;
+    const std::size_t before_wrap = std::min(count, capacity() - start);
+    for (std::size_t i = 0; i < before_wrap; ++i) items[(start + i) * width] = make(i);
+    for (std::size_t i = before_wrap; i < count; ++i) items[(i - before_wrap) * width] = make(i);
   }
 
-  /// As many as a power of two.
-  std::vector<T> items_ = std::vector<T>(1);
+  void reallocate(std::size_t count) {
+    const std::size_t records = std::bit_ceil(count);
+    const auto old_record = reader();
+    const std::vector<T> old = std::exchange(items_, std::vector<T>(records * width_));
+    mask_ = static_cast<event_id>(records - 1);
+    for (event_id id = first_; id != end_; ++id) std::copy_n(old_record(id), width_, record(id));
+  }
+
+  /// The records are as many as a power of two.
+  std::vector<T> items_;
+  std::size_t width_;
   event_id mask_ = 0;
   event_id first_ = first_event_id;
   event_id end_ = first_event_id;

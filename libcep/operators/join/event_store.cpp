@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <functional>
 #include <utility>
 
 #include <xxhash.h>
@@ -13,25 +14,26 @@
 namespace cep {
 namespace {
 
+using long_size = std::uint32_t;
+
 constexpr std::size_t word_bytes = sizeof(std::uint64_t);
 constexpr std::size_t max_stored_rows = std::size_t{1} << 30U;
 
-/// One to one, so equal results mean equal words.
 std::uint64_t scramble(std::uint64_t word) {
   word *= 0x9E3779B97F4A7C15;
   return (word ^ (word >> 32U)) * 0xD6E8FEB86659FD93;
 }
 
-/// Up to eight bytes, of which more may be read if they lie before `readable_end`.
-std::uint64_t pack(const char* bytes, std::size_t size, const char* readable_end) {
-  std::uint64_t word = 0;
-  if (size == 0) return word;
-  if (readable_end - bytes < static_cast<std::ptrdiff_t>(word_bytes)) {
-    std::memcpy(&word, bytes, size);
-    return word;
+std::uint64_t real_key(std::uint64_t word) {
+  return static_cast<std::uint64_t>(to_key_word(std::bit_cast<double>(word)));
+}
+
+std::vector<std::size_t> flagged(const column_mask& mask) {
+  std::vector<std::size_t> indexes;
+  for (std::size_t i = 0; i < mask.size(); ++i) {
+    if (mask[i]) indexes.push_back(i);
   }
-  std::memcpy(&word, bytes, word_bytes);
-  return word & (~std::uint64_t{0} >> (64 - 8 * size));
+  return indexes;
 }
 
 constexpr auto zero_byte = [](std::size_t /*index*/) { return std::uint8_t{0}; };
@@ -41,18 +43,11 @@ void append_rows(event_ring<T>& ring, const From* from, std::span<const row_inde
   ring.append(rows.size(), [from, rows](std::size_t i) { return from[rows[i]]; });
 }
 
-/// The loads do not wait for each other, so their cache misses overlap.
 template <class T>
-buffer<T> items_at(const event_ring<T>& ring, std::span<const event_id> ids) {
+shared_span<T> items_at(const event_ring<T>& ring, std::span<const event_id> ids) {
   buffer<T> items(ids.size());
-  constexpr std::size_t lead = 48;
-  const auto read = ring.reader();
-  T* const into = items.data();
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    if (i + lead < ids.size()) __builtin_prefetch(&read(ids[i + lead]));
-    into[i] = read(ids[i]);
-  }
-  return items;
+  for (std::size_t i = 0; i < ids.size(); ++i) items[i] = ring[ids[i]];
+  return items.share();
 }
 
 void append_word(column_builder& out, std::uint64_t word) {
@@ -70,10 +65,13 @@ void stored_column::append(const column& values, std::span<const row_index> rows
   } else {
     nulls_.append(rows.size(), zero_byte);
   }
-  if (has_offsets(type_)) return append_bytes(values, rows);
-  if (type_ == data_type::boolean) return append_rows(words_, values.booleans().data(), rows);
-  const char* from = values.bytes().data();
-  words_.append(rows.size(), [from, rows](std::size_t i) {
+  if (is_text_) return append_bytes(values, rows);
+  if (type_ == data_type::boolean) {
+    return records_->fill_last(
+        rows.size(), slot_,
+        [from = values.booleans().data(), rows](std::size_t i) { return from[rows[i]]; });
+  }
+  records_->fill_last(rows.size(), slot_, [from = values.bytes().data(), rows](std::size_t i) {
     std::uint64_t word = 0;
     std::memcpy(&word, from + word_bytes * rows[i], word_bytes);
     return word;
@@ -82,57 +80,76 @@ void stored_column::append(const column& values, std::span<const row_index> rows
 
 void stored_column::append_bytes(const column& values, std::span<const row_index> rows) {
   const std::size_t width = element_bytes(type_);
-  const char* from = values.bytes().data();
-  const char* readable_end = from + values.bytes().size();
-  const auto size_at = [width, rows, offsets = values.offsets().data()](std::size_t i) {
-    return static_cast<std::uint32_t>((offsets[rows[i] + 1] - offsets[rows[i]]) * width);
-  };
-  sizes_.append(rows.size(), size_at);
-  words_.append(rows.size(), [=, this, offsets = values.offsets().data()](std::size_t i) {
-    const char* bytes = from + offsets[rows[i]] * width;
-    const std::size_t size = size_at(i);
-    if (size <= word_bytes) return pack(bytes, size, readable_end);
-    long_bytes_.append({bytes, size});
-    return long_base_ + long_bytes_.size() - size;
+  const std::span<const char> all = values.bytes();
+  const std::uint32_t* const offsets = values.offsets().data();
+  records_->fill_last(rows.size(), slot_, [=, this](std::size_t i) {
+    const std::size_t start = offsets[rows[i]] * width;
+    const std::size_t size = offsets[rows[i] + 1] * width - start;
+    std::uint64_t word = 0;
+    if (start + word_bytes <= all.size()) {
+      std::memcpy(&word, all.data() + start, word_bytes);
+    } else if (size > 0) {
+      std::memcpy(&word, all.data() + start, size);
+    }
+    if (size < word_bytes)
+      return (word & ((std::uint64_t{1} << 8 * size) - 1)) | (short_mark | size) << mark_shift;
+    const bool fits = size == word_bytes && word >> mark_shift < long_mark;
+    return fits ? word : append_long({all.data() + start, size});
   });
 }
 
-std::string_view stored_column::bytes_at(event_id id) const {
-  const std::size_t size = sizes_[id];
-  if (size <= word_bytes) return {reinterpret_cast<const char*>(&words_[id]), size};
-  return {long_bytes_.data() + (words_[id] - long_base_), size};
+std::uint64_t stored_column::append_long(std::string_view bytes) {
+  const std::uint64_t place = long_base_ + long_bytes_.size();
+  const auto size = static_cast<long_size>(bytes.size());
+  char* const to = long_bytes_.extend(sizeof size + size);
+  std::memcpy(to, &size, sizeof size);
+  std::memcpy(to + sizeof size, bytes.data(), size);
+  return long_mark << mark_shift | place;
 }
 
-column stored_column::fetch(std::span<const event_id> ids,
-                            std::span<const std::uint8_t> absent) const {
+std::size_t stored_column::size_within(std::uint64_t word) {
+  // Below the marks, the difference wraps around.
+  return std::min<std::uint64_t>((word >> mark_shift) - short_mark, word_bytes);
+}
+
+std::string_view stored_column::bytes_of(const std::uint64_t& word) const {
+  if (!is_long(word)) return {reinterpret_cast<const char*>(&word), size_within(word)};
+  const char* const place = long_bytes_.data() + ((word ^ long_mark << mark_shift) - long_base_);
+  long_size size = 0;
+  std::memcpy(&size, place, sizeof size);
+  return {place + sizeof size, size};
+}
+
+column stored_column::unpack(buffer<std::uint64_t> words, std::span<const event_id> ids,
+                             std::span<const std::uint8_t> absent) const {
   if (absent.empty() && !may_have_nulls_ && !ids.empty()) {
-    if (element_bytes(type_) == word_bytes) return {type_, items_at(words_, ids).share()};
-    if (type_ == data_type::varchar && long_bytes_.empty()) return fetch_short_text(ids);
+    if (element_bytes(type_) == word_bytes) return {type_, words.share()};
+    if (type_ == data_type::varchar && long_bytes_.empty()) return unpack_short_text(words);
   }
   column_builder out(type_);
   out.reserve(ids.size());
   for (std::size_t i = 0; i < ids.size(); ++i) {
     if ((!absent.empty() && absent[i] != 0) || (may_have_nulls_ && is_null(ids[i]))) {
       out.append_null();
-    } else if (has_offsets(type_)) {
-      out.append_raw(bytes_at(ids[i]));
+    } else if (is_text_) {
+      out.append_raw(bytes_of(words[i]));
     } else {
-      append_word(out, words_[ids[i]]);
+      append_word(out, words[i]);
     }
   }
   return out.finish();
 }
 
 /// Each text is written as a whole word, whose excess the next one covers.
-column stored_column::fetch_short_text(std::span<const event_id> ids) const {
-  const buffer<std::uint64_t> words = items_at(words_, ids);
-  const buffer<std::uint32_t> sizes = items_at(sizes_, ids);
-  buffer<char> text(ids.size() * word_bytes);
-  buffer<std::uint32_t> offsets(ids.size() + 1);
-  std::uint32_t end = offsets[0] = 0;
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    std::memcpy(text.data() + end, &words[i], word_bytes);
-    offsets[i + 1] = end += sizes[i];
+column stored_column::unpack_short_text(std::span<const std::uint64_t> words) const {
+  buffer<char> text(words.size_bytes());
+  buffer<std::uint32_t> offsets(words.size() + 1);
+  char* const to = text.data();
+  std::uint32_t* offset = offsets.data();
+  std::uint32_t end = *offset = 0;
+  for (const std::uint64_t word : words) {
+    std::memcpy(to + end, &word, word_bytes);
+    *++offset = end += static_cast<std::uint32_t>(size_within(word));
   }
   text.resize(end);
   return {type_, text.share(), offsets.share()};
@@ -140,7 +157,9 @@ column stored_column::fetch_short_text(std::span<const event_id> ids) const {
 
 /// Moves what is left to the front once that is the smaller part, so each byte moves once or so.
 void stored_column::drop_long_bytes(event_id first, event_id end) {
-  for (event_id id = first; id != end; ++id) long_dead_ += sizes_[id] > word_bytes ? sizes_[id] : 0;
+  for (event_id id = first; id != end; ++id) {
+    if (is_long(word_at(id))) long_dead_ += sizeof(long_size) + bytes_of(word_at(id)).size();
+  }
   if (2 * long_dead_ < long_bytes_.size()) return;
   buffer<char> rest;
   rest.append({long_bytes_.data() + long_dead_, long_bytes_.end()});
@@ -150,38 +169,32 @@ void stored_column::drop_long_bytes(event_id first, event_id end) {
 
 void stored_column::drop(event_id first, event_id end) {
   if (!long_bytes_.empty()) drop_long_bytes(first, end);
-  if (has_offsets(type_)) sizes_.drop_before(end);
-  words_.drop_before(end);
   nulls_.drop_before(end);
 }
 
-std::uint64_t stored_column::key_word(event_id id) const {
-  if (type_ != data_type::real) return words_[id];
-  return static_cast<std::uint64_t>(to_key_word(std::bit_cast<double>(words_[id])));
-}
-
 void stored_column::mix_into(event_id first, std::span<std::uint64_t> hashes) const {
-  const auto mix = [&](auto word_at) {
+  const auto mix = [&, record = records_->reader(), slot = slot_](auto key_of) {
     event_id id = first;
-    for (std::uint64_t& hash : hashes) hash = scramble(hash + word_at(id++));
+    for (std::uint64_t& hash : hashes) hash = scramble(hash + key_of(record(id++)[slot]));
   };
-  if (type_ == data_type::real) return mix([this](event_id id) { return key_word(id); });
-  if (long_bytes_.empty()) return mix(words_.reader());
-  mix([this](event_id id) {
-    return sizes_[id] <= word_bytes ? words_[id] : XXH3_64bits(bytes_at(id).data(), sizes_[id]);
+  if (type_ == data_type::real) return mix(real_key);
+  if (long_bytes_.empty()) return mix(std::identity());
+  mix([this](std::uint64_t word) {
+    const std::string_view bytes = bytes_of(word);
+    return is_long(word) ? XXH3_64bits(bytes.data(), bytes.size()) : word;
   });
 }
 
-bool stored_column::equals_in_value(event_id id, const stored_column& other,
-                                    event_id other_id) const {
-  return has_offsets(type_) ? bytes_at(id) == other.bytes_at(other_id)
-                            : key_word(id) == other.key_word(other_id);
+bool stored_column::equals_in_value(std::uint64_t word, const stored_column& other,
+                                    std::uint64_t other_word) const {
+  return is_text_ ? bytes_of(word) == other.bytes_of(other_word)
+                  : real_key(word) == real_key(other_word);
 }
 
 void stored_column::save(event_id id, encoder& out) const {
   out.write(is_null(id));
   if (is_null(id)) return;
-  has_offsets(type_) ? out.write_text(bytes_at(id)) : out.write(words_[id]);
+  is_text_ ? out.write_text(bytes_of(word_at(id))) : out.write(word_at(id));
 }
 
 void stored_column::load(decoder& in, column_builder& out) {
@@ -190,16 +203,11 @@ void stored_column::load(decoder& in, column_builder& out) {
                           : append_word(out, in.read<std::uint64_t>());
 }
 
-std::size_t stored_column::memory_bytes() const {
-  return words_.memory_bytes() + sizes_.memory_bytes() + nulls_.memory_bytes() +
-         long_bytes_.capacity();
-}
-
-event_store::event_store(schema columns, const column_mask& kept) : fields_(std::move(columns)) {
-  for (std::size_t i = 0; i < fields_.size(); ++i) {
-    columns_.emplace_back(fields_[i].type);
-    if (kept[i]) stored_.push_back(i);
-  }
+event_store::event_store(schema columns, const column_mask& kept)
+    : fields_(std::move(columns)), stored_(flagged(kept)), records_(1 + stored_.size()) {
+  std::size_t slot = 0;
+  for (std::size_t i = 0; i < fields_.size(); ++i)
+    columns_.emplace_back(fields_[i].type, records_, kept[i] ? ++slot : 0);
 }
 
 void event_store::append(const batch& rows) {
@@ -207,6 +215,7 @@ void event_store::append(const batch& rows) {
   if (size() + rows.size() > max_stored_rows) {
     throw run_error("one side of the join holds over a billion rows; use more instances");
   }
+  records_.extend(rows.size());
   for (const std::size_t index : stored_)
     columns_[index].append(rows.column_at(index), rows.rows());
   append_rows(times_, rows.times().data(), rows.rows());
@@ -217,20 +226,48 @@ void event_store::append(const batch& rows) {
 
 void event_store::drop_before(event_id id) {
   for (const std::size_t index : stored_) columns_[index].drop(first_, id);
+  records_.drop_before(id);
   times_.drop_before(id);
   ties_.drop_before(id);
   flags_.drop_before(id);
   first_ = id;
 }
 
+void event_store::fetch(std::span<const event_id> ids, std::span<const std::uint8_t> absent,
+                        std::span<const std::size_t> wanted, std::span<column> columns) const {
+  if (wanted.empty()) return;
+  std::vector<buffer<std::uint64_t>> words;
+  words.reserve(wanted.size());
+  while (words.size() < wanted.size()) words.emplace_back(ids.size());
+  // While the later columns are read from some records, the next records are on their way.
+  constexpr std::size_t step = 32;
+  const auto record = records_.reader();
+  const std::size_t last_slot = columns_[wanted.back()].slot();
+  for (std::size_t begin = 0; begin < ids.size(); begin += step) {
+    const std::size_t end = std::min(begin + step, ids.size());
+    for (std::size_t k = 0; k < wanted.size(); ++k) {
+      const std::size_t slot = columns_[wanted[k]].slot();
+      std::uint64_t* const into = words[k].data();
+      for (std::size_t i = begin; i < end; ++i) into[i] = record(ids[i])[slot];
+      for (std::size_t i = end; k == 0 && i < std::min(end + step, ids.size()); ++i) {
+        __builtin_prefetch(record(ids[i]) + slot);
+        __builtin_prefetch(record(ids[i]) + last_slot);
+      }
+    }
+  }
+  for (std::size_t k = 0; k < wanted.size(); ++k)
+    columns[wanted[k]] = columns_[wanted[k]].unpack(std::move(words[k]), ids, absent);
+}
+
 batch event_store::fetch(std::span<const event_id> ids) const {
   std::vector<column> columns(fields_.size());
-  for (const std::size_t index : stored_) columns[index] = columns_[index].fetch(ids, {});
-  return {std::move(columns), {items_at(times_, ids).share(), items_at(ties_, ids).share()}};
+  fetch(ids, {}, stored_, columns);
+  return {std::move(columns), {items_at(times_, ids), items_at(ties_, ids)}};
 }
 
 std::size_t event_store::memory_bytes() const {
-  std::size_t bytes = times_.memory_bytes() + ties_.memory_bytes() + flags_.memory_bytes();
+  std::size_t bytes = records_.memory_bytes() + times_.memory_bytes() + ties_.memory_bytes() +
+                      flags_.memory_bytes();
   for (const std::size_t index : stored_) bytes += columns_[index].memory_bytes();
   return bytes;
 }

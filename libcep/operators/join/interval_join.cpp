@@ -23,6 +23,11 @@ struct waiting_rule {
   timestamp deadline(timestamp arrived) const {
     return for_ever ? end_of_input : std::min(saturating_add(arrived, until), end_of_input);
   }
+  /// The earliest time of arrival whose deadline is not before `now`.
+  timestamp earliest_alive(timestamp now) const {
+    if (now > end_of_input) return end_of_time;
+    return for_ever ? start_of_time : saturating_add(now, -until);
+  }
 };
 
 waiting_rule rule_of(const join_spec& spec, join_side side) {
@@ -77,6 +82,7 @@ class interval_join final : public join_stage {
     emit_noted(out);
     for (const join_side side : both_sides) {
       side_state& own = sides_[side];
+      if (!own.pads) pass_expired(side, time_);
       if (own.oldest == store(side).first()) continue;
       if (is_older(own.inserted_end, own.oldest)) own.inserted_end = own.oldest;
       index_.drop_before(side, own.oldest, own.inserted_end);
@@ -95,7 +101,7 @@ class interval_join final : public join_stage {
     event_id oldest = first_event_id;
     event_id inserted_end = first_event_id;
     event_id arrived_end = first_event_id;
-    /// That of the oldest row, or end_of_time if none waits.
+    /// That of the oldest row, or end_of_time if none waits or the side does not pad.
     timestamp next_deadline = end_of_time;
   };
 
@@ -128,6 +134,17 @@ class interval_join final : public join_stage {
     return true;
   }
 
+  /// A row of a side that does not pad leaves no trace, so it may expire at any time before the
+  /// next probe.
+  [[gnu::always_inline]] void pass_expired(join_side side, timestamp now) {
+    side_state& own = sides_[side];
+    const timestamp earliest = own.rule.earliest_alive(now);
+    event_id id = own.oldest;
+    while (id != own.arrived_end && store(side).time(id) < earliest) ++id;
+    own.oldest = id;
+  }
+
+  /// Those of the sides that pad expire in turn with the arrivals.
   [[gnu::always_inline]] bool expire_before(timestamp now) {
     while (std::min(sides_[0].next_deadline, sides_[1].next_deadline) < now) {
       if (noted() >= budget_) return false;
@@ -139,10 +156,7 @@ class interval_join final : public join_stage {
   template <join_side Side>
   void expire_oldest() {
     side_state& own = sides_[Side];
-    if (own.pads) {
-      note_alone({own.next_deadline, after_arrivals | store(Side).tie(own.oldest)}, Side,
-                 own.oldest);
-    }
+    note_alone({own.next_deadline, after_arrivals | store(Side).tie(own.oldest)}, Side, own.oldest);
     ++own.oldest;
     find_next_deadline(Side);
   }
@@ -156,7 +170,7 @@ class interval_join final : public join_stage {
 
   void find_next_deadline(join_side side) {
     side_state& own = sides_[side];
-    own.next_deadline = own.oldest == own.arrived_end
+    own.next_deadline = own.oldest == own.arrived_end || !own.pads
                             ? end_of_time
                             : own.rule.deadline(store(side).time(own.oldest));
   }
@@ -165,16 +179,17 @@ class interval_join final : public join_stage {
   void arrive(timestamp now) {
     side_state& own = sides_[Side];
     const event_id id = own.arrived_end++;
-    const position place{now, store(Side).tie(id)};
     const side_state& other = sides_[opposite(Side)];
+    time_ = now;
+    if (!other.pads) pass_expired(opposite(Side), now);
     if (other.oldest != other.arrived_end && (store(Side).flags(id) & unmatchable) == 0) {
       insert_eligible<opposite(Side)>(now);
-      probe<Side>(id, place);
+      probe<Side>(id, {now, store(Side).tie(id)});
     }
     if (!own.rule.waits) {
-      if (own.pads) note_alone(place, Side, id);
+      if (own.pads) note_alone({now, store(Side).tie(id)}, Side, id);
       own.oldest = own.arrived_end;
-    } else if (own.oldest == id) {
+    } else if (own.pads && own.oldest == id) {
       own.next_deadline = own.rule.deadline(now);
     }
   }
@@ -229,6 +244,7 @@ class interval_join final : public join_stage {
   per_side<side_state> sides_;
   std::vector<row_run> runs_;
   std::size_t next_run_ = 0;
+  /// No row that is still to arrive is earlier.
   timestamp time_ = start_of_time;
   std::size_t budget_ = 0;
   bool cut_short_ = false;

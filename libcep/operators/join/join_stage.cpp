@@ -65,30 +65,31 @@ event_id join_stage::append(join_side side, const batch& rows) {
 }
 
 batch join_stage::fetch_noted(const column_mask& wanted) const {
-  std::vector<column> columns(wanted.size());
-  buffer<event_id> ids(noted_.size());
-  buffer<std::uint8_t> absent(noted_.size());
-  std::size_t index = 0;
-  for (const join_side side : both_sides) {
-    const shape without_it = side == left_side ? shape::right_alone : shape::left_alone;
-    for (std::size_t i = 0; i < noted_.size(); ++i) {
-      ids[i] = noted_[i].ids[side];
-      absent[i] = noted_[i].form == without_it ? 1 : 0;
-    }
-    const bool any_absent = std::find(absent.begin(), absent.end(), 1) != absent.end();
-    for (std::size_t own = 0; own < spec_.inputs[side].size() && index < wanted.size(); ++own) {
-      if (wanted[index]) {
-        columns[index] = stores_[side].column_at(own).fetch(
-            ids, {absent.data(), any_absent ? absent.size() : 0});
-      }
-      ++index;
-    }
+  const std::size_t count = noted_.size();
+  per_side<buffer<event_id>> ids{buffer<event_id>(count), buffer<event_id>(count)};
+  buffer<timestamp> times(count);
+  buffer<std::uint64_t> ties(count);
+  bool are_pairs = true;
+  for (std::size_t i = 0; i < count; ++i) {
+    const result& each = noted_[i];
+    for (const join_side side : both_sides) ids[side][i] = each.ids[side];
+    times[i] = each.place.time;
+    ties[i] = each.place.tie;
+    are_pairs &= each.form == shape::pair;
   }
-  buffer<timestamp> times(noted_.size());
-  buffer<std::uint64_t> ties(noted_.size());
-  for (std::size_t i = 0; i < noted_.size(); ++i) {
-    times[i] = noted_[i].place.time;
-    ties[i] = noted_[i].place.tie;
+  std::vector<column> columns(wanted.size());
+  for (const join_side side : both_sides) {
+    const std::size_t first = side == left_side ? 0 : spec_.inputs[left_side].size();
+    std::vector<std::size_t> own;
+    for (const std::size_t index : stores_[side].stored()) {
+      if (first + index < wanted.size() && wanted[first + index]) own.push_back(index);
+    }
+    const shape without_it = side == left_side ? shape::right_alone : shape::left_alone;
+    buffer<std::uint8_t> absent(are_pairs ? 0 : count);
+    for (std::size_t i = 0; i < absent.size(); ++i)
+      absent[i] = noted_[i].form == without_it ? 1 : 0;
+    if (std::ranges::find(absent, 1) == absent.end()) absent.clear();
+    stores_[side].fetch(ids[side], absent, own, std::span(columns).subspan(first));
   }
   return {std::move(columns), {times.share(), ties.share()}};
 }

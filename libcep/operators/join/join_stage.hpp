@@ -45,7 +45,7 @@ class join_stage : public interleaved_stage {
   const join_spec& spec() const { return spec_; }
   event_store& store(join_side side) { return stores_[side]; }
   const event_store& store(join_side side) const { return stores_[side]; }
-  const per_side<event_store>& stores() const { return stores_; }
+  per_side<event_store>& stores() { return stores_; }
   join_side side_of(std::size_t input) const { return input == 0 ? first_ : opposite(first_); }
   std::size_t stored_bytes() const { return stores_[0].memory_bytes() + stores_[1].memory_bytes(); }
 
