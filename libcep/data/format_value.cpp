@@ -6,6 +6,7 @@
 
 #include <fmt/compile.h>
 
+#include "libcep/data/digit_table.hpp"
 #include "libcep/data/time_zone.hpp"
 
 namespace cep {
@@ -48,27 +49,6 @@ void write_whole_second(char* out, timestamp time) {
   put(11, shown.hour);
   put(14, shown.minute);
   put(17, shown.second);
-}
-
-/// The four digits of each number below 10,000, as eight_digits gives them.
-constexpr auto four_digits = [] {
-  std::array<std::uint32_t, 10'000> table{};
-  for (std::size_t i = 0; i < table.size(); ++i) {
-    table[i] = static_cast<std::uint32_t>(eight_digits(i) >> 32U);
-  }
-  return table;
-}();
-
-/// write_bigint for a long list of numbers, which is worth bringing the table into the cache.
-char* write_listed(char* out, std::int64_t number) {
-  const auto size = static_cast<std::uint64_t>(number);
-  if (size >= nine_digits_start) return write_bigint(out, number);
-  const std::uint32_t high = static_cast<std::uint32_t>(size) / 10'000;
-  const std::uint64_t digits =
-      four_digits[high] | std::uint64_t{four_digits[size - 10'000 * std::uint64_t{high}]} << 32U;
-  const auto zeros = static_cast<unsigned>(std::countr_zero(digits | std::uint64_t{1} << 56U)) / 8;
-  store_digits(out, digits >> (8 * zeros));
-  return out + 8 - zeros;
 }
 
 char* write_any_double(char* out, double number) {
@@ -131,6 +111,7 @@ char* timestamp_writer::write(char* out, timestamp time) {
 }
 
 char* write_map(char* out, std::span<const map_entry> entries) {
+  integer_writer write_listed;
   *out++ = '{';
   for (const map_entry& entry : entries) {
     *out++ = '"';

@@ -1,7 +1,11 @@
 // Writes each row as a line: a fixed text before each cell, and one after the last. Formats of this
 // shape share the loop, and a *dialect* says how each of them writes NULL and text.
+//
+// Some dozens of lines are written side by side, a column at a time, and then copied together. So
+// each loop has one type, and no cell waits for the length of the one before it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -13,6 +17,7 @@
 #include <vector>
 
 #include "libcep/data/batch.hpp"
+#include "libcep/data/digit_table.hpp"
 #include "libcep/data/format_value.hpp"
 #include "libcep/data/raw_text.hpp"
 
@@ -23,6 +28,14 @@ using byte_vector = signed char __attribute__((vector_size(16)));
 
 inline char* write_bytes(char* out, std::string_view text) {
   if (!text.empty()) std::memcpy(out, text.data(), text.size());
+  return out + text.size();
+}
+
+/// write_bytes where `Step` bytes may be read and written, however short the text is.
+template <std::size_t Step = sizeof(byte_vector)>
+char* write_padded(char* out, std::string_view text) {
+  std::memcpy(out, text.data(), Step);
+  if (text.size() > Step) std::memcpy(out + Step, text.data() + Step, text.size() - Step);
   return out + text.size();
 }
 
@@ -51,25 +64,26 @@ std::string escaped(const Dialect& dialect, std::string_view text) {
 /// Text that every line has. It is padded, so that it can be copied in whole vectors.
 class fixed_text {
  public:
-  explicit fixed_text(const std::string& text)
-      : size_(text.size()), padded_(text + std::string(step, '\0')) {}
+  explicit fixed_text(const std::string& text) : padded_(text + std::string(step, '\0')) {}
 
-  std::size_t room() const { return padded_.size(); }
+  std::size_t size() const { return padded_.size() - step; }
 
-  char* write(char* out) const {
-    const char* from = padded_.data();
-    const std::size_t size = size_;
-    std::memcpy(out, from, step);
-    for (std::size_t done = step; done < size; done += step) {
-      std::memcpy(out + done, from + done, step);
-    }
-    return out + size;
+  /// A function that writes the text, and that a loop can keep in registers.
+  auto writer() const {
+    byte_vector first;
+    std::memcpy(&first, padded_.data(), step);
+    return [first, from = padded_.data(), bytes = size()](char* out) {
+      std::memcpy(out, &first, step);
+      for (std::size_t done = step; done < bytes; done += step) {
+        std::memcpy(out + done, from + done, step);
+      }
+      return out + bytes;
+    };
   }
 
  private:
   static constexpr std::size_t step = sizeof(byte_vector);
 
-  std::size_t size_;
   std::string padded_;
 };
 
@@ -79,17 +93,10 @@ struct cell {
   data_type type;
 
   const column* values = nullptr;
-  const char* bytes = nullptr;
-  bool may_be_null = false;
   bool is_plain_text = false;
   timestamp_writer times;
-  /// That of the row in hand, if the type is not plain.
-  std::string text;
-
-  template <class T>
-  T at(row_index row) const {
-    return reinterpret_cast<const T*>(bytes)[row];
-  }
+  /// One for each line in hand, if the type is not plain.
+  std::vector<std::string> texts;
 };
 
 /// The lines of one input.
@@ -97,38 +104,53 @@ template <class Dialect>
 class line_layout {
  public:
   line_layout(Dialect dialect, std::vector<cell> cells, const std::string& ending)
-      : dialect_(dialect), cells_(std::move(cells)), ending_(ending), fixed_room_(ending_.room()) {
+      : dialect_(dialect), cells_(std::move(cells)), ending_(ending), fixed_room_(ending.size()) {
+    fixed_room_ += copy_step;
     for (std::size_t i = 0; i < cells_.size(); ++i) {
-      fixed_room_ += cells_[i].prefix.room() + 2 * max_formatted_bytes;
+      fixed_room_ += cells_[i].prefix.size() + max_formatted_bytes + quote_bytes;
       if (has_offsets(cells_[i].type) || !is_plain(cells_[i].type)) variable_cells_.push_back(i);
     }
   }
 
   /// The batch has rows, and outlives the calls of write that follow.
   void bind(const batch& rows) {
-    next_row_ = rows.rows().data();
+    rows_ = {rows.rows().data(), rows.size()};
+    lines_.clear();
+    next_line_ = 0;
     for (std::size_t i = 0; i < cells_.size(); ++i) {
       cell& each = cells_[i];
       const column& values = rows.column_at(i);
       CEP_ASSERT(values.present() && values.type() == each.type);
       each.values = &values;
-      each.bytes = values.bytes().data();
-      each.may_be_null = values.may_have_nulls();
-      each.is_plain_text = each.type == data_type::varchar && needs_no_escapes(values, rows.rows());
+      each.is_plain_text = each.type == data_type::varchar && needs_no_escapes(values, rows_);
     }
   }
 
   void write(std::size_t count, buffer<char>& text) {
-    for (const row_index row : std::span(next_row_, count)) {
-      text.reserve(text.size() + room_for(row));
+    while (count > 0) {
+      if (next_line_ == lines_.size()) make_lines();
+      const auto taken =
+          std::span(lines_).subspan(next_line_, std::min(count, lines_.size() - next_line_));
+      text.reserve(text.size() + static_cast<std::size_t>(taken.back().end - taken.front().begin));
       char* out = text.end();
-      for (cell& each : cells_) out = write_cell(each.prefix.write(out), each, row);
-      text.resize(static_cast<std::size_t>(ending_.write(out) - text.data()));
+      for (const line& each : taken) out = write_padded<copy_step>(out, {each.begin, each.end});
+      text.resize(static_cast<std::size_t>(out - text.data()));
+      next_line_ += taken.size();
+      count -= taken.size();
     }
-    next_row_ += count;
   }
 
  private:
+  static constexpr std::size_t copy_step = buffer_padding;
+  static constexpr std::size_t quote_bytes = 2;
+  /// No further line is begun once the lines in hand have so much room.
+  static constexpr std::size_t full_room = std::size_t{24} << 10U;
+
+  struct line {
+    char* begin;
+    char* end;
+  };
+
   /// One scan of all the text is cheaper than one for each row, unless few rows are selected.
   bool needs_no_escapes(const column& values, std::span<const row_index> rows) const {
     if (rows.back() - rows.front() > 8 * rows.size()) return false;
@@ -137,29 +159,51 @@ class line_layout {
     return plain_length(dialect_, all) == all.size();
   }
 
+  /// Replaces the lines in hand with those of the next rows.
+  void make_lines() {
+    rows_ = rows_.subspan(lines_.size());
+    CEP_ASSERT(!rows_.empty());
+    starts_.clear();
+    std::size_t room = 0;
+    for (std::size_t i = 0; i < rows_.size() && room < full_room; ++i) {
+      starts_.push_back(room);
+      room += room_for(i);
+    }
+    room_.reserve(room);
+    lines_.resize(starts_.size());
+    next_line_ = 0;
+    for (std::size_t i = 0; i < lines_.size(); ++i)
+      lines_[i].begin = lines_[i].end = room_.data() + starts_[i];
+    for (cell& each : cells_) add_cells(each);
+    const auto write_ending = ending_.writer();
+    for (line& each : std::span(lines_)) each.end = write_ending(each.end);
+  }
+
   /// It also works out the text of the cells whose types are not plain.
-  std::size_t room_for(row_index row) {
+  std::size_t room_for(std::size_t number) {
     std::size_t room = fixed_room_;
     for (const std::size_t index : variable_cells_) {
       cell& each = cells_[index];
       if (!is_plain(each.type)) {
-        room += Dialect::max_escape_bytes * prepare_text(each, row);
+        room += Dialect::max_escape_bytes * prepare_text(each, number);
       } else {
         room += each.type == data_type::map
-                    ? max_map_bytes(each.values->entries(row).size())
-                    : Dialect::max_escape_bytes * each.values->text(row).size();
+                    ? max_map_bytes(each.values->entries(rows_[number]).size())
+                    : Dialect::max_escape_bytes * each.values->text(rows_[number]).size();
       }
     }
     return room;
   }
 
-  [[gnu::noinline]] static std::size_t prepare_text(cell& each, row_index row) {
-    each.text.clear();
-    if (const raw_value item = raw_at(*each.values, row)) {
-      Dialect::quotes_maps ? append_text_of(each.text, each.type, *item)
-                           : append_json_of(each.text, each.type, item);
+  [[gnu::noinline]] std::size_t prepare_text(cell& each, std::size_t number) const {
+    each.texts.resize(std::max(each.texts.size(), number + 1));
+    std::string& text = each.texts[number];
+    text.clear();
+    if (const raw_value item = raw_at(*each.values, rows_[number])) {
+      Dialect::quotes_maps ? append_text_of(text, each.type, *item)
+                           : append_json_of(text, each.type, item);
     }
-    return each.text.size();
+    return text.size();
   }
 
   static char* quote(char* out) {
@@ -167,28 +211,69 @@ class line_layout {
     return out;
   }
 
-  char* write_cell(char* out, cell& each, row_index row) {
-    if (each.may_be_null && each.values->is_null(row)) return write_bytes(out, Dialect::null);
-    // The commonest type by far is spared the jump through a table.
-    if (each.type == data_type::bigint) return write_bigint(out, each.at<std::int64_t>(row));
+  /// Adds a cell to each line. `write_value(out, row)` is given an element of `rows_`.
+  template <class WriteValue>
+  [[gnu::noinline]] void add_to_lines(const cell& each, WriteValue write_value) {
+    const auto write_prefix = each.prefix.writer();
+    const bool may_be_null = each.values->may_have_nulls();
+    const row_index* row = rows_.data();
+    for (line& to : std::span(lines_)) {
+      char* const out = write_prefix(to.end);
+      to.end = may_be_null && each.values->is_null(*row) ? write_bytes(out, Dialect::null)
+                                                         : write_value(out, *row);
+      ++row;
+    }
+  }
+
+  template <class T, class WriteValue>
+  void add_values(const cell& each, WriteValue write_value) {
+    const auto* values = reinterpret_cast<const T*>(each.values->bytes().data());
+    add_to_lines(each,
+                 [=](char* out, row_index row) mutable { return write_value(out, values[row]); });
+  }
+
+  void add_cells(cell& each) {
     switch (each.type) {
-      case data_type::boolean: return write_boolean(out, each.at<std::uint8_t>(row) != 0);
-      case data_type::real: {
-        const auto number = each.at<double>(row);
-        return std::isfinite(number) ? write_double(out, number)
-                                     : quote(write_double(quote(out), number));
-      }
-      case data_type::varchar:
-        return dialect_.write_text(out, each.values->text(row), each.is_plain_text);
+      case data_type::bigint: return add_values<std::int64_t>(each, integer_writer());
+      case data_type::boolean:
+        return add_values<std::uint8_t>(
+            each, [](char* out, std::uint8_t truth) { return write_boolean(out, truth != 0); });
+      case data_type::real:
+        return add_values<double>(each, [](char* out, double number) {
+          return std::isfinite(number) ? write_double(out, number)
+                                       : quote(write_double(quote(out), number));
+        });
       case data_type::timestamp:
-        return quote(each.times.write(quote(out), from_nanos(each.at<std::int64_t>(row))));
+        return add_values<std::int64_t>(each, [&](char* out, std::int64_t nanos) {
+          return quote(each.times.write(quote(out), from_nanos(nanos)));
+        });
       case data_type::interval:
-        return quote(write_interval(quote(out), duration(each.at<std::int64_t>(row))));
-      case data_type::map: return write_entries(out, each.values->entries(row));
+        return add_values<std::int64_t>(each, [](char* out, std::int64_t nanos) {
+          return quote(write_interval(quote(out), duration(nanos)));
+        });
+      case data_type::varchar: return add_texts(each);
+      case data_type::map:
+        return add_to_lines(each, [&](char* out, row_index row) {
+          return write_entries(out, each.values->entries(row));
+        });
       default: break;
     }
     const bool is_text = Dialect::quotes_maps && plain_type(each.type) == data_type::varchar;
-    return is_text ? dialect_.write_text(out, each.text, false) : write_bytes(out, each.text);
+    add_to_lines(each, [&](char* out, const row_index& row) {
+      const std::string& text = each.texts[static_cast<std::size_t>(&row - rows_.data())];
+      return is_text ? dialect_.write_text(out, text, false) : write_bytes(out, text);
+    });
+  }
+
+  /// A dialect is told that a text is `plain` if it needs no escapes, and suits write_padded.
+  void add_texts(const cell& each) {
+    const char* const bytes = each.values->bytes().data();
+    const std::size_t size = each.is_plain_text ? each.values->bytes().size() : 0;
+    const std::uint32_t* const offsets = each.values->offsets().data();
+    add_to_lines(each, [=, dialect = dialect_](char* out, row_index row) {
+      return dialect.write_text(out, {bytes + offsets[row], offsets[row + 1] - offsets[row]},
+                                offsets[row] + sizeof(byte_vector) <= size);
+    });
   }
 
   char* write_entries(char* out, std::span<const map_entry> entries) {
@@ -206,7 +291,13 @@ class line_layout {
   fixed_text ending_;
   std::size_t fixed_room_;
   std::vector<std::size_t> variable_cells_;
-  const row_index* next_row_ = nullptr;
+  /// Those of the lines in hand, and those after them.
+  std::span<const row_index> rows_;
+  /// The lines in hand lie apart in the room, each with enough for its longest form.
+  buffer<char> room_;
+  buffer<std::size_t> starts_;
+  buffer<line> lines_;
+  std::size_t next_line_ = 0;
   buffer<char> scratch_;
 };
 

@@ -1,5 +1,6 @@
 #include "libcep/formats/row_writer.hpp"
 
+#include <array>
 #include <cmath>
 #include <limits>
 #include <random>
@@ -99,6 +100,45 @@ TEST(row_writer, finds_a_quote_at_any_place_in_any_batch) {
     EXPECT_EQ(written(*make_json_lines_writer({one_text}), all, batch_rows), json);
     EXPECT_EQ(written(*make_csv_writer(one_text), all, batch_rows), csv);
   }
+}
+
+TEST(row_writer, writes_integers_of_any_length_whatever_came_before) {
+  std::vector<std::int64_t> numbers{INT64_MIN, INT64_MAX, INT64_MIN + 1};
+  for (std::int64_t power = 1; power <= INT64_MAX / 10; power *= 10) {
+    for (const std::int64_t near : {power - 1, power, power + 1, 2 * power - 1, 2 * power})
+      numbers.insert(numbers.end(), {near, -near, near + 99'999'999, near + 100'000'000, near});
+  }
+  std::vector<std::vector<value>> rows;
+  std::string csv = "i\n";
+  for (const std::int64_t number : numbers) {
+    rows.push_back({number});
+    csv += std::to_string(number) + '\n';
+  }
+  const schema columns = {{"i", bigint}};
+  for (const std::size_t batch_rows : {1U, 1000U})
+    EXPECT_EQ(written(*make_csv_writer(columns), make_batch(columns, rows), batch_rows), csv);
+}
+
+TEST(row_writer, interleaves_long_batches_with_lines_of_any_length) {
+  const schema columns = {{"a_name_of_more_than_thirty_two_bytes", bigint}, {"s", varchar}};
+  std::mt19937 random(1);
+  std::array<std::vector<std::vector<value>>, 2> rows;
+  std::vector<row_run> runs;
+  std::string json;
+  for (std::int64_t i = 0; i < 3000;) {
+    runs.push_back({static_cast<std::uint32_t>(random() % 2),
+                    static_cast<std::uint32_t>(1 + random() % (i % 2 == 0 ? 3 : 200))});
+    for (const std::int64_t end = i + runs.back().count; i < end; ++i) {
+      const std::string text(i % 700 == 0 ? 50'000 : random() % 70, 'x');
+      rows.at(runs.back().source).push_back({i % 5 == 0 ? value() : value(i), text});
+      json += "{\"" + columns[0].name + "\":" + (i % 5 == 0 ? "null" : std::to_string(i));
+      json += R"(,"s":")" + text + "\"}\n";
+    }
+  }
+  const std::array inputs{make_batch(columns, rows[0]), make_batch(columns, rows[1])};
+  buffer<char> text;
+  make_json_lines_writer({columns, columns})->write(inputs, runs, text);
+  EXPECT_EQ(std::string(text.begin(), text.end()), json);
 }
 
 TEST(csv, writes_every_type_and_null) {

@@ -14,6 +14,7 @@ using line_writing::fixed_text;
 using line_writing::line_layout;
 using line_writing::plain_length;
 using line_writing::write_bytes;
+using line_writing::write_padded;
 
 struct csv_escapes {
   static constexpr std::string_view null{};
@@ -36,7 +37,7 @@ struct csv_escapes {
     // Quotes tell the empty text from NULL, and keep spaces that a reader would trim.
     if (!guarded && !text.empty() && text.front() != ' ' && text.back() != ' ' &&
         (plain || plain_length(*this, text) == text.size())) {
-      return write_bytes(out, text);
+      return plain ? write_padded(out, text) : write_bytes(out, text);
     }
     out = write_bytes(out, guarded ? "\"'" : "\"");
     for (const char character : text) {
