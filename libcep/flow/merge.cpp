@@ -146,24 +146,34 @@ void merge::order_many(buffer<row_run>& runs) {
 
 /// A join's two inputs alternate at random, so this loop has no branch on which comes next.
 void merge::order_two(buffer<row_run>& runs) {
-  cursor one = cursors_[0];
-  cursor other = cursors_[1];
+  cursor& one = cursors_[0];
+  cursor& other = cursors_[1];
   const std::array sources = {run_of(one.lane, 0).source, run_of(other.lane, 0).source};
   const auto rows = static_cast<std::size_t>((one.end - one.next) + (other.end - other.next));
   row_run* run = runs.extend(rows);
   std::uint32_t turn = precedes(other, one) ? 1 : 0;
   std::uint32_t count = 0;
-  while (one.next != one.end && other.next != other.end) {
-    const std::uint32_t next_turn = precedes(other, one) ? 1 : 0;
+  // Each step waits for the one before it, so these must not go through memory.
+  const row_index* in_one = one.next;
+  const row_index* in_other = other.next;
+  while (in_one != one.end && in_other != other.end) {
+    const timestamp one_time = one.times[*in_one];
+    const timestamp other_time = other.times[*in_other];
+    std::uint32_t next_turn = other_time < one_time ? 1 : 0;
+    if (one_time == other_time) {
+      one.next = in_one;
+      other.next = in_other;
+      next_turn = precedes(other, one) ? 1 : 0;
+    }
     const std::uint32_t changed = std::exchange(turn, next_turn) ^ next_turn;
     run += changed;
     count = (count & (changed - 1)) + 1;
     *run = {sources[turn], count};
-    one.next += 1 - turn;
-    other.next += turn;
+    in_one += 1 - turn;
+    in_other += turn;
   }
-  const cursor& rest = turn == 0 ? other : one;
-  *++run = run_of(rest.lane, rest.end - rest.next);
+  *++run =
+      turn == 0 ? run_of(other.lane, other.end - in_other) : run_of(one.lane, one.end - in_one);
   runs.resize(static_cast<std::size_t>(run + 1 - runs.data()));
 }
 
