@@ -34,7 +34,14 @@ void allocate_from_huge_pages() {
       !mi_manage_os_memory(region, region_bytes, /*is_committed=*/true, /*is_large=*/false,
                            /*is_zero=*/true, /*numa_node=*/-1)) {
     ::munmap(mapped, mapped_bytes);
+    return;
   }
+  // Each thread takes a segment of its own, and most threads use next to none of it. To clear a
+  // huge page for each of those would take a good part of a short run.
+  constexpr std::size_t segment_bytes = std::size_t{32} << 20U;
+  constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
+  for (std::size_t at = 0; at < region_bytes; at += segment_bytes)
+    ::madvise(static_cast<char*>(region) + at, huge_page_bytes, MADV_NOHUGEPAGE);
 }
 
 }  // namespace
