@@ -1,6 +1,6 @@
 // Measures latency from socket to socket: of a filter, in turn with a bare Asio relay, and of the
 // soccer pipeline in each shipped placement. A row is timed from when it was due, so a stall that
-// blocks the sender counts in full. Run it on a quiet machine: cep_latency [SECONDS_EACH]
+// blocks the sender counts in full. Run it on a quiet machine: cep_latency [SECONDS_EACH [filter]]
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -277,13 +277,14 @@ void time_soccer(const fs::path& folder, nanoseconds length) {
 
 int main(int count, char** words) {
   const std::int64_t seconds = count > 1 ? leading_number(words[1]).value_or(0) : 3;
-  if (count > 2 || seconds < 1 || seconds > 25) {
-    fmt::print(stderr, "usage: cep_latency [SECONDS_EACH], from 1 to 25\n");
+  const bool only_filter = count == 3 && std::string_view(words[2]) == "filter";
+  if (count > (only_filter ? 3 : 2) || seconds < 1 || seconds > 25) {
+    fmt::print(stderr, "usage: cep_latency [SECONDS_EACH [filter]], with 1 to 25 seconds\n");
     return 2;
   }
   return in_scratch_folder([&](const fs::path& folder) {
     fmt::print("{:<28}{:>12}{:>12}\n", "microseconds", "median", "99th");
     compare_filter(std::chrono::seconds(seconds));
-    time_soccer(folder, std::chrono::seconds(seconds));
+    if (!only_filter) time_soccer(folder, std::chrono::seconds(seconds));
   });
 }

@@ -42,12 +42,9 @@ thread_group::thread_group(caf::actor_system& system, thread_plan plan)
     : execution_unit(&system), plan_(std::move(plan)) {}
 
 void thread_group::close() {
-  {
-    const std::lock_guard lock(mutex_);
-    closing_ = true;
-    has_news_ = true;
-  }
-  posted_or_closing_.notify_one();
+  std::unique_lock lock(mutex_);
+  closing_ = true;
+  announce(std::move(lock));
   if (thread_.joinable()) {
     thread_.join();
   } else {
@@ -81,9 +78,10 @@ void thread_group::deliver(const caf::actor& receiver, flow_message message) {
 
 void thread_group::announce(std::unique_lock<std::mutex> lock) {
   has_news_.store(true, std::memory_order_release);
-  const bool wake = std::exchange(sleeping_, false);
+  const sleep_kind slept = std::exchange(sleeping_, sleep_kind::none);
   lock.unlock();
-  if (wake) posted_or_closing_.notify_one();
+  if (slept == sleep_kind::on_condition) posted_or_closing_.notify_one();
+  if (slept == sleep_kind::on_sockets) sockets_.interrupt();
 }
 
 void thread_group::in_spare_time(std::function<void()> request) {
@@ -96,6 +94,7 @@ void thread_group::in_spare_time(std::function<void()> request) {
 void thread_group::serve() {
   const thread_group* const outer = std::exchange(current_group, this);
   detour context(&system());
+  sockets_.begin();
   while (caf::resumable* job = next_job()) {
     if (job->resume(&context, messages_per_turn) == caf::resumable::resume_later) {
       exec_after_others(job);
@@ -103,10 +102,12 @@ void thread_group::serve() {
       intrusive_ptr_release(job);
     }
   }
+  sockets_.end();
   current_group = outer;
 }
 
 caf::resumable* thread_group::next_job() {
+  sockets_.give_back_if_busy();
   if (has_news_.load(std::memory_order_acquire)) collect_news(false);
   if (!held_requests_.empty() && ((woken_.empty() && yielded_.empty()) ||
                                   std::chrono::steady_clock::now() - held_since_ > longest_hold)) {
@@ -133,8 +134,9 @@ void thread_group::spin_for_news() {
   const duration worked = idle_since - busy_since_;
   if (plan_.wait == wait_mode::sleep && worked < longest_spin) return;
   const auto until = idle_since + std::min<duration>(worked / 2, longest_spin);
-  while (!has_news_.load(std::memory_order_acquire)) {
+  while (!has_news_.load(std::memory_order_acquire) && woken_.empty()) {
     if (plan_.wait == wait_mode::sleep && std::chrono::steady_clock::now() >= until) return;
+    sockets_.read(false);
     relax();
   }
   busy_since_ += 3 * (std::chrono::steady_clock::now() - idle_since);
@@ -142,13 +144,14 @@ void thread_group::spin_for_news() {
 
 /// False if the group is closing and has nothing left to do.
 bool thread_group::collect_news(bool wait) {
-  if (wait) spin_for_news();
+  if (wait) {
+    sockets_.borrow();
+    spin_for_news();
+  }
   std::unique_lock lock(mutex_);
-  while (wait && posted_.empty() && letters_.empty()) {
+  while (wait && posted_.empty() && letters_.empty() && woken_.empty()) {
     if (closing_) return false;
-    sleeping_ = true;
-    posted_or_closing_.wait(lock);
-    busy_since_ = std::chrono::steady_clock::now();
+    sleep(lock);
   }
   woken_.insert(woken_.end(), posted_.begin(), posted_.end());
   posted_.clear();
@@ -158,6 +161,20 @@ bool thread_group::collect_news(bool wait) {
   for (letter& each : opened_) tell(*each.receiver, flow_envelope{std::move(each.message)});
   opened_.clear();
   return true;
+}
+
+void thread_group::sleep(std::unique_lock<std::mutex>& lock) {
+  if (sockets_.has_any()) {
+    sleeping_ = sleep_kind::on_sockets;
+    lock.unlock();
+    sockets_.read(true);
+    lock.lock();
+  } else {
+    sleeping_ = sleep_kind::on_condition;
+    posted_or_closing_.wait(lock);
+  }
+  sleeping_ = sleep_kind::none;
+  busy_since_ = std::chrono::steady_clock::now();
 }
 
 }  // namespace cep

@@ -14,6 +14,7 @@
 #include <caf/resumable.hpp>
 
 #include "actors/caf/envelope.hpp"
+#include "actors/sockets/socket_borrower.hpp"
 #include "libcep/flow/placement.hpp"
 
 namespace cep {
@@ -55,14 +56,19 @@ class thread_group final : public caf::execution_unit {
     flow_message message;
   };
 
+  /// What the thread waits on: the condition, or its borrowed sockets.
+  enum class sleep_kind : std::uint8_t { none, on_condition, on_sockets };
+
   void announce(std::unique_lock<std::mutex> lock);
   void serve();
   caf::resumable* next_job();
   void spin_for_news();
   bool collect_news(bool wait);
+  void sleep(std::unique_lock<std::mutex>& lock);
 
   thread_plan plan_;
   std::thread thread_;
+  socket_borrower sockets_;
 
   // Touched by the group's own thread alone.
   std::deque<caf::resumable*> woken_;
@@ -77,7 +83,7 @@ class thread_group final : public caf::execution_unit {
   alignas(cache_line_bytes) std::mutex mutex_;
   std::vector<letter> letters_;
   std::vector<caf::resumable*> posted_;
-  bool sleeping_ = false;
+  sleep_kind sleeping_ = sleep_kind::none;
   bool closing_ = false;
   /// Lets the thread look for news without taking the lock.
   std::atomic<bool> has_news_ = false;

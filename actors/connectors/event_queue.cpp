@@ -5,6 +5,8 @@
 #include <iterator>
 #include <utility>
 
+#include "actors/sockets/socket_borrower.hpp"
+
 namespace cep {
 
 void event_queue::add_bytes(std::uint64_t split, std::string_view bytes, std::string offset) {
@@ -37,7 +39,7 @@ bool event_queue::offer_message(std::string message) {
 
 bool event_queue::wait_for_room(duration timeout) {
   std::unique_lock lock(mutex_);
-  return has_space_.wait_for(lock, timeout, [this] { return has_room(); });
+  return has_room() || has_space_.wait_for(lock, timeout, [this] { return has_room(); });
 }
 
 void event_queue::add(feed_event event, bool waits_for_room) {
@@ -97,6 +99,11 @@ void event_queue::answer_senders(std::unique_lock<std::mutex>& lock) {
   }
 }
 
+void event_queue::set_sockets(std::shared_ptr<socket_set> sockets) {
+  const std::lock_guard lock(mutex_);
+  sockets_ = std::move(sockets);
+}
+
 void event_queue::set_wake(std::function<void()> wake) {
   const std::lock_guard lock(mutex_);
   wake_ = std::move(wake);
@@ -135,6 +142,7 @@ bool event_queue::wait_for_events(const std::stop_token& stop) {
 
 std::uint64_t event_queue::take(std::vector<feed_event>& into) {
   const std::lock_guard lock(mutex_);
+  if (sockets_) socket_borrower::offer(sockets_);
   std::move(events_.begin(), events_.end(), std::back_inserter(into));
   events_.clear();
   has_events_ = false;

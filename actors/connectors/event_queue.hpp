@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <stop_token>
 #include <string>
@@ -19,6 +20,8 @@
 #include "libcep/migration/feed_segment.hpp"
 
 namespace cep {
+
+class socket_set;
 
 /// Any thread may call any member.
 class event_queue final : public feed_queue {
@@ -54,6 +57,8 @@ class event_queue final : public feed_queue {
   /// Adds a tick, unless data has come within so long.
   void tick_if_silent_for(duration silence);
 
+  /// Has them offered to the thread that takes the events.
+  void set_sockets(std::shared_ptr<socket_set> sockets);
   /// Has this called whenever the queue ceases to be empty.
   void set_wake(std::function<void()> wake);
   /// While it is set, the queue counts as full.
@@ -95,6 +100,7 @@ class event_queue final : public feed_queue {
   bool is_pushed_back_ = false;
   std::chrono::steady_clock::time_point last_data_;
   std::function<void()> wake_;
+  std::shared_ptr<socket_set> sockets_;
   std::atomic<bool> has_events_ = false;
   std::atomic<bool> is_recorded_ = false;
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <memory>
 #include <utility>
 
 #include <boost/asio/connect.hpp>
@@ -11,8 +12,10 @@
 #include <sys/ioctl.h>
 
 #include "actors/connectors/connectors.hpp"
+#include "actors/connectors/event_queue.hpp"
 #include "actors/connectors/listener_tls.hpp"
 #include "actors/connectors/peer_settings.hpp"
+#include "actors/sockets/socket_set.hpp"
 
 namespace cep {
 namespace {
@@ -69,11 +72,15 @@ tcp_socket dial(asio::io_context& io, const peer_address& address, const std::st
   return socket;
 }
 
-/// Reads any number of connections on one thread. While the queue is full none is read, and their
-/// senders come to a halt.
+/// Reads any number of connections.
 class tcp_reader : public feed_reader {
  public:
-  explicit tcp_reader(feed_queue& queue) : queue_(queue) {}
+  explicit tcp_reader(event_queue& queue) : queue_(queue) { queue.set_sockets(sockets_); }
+  ~tcp_reader() override {
+    while (!links_.empty()) drop(links_.begin()->first);
+  }
+  tcp_reader(const tcp_reader&) = delete;
+  tcp_reader& operator=(const tcp_reader&) = delete;
 
  protected:
   struct link {
@@ -85,37 +92,39 @@ class tcp_reader : public feed_reader {
   void add(tcp_socket socket, const tls_identity& tls = nullptr) {
     link& added = links_.emplace(++last_id_, link{std::move(socket)}).first->second;
     if (tls) added.tls.emplace(tls);
-    await_bytes(last_id_);
+    sockets_->add(last_id_, added.socket.native_handle());
   }
 
-  /// Returns at a stop, or when there is nothing left to wait for.
-  void serve(const std::stop_token& stop) {
-    io_.restart();
-    {
-      const std::stop_callback on_stop(stop, [this] { io_.stop(); });
-      io_.run();
-    }
+  void drop(std::uint64_t id) {
+    sockets_->remove(id, links_.at(id).socket.native_handle());
+    links_.erase(id);
+  }
+
+  /// See socket_set::serve.
+  void serve(const std::stop_token& stop, int listener = -1, std::function<bool()> accept = {}) {
+    sockets_->serve(
+        {queue_, std::bind_front(&tcp_reader::read_or_drop, this), listener, std::move(accept)},
+        stop);
     for (auto& [id, each] : links_) take_what_has_arrived(id, each);
   }
+
+  /// A connection has sent its first bytes.
+  virtual void on_heard() {}
 
   feed_queue& queue_;
   asio::io_context io_{1};
   std::map<std::uint64_t, link> links_;
-  /// Why the latest connection ended, and whether it had sent anything.
+  /// Why the latest connection ended.
   error_code last_error_;
-  bool has_heard_ = false;
 
  private:
-  void await_bytes(std::uint64_t id) {
-    links_.at(id).socket.async_wait(tcp_socket::wait_read, [this, id](error_code error) {
-      const auto found = links_.find(id);
-      if (found == links_.end()) return;
-      if (!error) read(id, found->second, error);
-      if (!error || error == asio::error::would_block) return await_bytes(id);
-      last_error_ = error;
-      links_.erase(found);
-      queue_.close_split(id);
-    });
+  void read_or_drop(std::uint64_t id) {
+    error_code error;
+    read(id, links_.at(id), error);
+    if (!error || error == asio::error::would_block) return;
+    last_error_ = error;
+    drop(id);
+    queue_.close_split(id);
   }
 
   std::size_t read(std::uint64_t id, link& from, error_code& error) {
@@ -124,8 +133,8 @@ class tcp_reader : public feed_reader {
     std::string decrypted;
     if (from.tls && count > 0) bytes = decrypted = decrypt(*from.tls, from.socket, bytes, error);
     if (bytes.empty()) return count;
-    from.has_spoken = has_heard_ = true;
     queue_.add_bytes(id, bytes);
+    if (!std::exchange(from.has_spoken, true)) on_heard();
     return count;
   }
 
@@ -152,6 +161,7 @@ class tcp_reader : public feed_reader {
     }
   }
 
+  std::shared_ptr<socket_set> sockets_ = std::make_shared<socket_set>();
   std::uint64_t last_id_ = 0;
   bool has_warned_of_tls_ = false;
   std::array<char, std::size_t{128} << 10U> block_{};
@@ -160,7 +170,7 @@ class tcp_reader : public feed_reader {
 class tcp_listener final : public tcp_reader {
  public:
   tcp_listener(const peer_address& address, std::size_t max_links, const settings& values,
-               feed_queue& queue)
+               event_queue& queue)
       : tcp_reader(queue), max_links_(max_links), tls_(load_tls_identity(values)) {
     error_code error;
     const auto found = resolve(io_, address, error);
@@ -175,27 +185,28 @@ class tcp_listener final : public tcp_reader {
   }
 
   void run(const std::stop_token& stop) override {
-    accept();
-    serve(stop);
+    acceptor_.non_blocking(true);
+    serve(stop, acceptor_.native_handle(), [this] { return accept(); });
   }
 
  private:
   using tcp_acceptor = asio::basic_socket_acceptor<tcp, asio::io_context::executor_type>;
 
-  void accept() {
-    acceptor_.async_accept([this](error_code error, tcp_socket socket) {
-      if (error) {
-        // Most likely there is no descriptor to be had, and asking again at once would spin.
-        refuse(error.message());
-        pause_for(tcp_step, {});
-      } else if (links_.size() < max_links_ || drop_silent_link()) {
-        tune(socket);
-        add(std::move(socket), tls_);
-      } else {
-        refuse("there are " + std::to_string(max_links_) + " already; raise 'max_connections'");
-      }
-      accept();
-    });
+  bool accept() {
+    error_code error;
+    tcp_socket socket(io_);
+    acceptor_.accept(socket, error);
+    if (error == asio::error::would_block || error == asio::error::connection_aborted) return true;
+    if (error) {
+      // Most likely there is no descriptor to be had, and asking again at once would spin.
+      refuse(error.message());
+    } else if (links_.size() < max_links_ || drop_silent_link()) {
+      tune(socket);
+      add(std::move(socket), tls_);
+    } else {
+      refuse("there are " + std::to_string(max_links_) + " already; raise 'max_connections'");
+    }
+    return !error;
   }
 
   bool drop_silent_link() {
@@ -204,7 +215,7 @@ class tcp_listener final : public tcp_reader {
       return !each.second.has_spoken && each.second.socket.available(ignored) == 0;
     });
     if (silent == links_.end()) return false;
-    links_.erase(silent);
+    drop(silent->first);
     return true;
   }
 
@@ -220,31 +231,30 @@ class tcp_listener final : public tcp_reader {
 
 class tcp_dialler final : public tcp_reader {
  public:
-  tcp_dialler(peer_address address, feed_queue& queue)
-      : tcp_reader(queue), address_(std::move(address)) {}
+  tcp_dialler(peer_address address, event_queue& queue)
+      : tcp_reader(queue),
+        address_(std::move(address)),
+        peer_("tcp://" + address_.text(), std::bind_front(&feed_queue::warn, &queue_)) {}
 
   void run(const std::stop_token& stop) override {
-    back_off peer("tcp://" + address_.text(), std::bind_front(&feed_queue::warn, &queue_));
     do {
       try {
         add(dial(io_, address_, stop));
-        // A peer that accepts and then hangs up at once has not been reached.
-        for (has_heard_ = false; !has_heard_ && !links_.empty() && !stop.stop_requested();) {
-          io_.restart();
-          io_.run_one_for(tcp_step);
-        }
-        if (has_heard_) peer.succeeded();
         serve(stop);
         throw peer_error(last_error_ == asio::error::eof ? "it closed the connection"
                                                          : last_error_.message());
       } catch (const peer_error& error) {
-        if (!stop.stop_requested()) peer.failed(error.what());
+        if (!stop.stop_requested()) peer_.failed(error.what());
       }
-    } while (peer.pause(stop));
+    } while (peer_.pause(stop));
   }
 
  private:
+  /// A peer that accepts and then hangs up at once has not been reached.
+  void on_heard() override { peer_.succeeded(); }
+
   peer_address address_;
+  back_off peer_;
 };
 
 class tcp_client final : public sink_client {
@@ -347,7 +357,8 @@ feed_plan plan_tcp_source(const stage_setup& setup) {
   if (max_links < 1) {
     throw user_error("'max_connections' must be at least 1", values.where("max_connections"));
   }
-  return {"tcp://" + address.text(), [=](feed_queue& queue) -> std::unique_ptr<feed_reader> {
+  return {"tcp://" + address.text(), [=](feed_queue& given) -> std::unique_ptr<feed_reader> {
+            auto& queue = dynamic_cast<event_queue&>(given);
             if (!listens) return std::make_unique<tcp_dialler>(address, queue);
             return std::make_unique<tcp_listener>(address, max_links, values, queue);
           }};
