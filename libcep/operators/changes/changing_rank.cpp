@@ -153,11 +153,14 @@ class changing_rank final : public change_operator {
   /// In place of a rank, until the changes of the input row in hand are settled.
   static constexpr std::int64_t entering = -1;
 
+  static constexpr std::size_t untouched = SIZE_MAX;
+
   struct partition {
     absl::InlinedVector<pool_index, 4> top;
     /// All of these follow those on top. There are some only while the top is full.
     std::unique_ptr<sorted_rows> reserve;
-    bool is_touched = false;
+    /// The first place on top that the input row in hand has changed, if any.
+    std::size_t first_changed = untouched;
   };
 
   struct result {
@@ -190,9 +193,8 @@ class changing_rank final : public change_operator {
                                         static_cast<std::uint32_t>(order_size),
                                         static_cast<std::uint32_t>(key_.size()), 0, now});
     if (is_beyond) return reserve(held, index);
-    held.top.insert(place, index);
+    touch(key, held.top.insert(place, index));
     enter(key, index);
-    touch(key);
   }
 
   /// The row may have expired.
@@ -203,8 +205,7 @@ class changing_rank final : public change_operator {
         place != held.top.end() && rows_[*place].key() == key_in_hand()) {
       hide(key, *place, by);
       rows_.remove(*place);
-      held.top.erase(place);
-      touch(key);
+      touch(key, held.top.erase(place));
     } else if (held.reserve) {
       if (const auto found = held.reserve->extract(key_in_hand())) rows_.remove(found.mapped());
     }
@@ -221,13 +222,16 @@ class changing_rank final : public change_operator {
     entered_.emplace_back(key, index);
   }
 
-  void touch(key_id key) {
-    if (!std::exchange(partitions_[key].is_touched, true)) touched_.push_back(key);
+  void touch(key_id key, const pool_index* place) {
+    partition& held = partitions_[key];
+    if (held.first_changed == untouched) touched_.push_back(key);
+    held.first_changed =
+        std::min(held.first_changed, static_cast<std::size_t>(place - held.top.data()));
   }
 
   void settle(cause by, timestamp now) {
     for (const key_id key : touched_) {
-      partitions_[key].is_touched = false;
+      unmoved_ = std::exchange(partitions_[key].first_changed, untouched);
       fit_top(key, now);
       if (follows_ranks_) hide_moved(key, by);
       for (const pool_index index : pushed_out_) hide(key, index, by);
@@ -242,11 +246,15 @@ class changing_rank final : public change_operator {
     entered_.clear();
   }
 
-  /// The rank of a row that follows so many on top, whose ranks are in ranks_.
+  /// The rank of a row that follows so many on top, which are the unmoved ones and those of ranks_.
   std::uint64_t rank_after(std::size_t before, const partition& held, pool_index index) const {
     if (before == 0 || spec_.kind == rank_kind::row_number) return before + 1;
-    if (rows_[held.top[before - 1]].order() == rows_[index].order()) return ranks_.back();
-    return (spec_.kind == rank_kind::rank ? before : ranks_.back()) + 1;
+    // Only rows that are numbered have an offset, so this one is shown.
+    const ranked_row& previous = rows_[held.top[before - 1]];
+    const auto its_rank =
+        ranks_.empty() ? static_cast<std::uint64_t>(previous.shown_as) : ranks_.back();
+    if (previous.order() == rows_[index].order()) return its_rank;
+    return (spec_.kind == rank_kind::rank ? before : its_rank) + 1;
   }
 
   bool has_expired(pool_index index, timestamp now) const {
@@ -258,12 +266,13 @@ class changing_rank final : public change_operator {
   void fit_top(key_id key, timestamp now) {
     partition& held = partitions_[key];
     ranks_.clear();
-    while (follows_ranks_ && ranks_.size() < held.top.size()) {
-      const std::uint64_t rank = rank_after(ranks_.size(), held, held.top[ranks_.size()]);
+    for (std::size_t i = unmoved_; follows_ranks_ && i < held.top.size(); ++i) {
+      const std::uint64_t rank = rank_after(i, held, held.top[i]);
       if (rank > max_rank_) break;
       ranks_.push_back(rank);
     }
-    const std::size_t kept = follows_ranks_ ? ranks_.size() : std::min(held.top.size(), max_rank_);
+    const std::size_t kept =
+        follows_ranks_ ? unmoved_ + ranks_.size() : std::min(held.top.size(), max_rank_);
     pushed_out_.assign(held.top.begin() + kept, held.top.end());
     held.top.resize(kept);
     for (const pool_index index : pushed_out_)
@@ -284,12 +293,13 @@ class changing_rank final : public change_operator {
   }
 
   std::int64_t shown_at(std::size_t place) const {
-    return static_cast<std::int64_t>(ranks_[place] > offset_ ? ranks_[place] : 0);
+    const std::uint64_t rank = ranks_[place - unmoved_];
+    return static_cast<std::int64_t>(rank > offset_ ? rank : 0);
   }
 
   void hide_moved(key_id key, cause by) {
     const auto& top = partitions_[key].top;
-    for (std::size_t i = 0; i < top.size(); ++i) {
+    for (std::size_t i = unmoved_; i < top.size(); ++i) {
       const bool has_moved = tells_ranks_apart_ && rows_[top[i]].shown_as != shown_at(i);
       if (has_moved || shown_at(i) == 0) hide(key, top[i], by);
     }
@@ -297,7 +307,7 @@ class changing_rank final : public change_operator {
 
   void show_top(key_id key, cause by) {
     const auto& top = partitions_[key].top;
-    for (std::size_t i = 0; i < top.size(); ++i) {
+    for (std::size_t i = unmoved_; i < top.size(); ++i) {
       const bool is_new = std::exchange(rows_[top[i]].shown_as, shown_at(i)) == 0;
       if (is_new && shown_at(i) > 0) note(key, top[i], by, change_sign::insertion);
     }
@@ -398,6 +408,9 @@ class changing_rank final : public change_operator {
 
   /// That of the row in hand.
   buffer<char> key_;
+  /// Of the partition that is being settled: how many rows on top keep their ranks, and the ranks
+  /// of the others.
+  std::size_t unmoved_ = 0;
   std::vector<std::uint64_t> ranks_;
   std::vector<pool_index> pushed_out_;
   std::vector<std::pair<key_id, pool_index>> entered_;

@@ -5,6 +5,7 @@
 
 #include "libcep/plan/logical/provenance.hpp"
 #include "libcep/plan/logical/updating.hpp"
+#include "libcep/plan/rewrite/limit_ranks.hpp"
 #include "libcep/plan/rewrite/rewrite.hpp"
 #include "libcep/state/stable_hash.hpp"
 
@@ -122,8 +123,10 @@ class program_builder {
   }
 
   static project_spec projection_of(const plan_node& node, const project_op& op) {
+    // If nothing reads a rank, a row that only moves within the top is no change.
+    const expression filter = without_kept_bounds(op.filter, *node.inputs[0]);
     return {node.inputs[0]->columns,
-            conjuncts(op.filter).empty() ? std::nullopt : std::optional(op.filter), op.columns,
+            conjuncts(filter).empty() ? std::nullopt : std::optional(filter), op.columns,
             node.columns, op.where};
   }
 

@@ -1,3 +1,5 @@
+#include "libcep/plan/rewrite/limit_ranks.hpp"
+
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -36,6 +38,17 @@ node_ptr limit_ranks_below(const node_ptr& node) {
 }
 
 }  // namespace
+
+expression without_kept_bounds(const expression& filter, const plan_node& filtered) {
+  const auto* ranks = filtered.as<top_n_spec>();
+  if (ranks == nullptr || !ranks->max_rank) return filter;
+  std::vector<expression> parts = conjuncts(filter);
+  std::erase_if(parts, [&, most = ranks->max_rank.value()](const expression& part) {
+    const std::int64_t bound = upper_bound(part, filtered.columns.size() - 1).value_or(0);
+    return std::cmp_greater_equal(bound, most) && (!part.is_call("=") || bound == 1);
+  });
+  return make_and(std::move(parts));
+}
 
 void limit_ranks(logical_plan& plan) { replace_nodes(plan, limit_ranks_below); }
 
