@@ -165,8 +165,8 @@ bool operator==(const expression& left, const expression& right) {
       one.size != other.size)
     return false;
   if (one.kind == expression_kind::column) return one.column_index == other.column_index;
-  return one.name == other.name && same_value(one.constant, other.constant) &&
-         one.arguments == other.arguments;
+  return one.name == other.name && one.is_json == other.is_json &&
+         same_value(one.constant, other.constant) && one.arguments == other.arguments;
 }
 
 expression make_column(std::size_t index, data_type type, std::string name) {
