@@ -165,7 +165,10 @@ std::string cell_column::misfit(std::string_view text) const {
 column cell_column::finish(std::size_t rows) {
   while (!validity_.empty() && validity_.size() * 64 < rows) validity_.push_back(all_valid);
   if (holds_bytes(type_)) {
-    return {type_, values_.share(), ends_.share(), validity_.share()};
+    column finished(type_, values_.share(), ends_.share(), validity_.share());
+    // The next chunk's text is likely to be as long, and need then not be moved as it grows.
+    values_.reserve(finished.bytes().size() + finished.bytes().size() / 16);
+    return finished;
   }
   if (type_ == data_type::boolean) return {type_, values_.share(), validity_.share()};
   return {type_, values_.share().as<std::int64_t>(), validity_.share()};

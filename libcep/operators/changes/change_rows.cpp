@@ -45,6 +45,20 @@ buffer<std::uint64_t> digests_of(const batch& rows) {
   return digests;
 }
 
+/// As string_view::compare. Ids are a few words long, which is too short for a call to pay.
+inline int compare_ids(std::string_view one, std::string_view other) {
+  constexpr std::size_t word = sizeof(std::uint64_t);
+  const std::size_t common = std::min(one.size(), other.size());
+  if (common < word) return one.compare(other);
+  for (std::size_t done = 0; done < common; done += word) {
+    const std::size_t at = std::min(done, common - word);
+    const auto left = from_raw<std::uint64_t>({one.data() + at, word});
+    const auto right = from_raw<std::uint64_t>({other.data() + at, word});
+    if (left != right) return __builtin_bswap64(left) < __builtin_bswap64(right) ? -1 : 1;
+  }
+  return one.size() == other.size() ? 0 : one.size() < other.size() ? -1 : 1;
+}
+
 /// Any order in which rows are equal only if they are written the same.
 int compare_values(const batch& rows, row_index one, row_index other) {
   for (const column& values : rows.columns()) {
@@ -142,9 +156,12 @@ batch without_unchanged(const batch& rows) {
 
 std::span<const net_change> change_netter::by_id(std::span<const row_index> some) {
   const batch& rows = rows_;
+  const auto compare = [&ids = rows.order().tie_keys](row_index one, row_index other) {
+    return compare_ids(ids.text(one), ids.text(other));
+  };
   // Rows ascend, so those of one id stay in their order.
   const auto precedes = [&](row_index one, row_index other) {
-    const int order = id_of(rows, one).compare(id_of(rows, other));
+    const int order = compare(one, other);
     return order != 0 ? order < 0 : one < other;
   };
   // Often the retractions are in order, and so are the insertions after them.
@@ -159,7 +176,7 @@ std::span<const net_change> change_netter::by_id(std::span<const row_index> some
   }
   changes_.clear();
   for (std::size_t first = 0, end = 1; first < some.size(); first = end++) {
-    while (end < some.size() && id_of(rows, some[end]) == id_of(rows, some[first])) ++end;
+    while (end < some.size() && compare(some[end], some[first]) == 0) ++end;
     const net_change net{is_retraction(rows, some[first]) ? some[first] : no_row,
                          is_retraction(rows, some[end - 1]) ? no_row : some[end - 1]};
     const bool is_update = net.before != no_row && net.after != no_row;
@@ -174,13 +191,17 @@ std::span<const net_change> change_netter::by_id(std::span<const row_index> some
 std::span<const net_change> change_netter::by_value(std::span<const row_index> some) {
   if (by_id(some).size() < 2) return changes_;
   cancel_equal_rows();
-  in_turn_.clear();
-  for (const auto& turn : {std::pair(true, false), std::pair(true, true), std::pair(false, true)}) {
+  in_turn_.resize(changes_.size() + 1);
+  std::size_t count = 0;
+  for (const auto& [has_before, has_after] :
+       {std::pair(true, false), std::pair(true, true), std::pair(false, true)}) {
     for (const net_change& each : changes_) {
-      if (std::pair(each.before != no_row, each.after != no_row) == turn) in_turn_.push_back(each);
+      in_turn_[count] = each;
+      count += std::size_t{(each.before != no_row) == has_before} &
+               std::size_t{(each.after != no_row) == has_after};
     }
   }
-  return in_turn_;
+  return std::span(in_turn_).first(count);
 }
 
 void change_netter::cancel_equal_rows() {

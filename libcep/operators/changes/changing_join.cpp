@@ -1,7 +1,10 @@
 // The join whose results can be taken back. Both sides are held by key, and each row counts its
-// matches, so that a row which stands alone comes and goes with them.
+// matches, so that a row which stands alone comes and goes with them. Most rows of an unbounded
+// join are never read again, so those that will never be removed stay in the batches that they came
+// in.
 
 #include <algorithm>
+#include <cstring>
 #include <queue>
 #include <utility>
 
@@ -19,7 +22,7 @@ namespace cep {
 namespace {
 
 struct joined_row {
-  /// Its id, and its packed values.
+  /// Its id, and then its packed values or a kept_row.
   std::string_view bytes;
   std::uint32_t id_size = 0;
   key_id key = no_key;
@@ -29,9 +32,15 @@ struct joined_row {
   /// A pool has fewer rows than this can count.
   std::uint32_t matches = 0;
   bool has_null_key = false;
+  bool is_packed = true;
 
   std::string_view id() const { return {bytes.data(), id_size}; }
-  packed_row values() const { return bytes.data() + id_size; }
+};
+
+/// A row of a batch that is kept whole.
+struct kept_row {
+  std::uint32_t kept;
+  row_index row;
 };
 
 /// One side's part of a mask over the columns of both.
@@ -50,6 +59,7 @@ class changing_join final : public change_operator {
         interval_(std::get_if<time_interval>(&spec_.timing)),
         has_fixed_table_(step.has_fixed_table),
         wanted_(setup.use().columns),
+        takes_back_{setup.input(left_side).retracts, setup.input(right_side).retracts},
         warn_(setup.warn),
         both_(spec_.inputs[left_side]),
         keys_(spec_.inputs[left_side], spec_.keys[left_side]) {
@@ -59,10 +69,11 @@ class changing_join final : public change_operator {
       condition_.emplace(*spec_.condition);
       mark_columns(*spec_.condition, tested_);
     }
-    column_mask held = tested_;
-    for (std::size_t i = 0; i < wanted_.size(); ++i) held[i] = held[i] || wanted_[i];
+    held_columns_ = tested_;
+    for (std::size_t i = 0; i < wanted_.size(); ++i) held_columns_[i] = tested_[i] || wanted_[i];
     for (const join_side side : both_sides) {
-      packers_.emplace_back(spec_.inputs[side], setup.input(side).ids, part_of(held, spec_, side));
+      packers_.emplace_back(spec_.inputs[side], setup.input(side).ids,
+                            part_of(held_columns_, spec_, side));
     }
   }
 
@@ -166,7 +177,8 @@ class changing_join final : public change_operator {
   std::size_t state_bytes() const override {
     constexpr std::size_t index_bytes = 40;
     return keys_.memory_bytes() + keys_.size() * sizeof(per_side<held_rows>) +
-           rows_.memory_bytes() + rows_.size() * index_bytes + timers_.size() * sizeof(timer);
+           rows_.memory_bytes() + kept_bytes_ + rows_.size() * index_bytes +
+           timers_.size() * sizeof(timer);
   }
 
  private:
@@ -178,6 +190,9 @@ class changing_join final : public change_operator {
   struct arrivals {
     std::vector<key_id> keys;
     buffer<timestamp> deadlines;
+    buffer<bool> have_null_keys;
+    /// The place of their batch in kept_, if they stay in it.
+    std::optional<std::uint32_t> kept;
     std::size_t next = 0;
   };
 
@@ -208,15 +223,59 @@ class changing_join final : public change_operator {
     const std::span<const key_id> keys = keys_.insert(rows, spec_.keys[side]);
     held_.resize(keys_.id_limit());
     unused_keys_.insert(unused_keys_.end(), keys_.added().begin(), keys_.added().end());
-    packers_[side].fetch(rows);
-    arrivals found{{keys.begin(), keys.end()}, {rows.size(), end_of_time}};
+    arrivals found{{keys.begin(), keys.end()}, {rows.size(), end_of_time}, {rows.size(), false}};
     if (interval_ != nullptr) {
       found.deadlines = join_deadlines(spec_, side, rows);
     } else if (has_fixed_table_ && side != table()) {
       for (std::size_t i = 0; i < rows.size(); ++i)
         found.deadlines[i] = rows.times()[rows.rows()[i]];
     }
+    for (const std::size_t index : spec_.keys[side]) {
+      const column& values = rows.column_at(index);
+      for (std::size_t i = 0; values.may_have_nulls() && i < rows.size(); ++i)
+        found.have_null_keys[i] |= values.is_null(rows.rows()[i]);
+    }
+    if (is_worth_keeping(side, rows, found)) {
+      found.kept = keep(side, rows);
+    } else {
+      packers_[side].fetch(rows);
+    }
     return found;
+  }
+
+  /// Whether nearly all that the batch stores is held for ever, and outweighs the batch itself.
+  bool is_worth_keeping(join_side side, const batch& rows, const arrivals& arrived) const {
+    constexpr std::size_t fewest_rows = 256;
+    if (takes_back_[side] || rows.size() < fewest_rows) return false;
+    std::size_t lasting = 0;
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      lasting += !arrived.have_null_keys[i] && arrived.deadlines[i] >= end_of_input ? 1U : 0U;
+    return 4 * lasting >= 3 * rows.stored_rows();
+  }
+
+  std::uint32_t keep(join_side side, const batch& rows) {
+    const column_mask held = part_of(held_columns_, spec_, side);
+    std::vector<column> columns(held.size());
+    for (std::size_t i = 0; i < held.size(); ++i) {
+      if (held[i]) columns[i] = rows.column_at(i);
+    }
+    kept_bytes_ +=
+        kept_.emplace_back(std::move(columns), row_order{rows.order().times}).memory_bytes();
+    return static_cast<std::uint32_t>(kept_.size() - 1);
+  }
+
+  std::string_view refer_to(std::string_view id, kept_row row) {
+    char* const run = rows_.bytes().allocate(id.size() + sizeof row);
+    std::memcpy(run + id.copy(run, id.size()), &row, sizeof row);
+    return {run, id.size() + sizeof row};
+  }
+
+  /// Those of a row that is not packed are put in `scratch`.
+  packed_row values_of(join_side side, const joined_row& row, byte_pool& scratch) const {
+    const std::string_view rest = row.bytes.substr(row.id_size);
+    if (row.is_packed) return rest.data();
+    const auto place = from_raw<kept_row>(rest);
+    return packers_[side].pack({}, kept_[place.kept], place.row, scratch).data();
   }
 
   void take(join_side side, const batch& rows, arrivals& arrived) {
@@ -232,13 +291,13 @@ class changing_join final : public change_operator {
       add_probe(side, found->second, mark);
       return remove(held, found);
     }
-    const bool has_null_key = std::ranges::any_of(
-        spec_.keys[side], [&](std::size_t index) { return rows.column_at(index).is_null(row); });
+    const bool has_null_key = arrived.have_null_keys[place];
     if (has_null_key && !keeps_unmatched(spec_.kind, side)) return;
-    const std::string_view bytes = packers_[side].pack(id, rows, row, rows_.bytes());
+    const std::string_view bytes = arrived.kept ? refer_to(id, {*arrived.kept, row})
+                                                : packers_[side].pack(id, rows, row, rows_.bytes());
     add_probe(side,
               hold(side, {bytes, static_cast<std::uint32_t>(id.size()), key, rows.times()[row],
-                          arrived.deadlines[place], 0, has_null_key}),
+                          arrived.deadlines[place], 0, has_null_key, !arrived.kept}),
               mark);
   }
 
@@ -320,10 +379,12 @@ class changing_join final : public change_operator {
                              Pair pair_of) const {
     std::vector<column> columns;
     buffer<packed_row> values(items.size());
+    byte_pool scratch;
     for (const join_side side : both_sides) {
       for (std::size_t i = 0; i < items.size(); ++i) {
         const pool_index index = pair_of(items[i])[side];
-        values[i] = index == no_pool_index ? packers_[side].nulls() : rows_[index].values();
+        values[i] = index == no_pool_index ? packers_[side].nulls()
+                                           : values_of(side, rows_[index], scratch);
       }
       for (column& each : packers_[side].unpack(values, part_of(wanted, spec_, side)))
         columns.push_back(std::move(each));
@@ -375,7 +436,8 @@ class changing_join final : public change_operator {
     out.write(row.deadline);
     out.write(row.matches);
     out.write(row.has_null_key);
-    packers_[side].save(row.values(), out);
+    byte_pool scratch;
+    packers_[side].save(values_of(side, row, scratch), out);
   }
 
   const join_spec& spec_;
@@ -383,15 +445,19 @@ class changing_join final : public change_operator {
   const time_interval* interval_;
   bool has_fixed_table_;
   const column_mask& wanted_;
+  per_side<bool> takes_back_;
   std::function<void(const std::string&)> warn_;
   schema both_;
   column_mask tested_;
+  column_mask held_columns_;
   std::optional<evaluator> condition_;
   std::vector<row_packer> packers_;
 
   key_table keys_;
   std::vector<per_side<held_rows>> held_;
   row_pool<joined_row> rows_;
+  std::vector<batch> kept_;
+  std::size_t kept_bytes_ = 0;
   std::priority_queue<timer, std::vector<timer>, std::greater<>> timers_;
   /// Keys that may have no rows left.
   std::vector<key_id> unused_keys_;

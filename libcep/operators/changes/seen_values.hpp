@@ -32,7 +32,8 @@ class seen_values {
     return bits & ~known;
   }
 
-  void prefetch(std::int64_t word) const {
+  /// g++ drops a call that does nothing but prefetch, unless it is inlined first.
+  [[gnu::always_inline]] void prefetch(std::int64_t word) const {
     if (!entries_.empty()) __builtin_prefetch(&entries_[home_of(word)]);
   }
 

@@ -75,5 +75,27 @@ TEST(held_rows, keep_values_of_every_width_and_length) {
                                    " b ON a.k = b.k AND b.t BETWEEN a.t - 2 AND a.t + 2");
 }
 
+TEST(held_rows, that_a_join_leaves_in_their_batches_give_the_same_changes) {
+  source_rows sources;
+  for (std::int64_t i = 0; i < 2400; ++i) {
+    const value key = i % 50 == 0 ? value() : value(i % 1100);
+    sources["e"].push_back({from_nanos(i * 1'000'000'000),
+                            {i, key, std::to_string(i), i % 9 == 0 ? value() : value(i)}});
+  }
+  const std::string sql = "SELECT * FROM e a LEFT JOIN e b ON a.k = b.k AND a.v < b.v";
+  const auto build = [&](std::size_t /*restores*/) {
+    return graph_for(sources, sql + " EMIT CHANGES");
+  };
+  // Batches of 50 rows are too small to be kept.
+  const auto packed = rows_of(simulate(build, {.engine = {.batch_rows = 50}}));
+  EXPECT_EQ(folded(packed), counted_rows(rows_of(simulate(graph_for(
+                                sources, sql + " AND b.t BETWEEN a.t - 9000 AND a.t + 9000")))));
+  for (const double chance : {0.0, 0.05}) {
+    EXPECT_TRUE(rows_of(simulate(
+                    build, {.seed = 1, .engine = {.batch_rows = 300}, .restore_chance = chance})) ==
+                packed);
+  }
+}
+
 }  // namespace
 }  // namespace cep::test
