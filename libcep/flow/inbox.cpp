@@ -9,10 +9,13 @@
 namespace cep {
 namespace {
 
-/// How many times the usual lead one instance of a source may have over another. It is more than
-/// can be on its way, or each would overtake the other in turn, and no later merge could pause
-/// them.
-constexpr std::size_t sibling_lead = 4;
+/// The batches by which one instance of a source may lead another. That is more than can be on its
+/// way, or each would overtake the other in turn, and no later merge could pause them.
+std::size_t sibling_lead(const engine_options& options) {
+  const engine_options usual;
+  return 4 * std::max(options.credits, usual.credits) *
+         std::max<std::size_t>(usual.batch_rows / options.batch_rows, 1);
+}
 
 batch owned_rows(const batch& rows, const std::vector<std::size_t>& key_columns,
                  std::uint32_t instance, std::uint32_t instances) {
@@ -213,7 +216,7 @@ void inbox::pace_sources(std::size_t awaited_lane) {
       if (std::binary_search(awaited.begin(), awaited.end(), source)) continue;
       const bool is_sibling =
           owner_name(actors_.at(source).name) == owner_name(actors_.at(awaited.front()).name);
-      if (!is_sibling || waiting > sibling_lead * options_.credits) votes[source] = pace::ahead;
+      if (!is_sibling || waiting > sibling_lead(options_)) votes[source] = pace::ahead;
     }
   }
   // Whoever pauses a source also names those that it waits for, so some source always runs.

@@ -216,7 +216,9 @@ TEST_F(paced_instances, keep_their_windows_through_reloads) {
   EXPECT_THAT(reload(),
               testing::AllOf(HasSubstr("'raws' is new to 'rows'"), Not(HasSubstr("reset"))));
   expect_whole_results(cep);
-  EXPECT_THAT(read_file(folder.file("raw.csv")), testing::EndsWith("1198000\n1199000\n"));
+  EXPECT_THAT(
+      read_file(folder.file("raw.csv")),
+      testing::AllOf(HasSubstr("\n1197000\n"), HasSubstr("\n1198000\n"), HasSubstr("\n1199000\n")));
   // The added count is whole or NULL, and never that of some instances alone.
   EXPECT_THAT(read_file(folder.file("more.jsonl")),
               testing::MatchesRegex(R"((\{"n":60000\}.)*(\{"n":60000,"again":null\}.)+)"

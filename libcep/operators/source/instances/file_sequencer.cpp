@@ -54,35 +54,50 @@ class file_sequencer final : public sequencer {
 
   void take(const batch& rows, const shared_span<timestamp>& times, emitter& out) override {
     open_file& file = files_[place_.tie - 1];
-    const column& controls = controls_of(rows);
-    const bool is_clean = controls.bytes().empty();
     // Files that are read one after another have no watermarks of their own.
     const bool diverts = diverts_ && are_merged_;
+    if (diverts && controls_of(rows).bytes().empty() && cannot_be_late(file, times.front()) &&
+        std::ranges::is_sorted(times)) {
+      advance(file, times.back());
+      add_control(in_place_of({rows.size(), times.back()}));
+      out.emit(diverted_output, with_times(rows, times));
+    } else {
+      const shared_span<row_index> diverted = sort_out(rows, times, file, diverts);
+      if (!diverted.empty()) out.emit(diverted_output, with_times(rows, times).select(diverted));
+      if (has_rows()) send(rows, times, out);
+    }
+    rows_since_step_ += rows.size();
+    if (rows_since_step_ >= batches_between_steps * out.budget()) step(out);
+  }
+
+  static bool cannot_be_late(const open_file& file, timestamp time) {
+    return time != start_of_time && time >= file.watermark;
+  }
+
+  /// Gives the rows that are diverted, and adds the others.
+  shared_span<row_index> sort_out(const batch& rows, std::span<const timestamp> times,
+                                  open_file& file, bool diverts) {
+    const column& controls = controls_of(rows);
     buffer<row_index> diverted;
-    diverted.reserve(diverts ? rows.size() : 0);
     diverted_rows stretch;
     const auto end_stretch = [&] {
       if (stretch.count > 0) add_control(in_place_of(std::exchange(stretch, {})));
     };
     for (const row_index row : rows.rows()) {
       const timestamp time = times[row];
-      const bool is_plain = is_clean || controls.text(row).empty();
-      if (diverts && is_plain && time != start_of_time && time >= file.watermark) {
+      const std::string_view note = controls.text(row);
+      if (diverts && note.empty() && cannot_be_late(file, time)) {
         diverted.push_back(row);
         stretch = {stretch.count + 1, std::max(stretch.highest, time)};
       } else {
         end_stretch();
         add_row(row);
       }
-      if (time > file.highest && (is_plain || keeps_row(decode_control(controls.text(row)).kind)))
+      if (time > file.highest && (note.empty() || keeps_row(decode_control(note).kind)))
         advance(file, time);
     }
     end_stretch();
-    if (!diverted.empty())
-      out.emit(diverted_output, with_times(rows, times).select(diverted.share()));
-    if (has_rows()) send(rows, times, out);
-    rows_since_step_ += rows.size();
-    if (rows_since_step_ >= batches_between_steps * out.budget()) step(out);
+    return diverted.share();
   }
 
   batch with_times(const batch& rows, const shared_span<timestamp>& times) const {
