@@ -14,7 +14,7 @@ foreach(name market_data nexmark_data web_data)
 endforeach()
 
 # These time the program from outside.
-foreach(name ingest latency reload)
+foreach(name ingest latency reload state)
   add_executable(cep_${name} ${name}.cpp)
   cep_strict(cep_${name})
   target_include_directories(cep_${name} PRIVATE "${PROJECT_SOURCE_DIR}")

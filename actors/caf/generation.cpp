@@ -43,7 +43,16 @@ void generation::member::on_emitted(std::size_t output, const batch& rows) {
                             {owner.actors_.at(id).stage, static_cast<std::uint32_t>(output)}, rows);
 }
 
+/// Less is quicker to write whole than to sync in a file of its own.
+std::optional<std::size_t> generation::member::least_logged_bytes() const {
+  return std::size_t{128} << 10U;
+}
+
 void generation::member::on_saved(barrier_id /*barrier*/, saved_actor state) {
+  for (std::size_t i = 0; i < state.own.logs.size(); ++i) {
+    state_log& log = state.own.logs[i];
+    if (log.has_grown) log.blocks = owner.block_requests_->source_for(seat, i);
+  }
   owner.services_.listener.on_saved(owner.plan_.id, id, std::move(state));
 }
 
@@ -150,6 +159,7 @@ void generation::spawn_group(const thread_plan& thread) {
 
 /// Actors end first, then their threads.
 std::vector<stage_kit> generation::dismiss() {
+  block_requests_->close();
   for (member* each : own_) {
     if (each->line) each->line->connect({});
     if (each->seat.handle) each->seat.dismiss();

@@ -14,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/caf/block_requests.hpp"
 #include "actors/caf/mesh.hpp"
 #include "actors/caf/stage_actor.hpp"
 #include "actors/caf/stage_kit.hpp"
@@ -70,6 +71,7 @@ class generation {
 
     void post(actor_id to, flow_message message) override;
     void on_emitted(std::size_t output, const batch& rows) override;
+    std::optional<std::size_t> least_logged_bytes() const override;
     void on_saved(barrier_id barrier, saved_actor state) override;
     void on_failed(const std::string& reason) override;
     std::string explain(const std::exception& thrown) const override { return reason_of(thrown); }
@@ -106,6 +108,8 @@ class generation {
   std::size_t unfinished_ = 0;
   bool halted_ = false;
   std::uint64_t questions_ = 0;
+
+  std::shared_ptr<block_requests> block_requests_ = std::make_shared<block_requests>();
 
   std::deque<member> members_;
   /// Those of them that are on this host.

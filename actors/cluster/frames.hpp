@@ -21,6 +21,7 @@ enum class node_frame : std::uint8_t {
   load,
   start,
   status,
+  read_block,
   settle,
   // From the coordinator, with no answer.
   order,

@@ -1,5 +1,6 @@
 #include "actors/cluster/node_session.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -109,6 +110,7 @@ void node_session::perform(node_frame kind, decoder& in, encoder& out) {
   switch (kind) {
     case node_frame::meet: return meet(in);
     case node_frame::settle: return settle(in.read<std::uint64_t>());
+    case node_frame::read_block: return read_block(in, out);
     case node_frame::status:
       if (const auto status = host_->status()) write_host_status(out, *status);
       return;
@@ -170,11 +172,20 @@ void node_session::prepare(decoder& in) {
   host_->prepare(plan);
 }
 
+node_session::settlers node_session::settlers_of(std::uint64_t key) {
+  const std::lock_guard lock(mutex_);
+  return to_settle_.at(key);
+}
+
 void node_session::settle(std::uint64_t key) {
-  std::unique_lock lock(mutex_);
-  const settlers all = to_settle_.at(key);
-  lock.unlock();
-  for (const auto& each : all) each();
+  const settlers all = settlers_of(key);
+  for (const auto& each : all.to_settle) each();
+}
+
+void node_session::read_block(decoder& in, encoder& out) {
+  const settlers all = settlers_of(in.read<std::uint64_t>());
+  const state_log& log = all.logs.at(in.read<std::uint64_t>());
+  if (const auto block = log.blocks(in.read<std::uint64_t>())) out.write_text(*block);
 }
 
 void node_session::follow_taps(decoder& in) {
@@ -229,10 +240,10 @@ void node_session::on_finished(generation_id generation, actor_id actor, saved_a
 void node_session::send_state(node_frame kind, generation_id generation, actor_id actor,
                               saved_actor state) {
   std::uint64_t key = 0;
-  if (!state.to_settle.empty()) {
+  if (!state.to_settle.empty() || std::ranges::any_of(state.own.logs, &state_log::has_grown)) {
     const std::lock_guard lock(mutex_);
     key = ++settle_keys_;
-    to_settle_.emplace(key, std::move(state.to_settle));
+    to_settle_.emplace(key, settlers{std::move(state.to_settle), state.own.logs});
   }
   encoder out = start_frame(kind);
   out.write(generation);

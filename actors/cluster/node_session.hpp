@@ -48,7 +48,11 @@ class node_session final : private host_listener {
   bool tend();
 
  private:
-  using settlers = std::vector<std::function<void()>>;
+  /// What the coordinator is still to call of an actor's saved state.
+  struct settlers {
+    std::vector<std::function<void()>> to_settle;
+    std::vector<state_log> logs;
+  };
 
   void on_warning(const std::string& line) override;
   void on_stop_wanted() override { send(start_frame(node_frame::stop_wanted)); }
@@ -71,7 +75,9 @@ class node_session final : private host_listener {
   void take_step(node_frame kind, decoder& in, encoder& out);
   void meet(decoder& in);
   void prepare(decoder& in);
+  settlers settlers_of(std::uint64_t key);
   void settle(std::uint64_t key);
+  void read_block(decoder& in, encoder& out);
   void enter_folder(decoder& in) const;
 
   const node_fixtures& node_;

@@ -147,7 +147,8 @@ void remote_host::follow(tap_list& taps, std::uint64_t bytes_shown) {
   });
 }
 
-/// What has to be settled stays on the node, under a key, for as long as the state is kept here.
+/// What has to be settled stays on the node, under a key, for as long as the state is kept here. So
+/// do the blocks of its logs.
 saved_actor remote_host::read_state(decoder& in) {
   const auto key = in.read<std::uint64_t>();
   saved_actor state = read_saved_actor(in);
@@ -158,6 +159,15 @@ saved_actor remote_host::read_state(decoder& in) {
   });
   state.to_settle.emplace_back(
       [keeper, write_key] { keeper->call(node_frame::settle, write_key); });
+  for (std::size_t log = 0; log < state.own.logs.size(); ++log) {
+    state.own.logs[log].blocks = [keeper, key, log](std::size_t index) {
+      const std::string answer = keeper->call(node_frame::read_block, [&](encoder& out) {
+        for (const std::uint64_t number : {key, log, index}) out.write(number);
+      });
+      decoder block(answer);
+      return block.at_end() ? std::nullopt : std::optional(read_string(block));
+    };
+  }
   return state;
 }
 

@@ -55,12 +55,14 @@ void require_rereadable(const std::vector<std::string>& paths) {
 }  // namespace
 
 live_topology::live_topology(reader read, const registry& types, compile_options options,
-                             run::warning_handler warn, cluster_options nodes)
+                             run::warning_handler warn, cluster_options nodes,
+                             std::function<void()> on_restore)
     : read_(std::move(read)),
       types_(types),
       options_(std::move(options)),
       warn_(std::move(warn)),
-      cluster_(std::make_shared<cluster>(std::move(nodes), warn_)) {
+      cluster_(std::make_shared<cluster>(std::move(nodes), warn_)),
+      on_restore_(std::move(on_restore)) {
   auto [compiled, on_nodes] = compile_latest();
   sources_.commit();
   written_ = compiled_;
@@ -99,7 +101,8 @@ checkpoint_setup live_topology::checkpoints_for(const compiled_topology& compile
 void live_topology::open_checkpoints(const topology& written) {
   std::vector<diagnostic> reported_by_compile;
   if (auto chosen = read_checkpoint_settings(written.checkpoints, reported_by_compile)) {
-    checkpoints_ = std::make_shared<checkpoint_store>(*std::move(chosen), warn_);
+    checkpoints_ = std::make_shared<checkpoint_store>(*std::move(chosen), warn_,
+                                                      std::exchange(on_restore_, {}));
   }
 }
 

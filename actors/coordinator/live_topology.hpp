@@ -32,9 +32,11 @@ class live_topology {
   using reader = std::function<topology()>;
 
   /// Reads, compiles and starts. `types` and what `options` points to must outlive this; types may
-  /// be added between reloads. Throws what compile and run's constructor do.
+  /// be added between reloads. Throws what compile and run's constructor do. It calls
+  /// `on_restore` before it begins to read a checkpoint, which may take long.
   live_topology(reader read, const registry& types, compile_options options,
-                run::warning_handler warn = {}, cluster_options nodes = {});
+                run::warning_handler warn = {}, cluster_options nodes = {},
+                std::function<void()> on_restore = {});
 
   live_topology(const live_topology&) = delete;
   live_topology& operator=(const live_topology&) = delete;
@@ -78,6 +80,7 @@ class live_topology {
   compile_options options_;
   run::warning_handler warn_;
   std::shared_ptr<cluster> cluster_;
+  std::function<void()> on_restore_;
 
   std::mutex reloading_;
   source_memory sources_;

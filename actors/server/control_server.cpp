@@ -34,6 +34,9 @@ constexpr std::size_t max_waiting_reloads = 4;
 constexpr duration shortest_window = 250ms;
 constexpr duration longest_window = 3s;
 
+constexpr duration early_status_wait = 250ms;
+constexpr duration early_request_wait = 10s;
+
 /// From the kernel: OpenSSL's generator takes milliseconds to start.
 std::string random_token() {
   std::array<std::uint64_t, 2> bits{};
@@ -115,14 +118,9 @@ void forget_finished(std::list<std::future<void>>& jobs) {
 
 class control_server::state {
  public:
-  state(run& running, control_options options)
-      : run_(running),
-        reload_(std::move(options.reload)),
-        sampler_(running),
-        address_{getpid(), 0, options.token.empty() ? random_token() : options.token,
+  explicit state(const control_options& options)
+      : address_{getpid(), 0, options.token.empty() ? random_token() : options.token,
                  std::filesystem::absolute(options.topology_path).lexically_normal()},
-        view_(options.view ? std::make_unique<live_view>(*std::move(options.view), random_token())
-                           : nullptr),
         server_({.port = options.port,
                  .max_body_bytes = 1024,
                  .max_connections = 32,
@@ -138,9 +136,15 @@ class control_server::state {
 
   ~state() {
     file_.reset();
-    sampler_.close();
-    const std::lock_guard lock(mutex_);
+    if (sampler_) sampler_->close();
+    std::unique_lock lock(mutex_);
     closed_ = true;
+    changed_.notify_all();
+    // They take the lock.
+    std::list<std::future<void>> early = std::exchange(early_, {});
+    lock.unlock();
+    early.clear();
+    lock.lock();
     taps_.clear();
     readings_.clear();
     const auto deadline = std::chrono::steady_clock::now() + 1s;
@@ -150,14 +154,25 @@ class control_server::state {
   state(const state&) = delete;
   state& operator=(const state&) = delete;
 
+  void serve(run& running, reload_function reload, std::optional<view_options> view) {
+    auto shown = view ? std::make_unique<live_view>(*std::move(view), random_token()) : nullptr;
+    const std::lock_guard lock(mutex_);
+    run_ = &running;
+    reload_ = std::move(reload);
+    sampler_ = std::make_unique<status_sampler>(running);
+    view_ = std::move(shown);
+    changed_.notify_all();
+  }
+
   std::uint16_t port() const { return server_.port(); }
   live_view* view() { return view_.get(); }
 
  private:
   using reply_pointer = std::shared_ptr<http_reply>;
 
-  std::optional<http_response> screen(const http_request& request) const {
+  std::optional<http_response> screen(const http_request& request) {
     if (auto refusal = check_origin(request)) return refusal;
+    const std::lock_guard lock(mutex_);
     if (view_ && view_->claims(request)) return view_->screen(request);
     return check_token(request, address_.token);
   }
@@ -165,6 +180,13 @@ class control_server::state {
   void route(const http_request& request, const reply_pointer& reply) {
     const std::lock_guard lock(mutex_);
     if (closed_) throw run_error("the run has ended");
+    if (run_ == nullptr) {
+      forget_finished(early_);
+      early_.push_back(std::async(std::launch::async, [this, request, reply] {
+        guard(*reply, [&] { answer_early(request, reply); });
+      }));
+      return;
+    }
     if (const auto answer = view_ ? view_->answer(request) : std::nullopt)
       return reply->send(*answer);
     const std::string& target = request.target;
@@ -181,6 +203,25 @@ class control_server::state {
     reply->send(text_response(404, "error: there is no " + in_quotes(call) + "\n"));
   }
 
+  /// Most restores are short, so a request first waits for this one to end.
+  void answer_early(const http_request& request, const reply_pointer& reply) {
+    const bool is_status = request.method == "GET" && path_of(request.target) == "/status";
+    std::unique_lock lock(mutex_);
+    const bool is_over = changed_.wait_for(lock, is_status ? early_status_wait : early_request_wait,
+                                           [this] { return run_ != nullptr || closed_; });
+    lock.unlock();
+    if (is_over) return route(request, reply);
+    const duration elapsed = std::chrono::steady_clock::now() - began_;
+    if (!is_status) {
+      reply->send(text_response(503, "error: the run is still restoring a checkpoint\n"));
+    } else if (query_value(request.target, "format") == "table") {
+      reply->send(text_response(200, restore_as_table(elapsed, address_)));
+    } else {
+      reply->send(
+          {200, {{"Content-Type", "application/json"}}, restore_as_json(elapsed, address_)});
+    }
+  }
+
   /// Each holds a connection until it has answered, so there are no more of these than of those.
   void answer_later(const reply_pointer& reply, const std::function<http_response()>& answer) {
     forget_finished(readings_);
@@ -191,16 +232,17 @@ class control_server::state {
   http_response metrics() {
     return {200,
             {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
-            status_as_metrics(sampler_.sample())};
+            status_as_metrics(sampler_->sample())};
   }
 
   http_response status(const std::string& format) {
-    if (format == "table") return text_response(200, status_as_table(sampler_.measure(), address_));
-    if (format == "jsonl") return text_response(200, status_as_json_lines(sampler_.measure()));
+    if (format == "table")
+      return text_response(200, status_as_table(sampler_->measure(), address_));
+    if (format == "jsonl") return text_response(200, status_as_json_lines(sampler_->measure()));
     if (format == "json") {
       return {200,
               {{"Content-Type", "application/json"}},
-              status_as_json(sampler_.measure(), address_)};
+              status_as_json(sampler_->measure(), address_)};
     }
     throw user_error("the format cannot be " + in_quotes(format), {},
                      suggest(format, {"table", "jsonl", "json"}));
@@ -214,7 +256,7 @@ class control_server::state {
     const auto text = query_value(target, "limit");
     const std::int64_t limit = text ? parse_bigint(*text).value_or(0) : INT64_MAX;
     if (limit < 1) throw user_error("'limit' has to be a number of rows, from 1");
-    taps_.emplace_back(run_, query_value(target, "stream").value_or(""), format,
+    taps_.emplace_back(*run_, query_value(target, "stream").value_or(""), format,
                        static_cast<std::uint64_t>(limit), reply);
   }
 
@@ -237,15 +279,20 @@ class control_server::state {
     }).detach();
   }
 
-  run& run_;
-  std::function<reload_report(reload_mode)> reload_;
-  status_sampler sampler_;
   /// Its port is not set.
   run_address address_;
-  std::unique_ptr<live_view> view_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 
   std::mutex mutex_;
+  std::condition_variable changed_;
+  // These are set by serve.
+  run* run_ = nullptr;
+  reload_function reload_;
+  std::unique_ptr<status_sampler> sampler_;
+  std::unique_ptr<live_view> view_;
   bool closed_ = false;
+  /// Requests that came before that.
+  std::list<std::future<void>> early_;
   std::list<std::future<void>> readings_;
   std::list<std::future<void>> reloads_;
   std::list<tap_session> taps_;
@@ -255,10 +302,14 @@ class control_server::state {
   std::optional<run_file> file_;
 };
 
-control_server::control_server(run& running, control_options options)
-    : state_(std::make_unique<state>(running, std::move(options))) {}
+control_server::control_server(const control_options& options)
+    : state_(std::make_unique<state>(options)) {}
 
 control_server::~control_server() = default;
+
+void control_server::serve(run& running, reload_function reload, std::optional<view_options> view) {
+  state_->serve(running, std::move(reload), std::move(view));
+}
 
 std::uint16_t control_server::port() const { return state_->port(); }
 

@@ -24,22 +24,26 @@ struct control_options {
   std::uint16_t port = 0;
   /// Empty for a random one.
   std::string token;
-  /// It must own what it uses: a reload that waits for a silent source outlives the server.
-  std::function<reload_report(reload_mode)> reload;
-  std::optional<view_options> view;
 };
+
+/// It must own what it uses: a reload that waits for a silent source outlives the server.
+using reload_function = std::function<reload_report(reload_mode)>;
 
 class control_server {
  public:
   /// Listens, and announces the run in a run_file. Throws std::runtime_error if it cannot.
-  control_server(run& running, control_options options);
+  /// Until `serve`, it says that the run is restoring a checkpoint.
+  explicit control_server(const control_options& options);
   ~control_server();
 
   control_server(const control_server&) = delete;
   control_server& operator=(const control_server&) = delete;
 
+  /// Once. The run has to outlive the server.
+  void serve(run& running, reload_function reload, std::optional<view_options> view);
+
   std::uint16_t port() const;
-  /// Null unless the options asked for one.
+  /// Null unless `serve` was given one.
   live_view* view();
 
  private:

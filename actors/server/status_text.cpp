@@ -248,6 +248,21 @@ std::string status_as_json(const overview& seen, const run_address& address) {
   return json_text(std::move(status)) + "\n";
 }
 
+std::string restore_as_table(duration elapsed, const run_address& address) {
+  return fmt::format("{}, process {}\nrestoring a checkpoint, for {} s so far\n",
+                     printable(address.topology), address.pid,
+                     std::chrono::floor<std::chrono::seconds>(elapsed).count());
+}
+
+std::string restore_as_json(duration elapsed, const run_address& address) {
+  boost::json::object status{
+      {"topology", address.topology},
+      {"pid", address.pid},
+      {"restoring_seconds", rounded(std::chrono::duration<double>(elapsed).count(), 1)},
+      {"actors", boost::json::array()}};
+  return json_text(std::move(status)) + "\n";
+}
+
 std::string status_as_metrics(const run_status& status) {
   return actor_metrics(status) + owner_metrics(status) + rule_metrics(status) +
          metric_heading("cep_reloads_total", "Reloads that took effect.") +

@@ -17,6 +17,10 @@ std::string status_as_json_lines(const overview& seen);
 /// One object, with all that the table says.
 std::string status_as_json(const overview& seen, const run_address& address);
 
+/// For a run that has been restoring a checkpoint for so long.
+std::string restore_as_table(duration elapsed, const run_address& address);
+std::string restore_as_json(duration elapsed, const run_address& address);
+
 /// Prometheus' text format, version 0.0.4.
 std::string status_as_metrics(const run_status& status);
 

@@ -187,14 +187,9 @@ std::optional<control_options> control_options_of(const command& given) {
                          .token = chosen_token()};
 }
 
-std::unique_ptr<control_server> start_control(const std::shared_ptr<live_topology>& live,
-                                              control_options options) {
-  options.reload = [live](reload_mode mode) {
-    return mode == reload_mode::apply ? reload_and_tell(*live) : live->reload(mode);
-  };
-  const bool is_needed = options.view.has_value();
+std::unique_ptr<control_server> start_control(const control_options& options, bool is_needed) {
   try {
-    return std::make_unique<control_server>(live->running(), std::move(options));
+    return std::make_unique<control_server>(options);
   } catch (const std::runtime_error& error) {
     if (is_needed) throw run_error(std::string("no live view: ") + error.what());
     print_warning({std::string("no control server: ") + error.what(),
@@ -202,6 +197,14 @@ std::unique_ptr<control_server> start_control(const std::shared_ptr<live_topolog
                    "the run goes on, out of reach of cep reload, status, top and tap"});
     return nullptr;
   }
+}
+
+void serve_run(control_server& server, const std::shared_ptr<live_topology>& live,
+               std::optional<view_options> view) {
+  const auto reload = [live](reload_mode mode) {
+    return mode == reload_mode::apply ? reload_and_tell(*live) : live->reload(mode);
+  };
+  server.serve(live->running(), reload, std::move(view));
 }
 
 exit_status control_run(const command& given) {

@@ -12,9 +12,12 @@ namespace cep::cli {
 /// if there is to be no server.
 std::optional<control_options> control_options_of(const command& given);
 
-/// Nothing, after a warning, if it cannot start; but with a live view that throws run_error.
-std::unique_ptr<control_server> start_control(const std::shared_ptr<live_topology>& live,
-                                              control_options options);
+/// Nothing, after a warning, if it cannot start; but if it is needed, that throws run_error.
+std::unique_ptr<control_server> start_control(const control_options& options, bool is_needed);
+
+/// See control_server::serve.
+void serve_run(control_server& server, const std::shared_ptr<live_topology>& live,
+               std::optional<view_options> view);
 
 /// Carries out reload, status, top or tap.
 exit_status control_run(const command& given);

@@ -99,20 +99,24 @@ compile_options options_here(bool will_run) {
 }
 
 exit_status run_topology(const command& given) {
-  const auto control = control_options_of(given);
+  auto control = control_options_of(given);
   catch_stop_signals();
   limit_time_after_stop();
   if (given.what == action::run) catch_reload_signal();
   const auto started = std::chrono::steady_clock::now();
+  // It shares in `live`, so that outlasts it.
+  std::unique_ptr<control_server> server;
+  const auto listen = [&] {
+    if (control) server = start_control(*std::exchange(control, std::nullopt), given.ui);
+  };
   const auto live = std::make_shared<live_topology>(
       [given] { return topology_to_run(given); }, types_to_run_with(given), options_here(true),
-      run::warning_handler(), cluster_options_of(given));
+      run::warning_handler(), cluster_options_of(given), listen);
   mark_run_started();
   const std::optional<resume_report>& resumed = live->resumed();
   if (resumed) print_message(describe(*resumed));
-  std::unique_ptr<control_server> server;
-  if (control)
-    server = given.ui ? start_view(live, program_types(), *control) : start_control(live, *control);
+  listen();
+  if (server) given.ui ? serve_view(*server, live, program_types()) : serve_run(*server, live, {});
   const run_result result = run_to_end(live, given);
   const auto elapsed = std::chrono::steady_clock::now() - started;
   if (given.ui) show_end(*server, result);

@@ -122,13 +122,11 @@ topology prepared_for_view(topology written) {
   return written;
 }
 
-std::unique_ptr<control_server> start_view(const std::shared_ptr<live_topology>& live,
-                                           const registry& types, control_options options) {
-  options.view = view_options{live, &types, embedded_pages(), answer_of_extensions};
-  auto server = start_control(live, std::move(options));
-  print_message("the live view is at " + server->view()->address(server->port()));
+void serve_view(control_server& server, const std::shared_ptr<live_topology>& live,
+                const registry& types) {
+  serve_run(server, live, view_options{live, &types, embedded_pages(), answer_of_extensions});
+  print_message("the live view is at " + server.view()->address(server.port()));
   suggest_replay(*live);
-  return server;
 }
 
 void show_end(control_server& server, const run_result& result) {

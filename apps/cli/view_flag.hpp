@@ -19,9 +19,9 @@ namespace cep::cli {
 /// The topology with what the views of the extensions add to it.
 topology prepared_for_view(topology written);
 
-/// Starts the server with a live view, and prints its address. Throws run_error if it cannot.
-std::unique_ptr<control_server> start_view(const std::shared_ptr<live_topology>& live,
-                                           const registry& types, control_options options);
+/// As serve_run, with a live view, whose address it prints.
+void serve_view(control_server& server, const std::shared_ptr<live_topology>& live,
+                const registry& types);
 
 /// See live_view::show_end.
 void show_end(control_server& server, const run_result& result);

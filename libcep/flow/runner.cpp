@@ -6,6 +6,7 @@
 
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/flow/saving/entry_block.hpp"
 #include "libcep/flow/sink_role.hpp"
 #include "libcep/flow/unstored_barrier.hpp"
 
@@ -38,6 +39,13 @@ class abandoned_sink final : public stage {
   bool is_checkpointed_;
 };
 
+/// A resume looks into the entries of a source's stages, and a sink has files of its own.
+bool may_use_logs(const graph_stage& described) {
+  const stage_role role = described.plan.identity.role;
+  return !described.inputs.empty() && !is_sink(described.plan) && role != stage_role::watermarker &&
+         role != stage_role::replay;
+}
+
 }  // namespace
 
 stage_context context_for(const wiring& actors, actor_id self, stage_context services) {
@@ -69,23 +77,33 @@ runner::runner(const wiring& actors, actor_id self, const engine_options& option
   stage_ = std::move(made);
   CEP_ASSERT(stage_ != nullptr);
   interleaved_ = dynamic_cast<interleaved_stage*>(stage_.get());
+  if (const auto least = host.least_logged_bytes(); least && may_use_logs(described_)) {
+    saver_.emplace(actors, self, *least);
+  }
   load(own);
 }
 
 void runner::load(const saved_stage& saved) {
   frontier_ = {saved.time};
+  const auto load_entry = [this](std::string_view bytes) {
+    decoder in(bytes);
+    stage_->load(in);
+    decoder::expect(in.at_end());
+  };
   for (const bool keyed : {false, true}) {
     for (const state_entry& entry : saved.entries) {
       if (entry.key.has_value() != keyed) continue;
       if (keyed && owner_of(*entry.key, described_.instances) != self_.instance) continue;
-      decoder in(entry.bytes);
-      stage_->load(in);
-      decoder::expect(in.at_end());
+      load_entry(entry.bytes);
+    }
+    for (const state_log& log : saved.logs) {
+      if (log.scope.is_shared != keyed)
+        load_log(log, self_.instance, described_.instances, load_entry);
     }
   }
 }
 
-saved_actor runner::save() const {
+saved_actor runner::save() {
   saved_actor saved{{.time = frontier_.time, .report = report(), .finished = !stage_}};
   outbox_.save(saved);
   if (!stage_) return saved;
@@ -93,11 +111,31 @@ saved_actor runner::save() const {
   if (is_operator && !last_barrier_ && passed_ >= first_unstored_barrier) return saved;
   inbox_.save(saved.own);
   if (last_barrier_ && !last_barrier_->saves_stage) return saved;
+  if (saver_ && !last_barrier_) {
+    saver_->save(*stage_, passed_.value(), saved);
+    return saved;
+  }
   state_writer writer;
   stage_->save(writer);
   saved.own.entries = writer.finish();
   saved.to_settle = writer.to_settle();
   return saved;
+}
+
+void runner::note_call() {
+  if (saver_) saver_->note_call();
+}
+
+std::optional<std::string> runner::next_block(std::size_t log) {
+  std::optional<std::string> block;
+  guarded([&] {
+    if (!saver_) return;
+    block = saver_->next_block(log);
+    if (stage_ || saver_->is_writing()) return;
+    saver_.reset();
+    ended_stage_.reset();
+  });
+  return block;
 }
 
 stage_report runner::report() const {
@@ -145,6 +183,9 @@ void runner::guarded(Action action) {
     reason = "threw something that is not a std::exception";
   }
   host_.on_failed(reason);
+  saver_.reset();
+  // Only the blocks of a stage that has ended can fail after its end.
+  if (!stage_) return;
   outbox_.send_halt();
   try {
     retire();
@@ -160,6 +201,8 @@ void runner::retire() {
   taken_ = {};
   hold_sources(false);
   report_ = report();
+  if (saver_ && !saver_->is_writing()) saver_.reset();
+  if (saver_ && stage_) ended_stage_ = std::move(stage_);
   stage_.reset();
 }
 
@@ -209,7 +252,10 @@ pending_work runner::pending() const {
 bool runner::work() {
   const pending_work due = pending();
   if (due == pending_work::blocked || (phase_ == phase::running && paused())) return false;
+  // Once the run has failed, the checkpoint may never take the rest.
+  if (saver_ && saver_->is_backed_up() && !is_halted_) return false;
   if (due == pending_work::ready) {
+    note_call();
     stage_->resume(outbox_);
   } else if (phase_ != phase::running) {
     phase_ == phase::ending ? outbox_.send_end(last_) : outbox_.send_halt();
@@ -277,6 +323,7 @@ bool runner::deliver_rows() {
       frontier_ = std::max(frontier_, position{last.times()[last.rows().back()]});
     }
   }
+  note_call();
   if (interleaved_ != nullptr) {
     next_run_ = taken_.runs.size();
     interleaved_->on_batches(taken_.inputs, taken_.runs, outbox_);
@@ -295,6 +342,7 @@ bool runner::announce_time() {
   const position frontier = inbox_.frontier();
   if (frontier <= frontier_) return false;
   frontier_ = frontier;
+  note_call();
   stage_->on_time(frontier, outbox_);
   return true;
 }
@@ -312,7 +360,11 @@ void runner::pass_barrier(barrier_id id) {
 }
 
 void runner::note_commit(barrier_id id) {
-  if (stage_ && passed_ == id) guarded([&] { stage_->on_committed(); });
+  if (!stage_ || passed_ != id) return;
+  guarded([&] {
+    if (saver_) saver_->note_commit();
+    stage_->on_committed();
+  });
 }
 
 void runner::inject_barrier(barrier_id id) {
@@ -321,10 +373,12 @@ void runner::inject_barrier(barrier_id id) {
 }
 
 void runner::stop() {
+  note_call();
   if (stage_) guarded([&] { stage_->on_stop(); });
 }
 
 void runner::halt() {
+  is_halted_ = true;
   last_barrier_.reset();
   injected_.reset();
   if (phase_ == phase::parked) phase_ = phase::running;

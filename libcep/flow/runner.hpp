@@ -13,13 +13,16 @@
 
 #include "libcep/flow/inbox.hpp"
 #include "libcep/flow/outbox.hpp"
+#include "libcep/flow/saving/stage_saver.hpp"
 
 namespace cep {
 
 /// What a runner needs from whatever hosts it.
 class runner_host : public transport {
  public:
-  /// A barrier has passed.
+  /// From what size an operator's state is saved in logs. Nothing if it never is.
+  virtual std::optional<std::size_t> least_logged_bytes() const { return std::nullopt; }
+  /// A barrier has passed. The blocks of its logs are to be had from runner::next_block.
   virtual void on_saved(barrier_id id, saved_actor state) = 0;
   /// The stage threw. The host is to halt() every runner.
   virtual void on_failed(const std::string& reason) = 0;
@@ -67,6 +70,8 @@ class runner {
   /// After that barrier: gives the stage away.
   std::unique_ptr<stage> release_stage() { return std::move(stage_); }
 
+  /// See stage_saver::next_block. It works until the next barrier, even once the stage has ended.
+  std::optional<std::string> next_block(std::size_t log);
   /// Tells the stage, unless it has been saved again since that barrier.
   void note_commit(barrier_id id);
 
@@ -101,7 +106,8 @@ class runner {
   };
 
   void load(const saved_stage& saved);
-  saved_actor save() const;
+  saved_actor save();
+  void note_call();
   stage_report report() const;
   pending_work pending() const;
   template <class Action>
@@ -126,6 +132,10 @@ class runner {
   outbox outbox_;
   std::unique_ptr<stage> stage_;
   interleaved_stage* interleaved_ = nullptr;
+  /// Set for an operator whose host takes logs.
+  std::optional<stage_saver> saver_;
+  /// A stage that has ended, until its last blocks have been read.
+  std::unique_ptr<stage> ended_stage_;
   phase phase_ = phase::running;
   stage_report report_;
   position frontier_;
@@ -140,6 +150,7 @@ class runner {
   bool holds_sources_ = false;
   bool held_ = false;
   bool is_stalled_ = false;
+  bool is_halted_ = false;
   std::optional<last_barrier> last_barrier_;
   /// The barrier that is on its way, and the last that has passed.
   std::optional<barrier_id> injected_;

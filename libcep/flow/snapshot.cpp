@@ -14,6 +14,7 @@ void add_instance(saved_stage& all, saved_stage instance) {
     if (entry.key) all.entries.push_back(std::move(entry));
   }
   std::move(instance.waiting.begin(), instance.waiting.end(), std::back_inserter(all.waiting));
+  std::move(instance.logs.begin(), instance.logs.end(), std::back_inserter(all.logs));
   all.time = std::max(all.time, instance.time);
   all.rows_behind += instance.rows_behind;
   for (std::size_t i = 0; i < all.outputs.size(); ++i) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,42 @@ struct seen_rows {
   std::vector<std::uint64_t> ties;
 };
 
+/// Whose entries a state_log holds.
+struct log_scope {
+  std::uint32_t instance = 0;
+  std::uint32_t instances = 1;
+  /// If not, they are keyed.
+  bool is_shared = false;
+};
+
+/// Where a log was begun, which tells it from all others of the process.
+struct log_id {
+  barrier_id barrier{};
+  actor_id actor{};
+  std::uint32_t place = 0;
+
+  friend auto operator<=>(const log_id&, const log_id&) = default;
+};
+
+/// Gives a log's compressed blocks by their numbers, and an empty one after the last. It may block.
+/// Nothing means that their stage has gone.
+using block_source = std::function<std::optional<std::string>(std::size_t)>;
+
+/// Entries that are too many to be saved whole each time: see saving/entry_block.hpp.
+struct state_log {
+  log_scope scope;
+  /// From a checkpoint: all of them, the newest first. From a barrier: those to be added, which can
+  /// be read once and in order.
+  block_source blocks;
+
+  // These are set at a barrier.
+  log_id id;
+  /// If not, the last checkpoint holds its beginning.
+  bool is_new = false;
+  /// If not, there are no `blocks`.
+  bool has_grown = false;
+};
+
 struct saved_stage {
   std::vector<state_entry> entries;
   std::vector<waiting_rows> waiting;
@@ -45,6 +82,8 @@ struct saved_stage {
   bool finished = false;
   /// At most one for each input.
   std::vector<seen_rows> seen;
+  /// More entries. There are none at a reload's barrier.
+  std::vector<state_log> logs;
 };
 
 /// What the actor that feeds an input keeps of saved_stage::numbered and saved_stage::seen.

@@ -1,5 +1,6 @@
 #include "libcep/flow/snapshot_encoding.hpp"
 
+#include <memory>
 #include <utility>
 
 #include "libcep/state/batch_encoding.hpp"
@@ -72,6 +73,33 @@ numbered_input read_numbered(decoder& in) {
   return {read_string(in), in.read<std::uint32_t>(), in.read<std::uint64_t>(), read_seen(in)};
 }
 
+void write_log_growth(encoder& out, const state_log& log) {
+  write_log_scope(out, log.scope);
+  out.write(log.id);
+  out.write(log.is_new);
+  out.write(log.has_grown);
+}
+
+state_log read_log_growth(decoder& in) {
+  return {read_log_scope(in), {}, in.read<log_id>(), in.read<bool>(), in.read<bool>()};
+}
+
+void write_whole_log(encoder& out, const state_log& log) {
+  write_log_scope(out, log.scope);
+  for (std::size_t index = 0;; ++index) {
+    const std::string block = log.blocks(index).value();
+    out.write_text(block);
+    if (block.empty()) return;
+  }
+}
+
+state_log read_whole_log(decoder& in) {
+  const log_scope scope = read_log_scope(in);
+  const auto blocks = std::make_shared<std::vector<std::string>>();
+  while (!blocks->emplace_back(in.read_text()).empty()) continue;
+  return {scope, [blocks](std::size_t index) { return blocks->at(index); }};
+}
+
 snapshot read_stages(decoder& in, stage_report (&read_counts)(decoder&)) {
   snapshot saved;
   for (std::size_t left = in.read_count(); left > 0; --left) {
@@ -105,16 +133,42 @@ stage_report read_report_of_format_1(decoder& in) {
           read_list(in, read_string), read_string(in)};
 }
 
+void write_log_scope(encoder& out, const log_scope& scope) {
+  out.write(scope.instance);
+  out.write(scope.instances);
+  out.write(scope.is_shared);
+}
+
+log_scope read_log_scope(decoder& in) {
+  const log_scope scope{in.read<std::uint32_t>(), in.read<std::uint32_t>(), in.read<bool>()};
+  decoder::expect(scope.instance < scope.instances);
+  return scope;
+}
+
 void write_saved_actor(encoder& out, const saved_actor& saved) {
   write_saved_stage(out, saved.own);
   write_list(out, saved.numbered, write_numbered);
+  write_list(out, saved.own.logs, write_log_growth);
 }
 
 saved_actor read_saved_actor(decoder& in) {
-  return {read_saved_stage(in, read_report), read_list(in, read_numbered)};
+  saved_actor saved{read_saved_stage(in, read_report), read_list(in, read_numbered)};
+  saved.own.logs = read_list(in, read_log_growth);
+  return saved;
 }
 
 void write_snapshot(encoder& out, const snapshot& saved) {
+  write_snapshot_without_logs(out, saved);
+  for (const auto& each : saved) write_list(out, each.second.logs, write_whole_log);
+}
+
+snapshot read_snapshot(decoder& in) {
+  snapshot saved = read_snapshot_without_logs(in);
+  for (auto& each : saved) each.second.logs = read_list(in, read_whole_log);
+  return saved;
+}
+
+void write_snapshot_without_logs(encoder& out, const snapshot& saved) {
   out.write_count(saved.size());
   for (const auto& [name, state] : saved) {
     out.write_text(name);
@@ -123,7 +177,7 @@ void write_snapshot(encoder& out, const snapshot& saved) {
   for (const auto& each : saved) write_list(out, each.second.seen, write_seen);
 }
 
-snapshot read_snapshot(decoder& in) {
+snapshot read_snapshot_without_logs(decoder& in) {
   snapshot saved = read_stages(in, read_report);
   for (auto& each : saved) each.second.seen = read_list(in, read_seen);
   return saved;

@@ -39,7 +39,8 @@ saved_stage taken_from(saved_stage& old, const stage_spec& next, change_kind kin
                     .outputs = old.outputs,
                     .numbered = old.numbered,
                     .report = old.report,
-                    .finished = old.finished};
+                    .finished = old.finished,
+                    .logs = std::exchange(old.logs, {})};
   // A changed stage upstream may emit earlier than the old one had promised. That harms only a
   // stage that remembers how far time had got.
   if (!next.has_state() || next.can.holds_open) {

@@ -18,6 +18,7 @@ namespace cep {
 namespace {
 
 constexpr std::string_view checkpoint_mark = "cep checkpoint ";
+constexpr std::uint64_t first_version_with_logs = 3;
 constexpr std::size_t checksum_bytes = sizeof(std::uint64_t);
 
 std::uint64_t checksum_of(std::string_view sealed) {
@@ -99,6 +100,20 @@ std::pair<stage_id, forwarded_rows> read_forwarded(decoder& in) {
   return {in.read<stage_id>(), {read_list(in, read_arrival), in.read<std::uint64_t>()}};
 }
 
+void write_log_records(encoder& out, const std::vector<log_record>& logs) {
+  write_list(out, logs, [](encoder& to, const log_record& log) {
+    write_log_scope(to, log.scope);
+    for (const std::uint64_t number : {log.file, log.length, log.checksum}) to.write(number);
+  });
+}
+
+std::vector<log_record> read_log_records(decoder& in) {
+  return read_list(in, [](decoder& from) {
+    return log_record{read_log_scope(from), from.read<std::uint64_t>(), from.read<std::uint64_t>(),
+                      from.read<std::uint64_t>()};
+  });
+}
+
 /// Gives the version, and the length of the first line.
 std::pair<std::uint64_t, std::size_t> check_version(std::string_view bytes) {
   std::uint64_t version = 0;
@@ -145,6 +160,7 @@ void check_state_fits_graph(const checkpoint& whole) {
       check_rows_fit(whole.stages, {static_cast<stage_id>(i), waiting.input}, waiting.batches);
     }
   }
+  for (const auto& each : whole.logs) decoder::expect(whole.saved.contains(each.first));
   for (const auto& each : whole.forwarded) {
     for (const auto& [at, batches] : each.second.arrivals)
       check_rows_fit(whole.stages, at, batches);
@@ -168,8 +184,9 @@ std::string encode_checkpoint(const checkpoint& whole) {
   write_by_name(out, whole.sources, write_source_record);
   write_by_name(out, whole.files, write_file_record);
   write_list(out, whole.departed.reports, write_owner);
-  write_snapshot(out, whole.saved);
+  write_snapshot_without_logs(out, whole.saved);
   write_list(out, whole.forwarded, write_forwarded);
+  write_by_name(out, whole.logs, write_log_records);
   if (whole.has_inexact_decimals) out.write(true);
   out.write<std::uint64_t>(0);
   std::string bytes = out.finish();
@@ -203,13 +220,19 @@ checkpoint decode_checkpoint(std::string_view bytes) {
   if (version == 1) {
     whole.saved = read_snapshot_of_format_1(in);
   } else {
-    whole.saved = read_snapshot(in);
+    whole.saved = read_snapshot_without_logs(in);
     for (auto& each : read_list(in, read_forwarded)) whole.forwarded.insert(std::move(each));
   }
+  if (version >= first_version_with_logs) whole.logs = read_by_name(in, read_log_records);
   whole.has_inexact_decimals = version == 1 || (!in.at_end() && in.read<bool>());
   decoder::expect(in.at_end());
   check_state_fits_graph(whole);
   return whole;
+}
+
+log_records decode_log_records(std::string_view bytes) {
+  return check_version(bytes).first < first_version_with_logs ? log_records()
+                                                              : decode_checkpoint(bytes).logs;
 }
 
 }  // namespace cep

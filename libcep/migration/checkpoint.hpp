@@ -15,7 +15,7 @@
 
 namespace cep {
 
-inline constexpr std::uint64_t checkpoint_version = 2;
+inline constexpr std::uint64_t checkpoint_version = 3;
 
 struct source_record {
   std::string type;
@@ -44,6 +44,19 @@ struct file_record {
 /// By the path that the topology gave.
 using file_records = std::map<std::string, file_record>;
 
+/// The part of a state log's file that a checkpoint counts on.
+struct log_record {
+  log_scope scope;
+  /// The number in the file's name.
+  std::uint64_t file = 0;
+  std::uint64_t length = 0;
+  /// That of the last block, which covers all before it.
+  std::uint64_t checksum = 0;
+};
+
+/// By the name of the stage.
+using log_records = std::map<std::string, std::vector<log_record>>;
+
 struct checkpoint {
   graph_spec stages;
   source_records sources;
@@ -58,6 +71,9 @@ struct checkpoint {
   /// Whether the run began with release 0.1, whose DECIMAL was a DOUBLE.
   bool has_inexact_decimals = false;
 
+  /// These are stored in place of saved_stage::logs.
+  log_records logs;
+
   bool has_finished() const;
 };
 
@@ -70,6 +86,9 @@ class newer_checkpoint : public run_error {
 std::string encode_checkpoint(const checkpoint& whole);
 /// Throws newer_checkpoint, or else run_error with what is wrong if the bytes are torn or corrupt.
 checkpoint decode_checkpoint(std::string_view bytes);
+
+/// The same, for its logs alone. It is quick for the formats that have none.
+log_records decode_log_records(std::string_view bytes);
 
 /// Makes the last eight bytes the checksum of the others.
 void seal_checkpoint(std::string& bytes);

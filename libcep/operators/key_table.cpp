@@ -16,6 +16,9 @@ constexpr std::uint64_t small_words = 1U << 16U;
 /// How many rows ahead memory is fetched, so that the misses of a large table overlap.
 constexpr std::size_t rows_fetched_ahead = 16;
 constexpr std::size_t cached_buckets = 1U << 14U;
+constexpr std::size_t most_half_full_buckets = 1U << 21U;
+/// A sort takes some 60 bytes for each key, so more than twice this many are sorted range by range.
+constexpr std::size_t keys_in_sorted_range = 1U << 18U;
 
 // The tag of short text is its bytes, with its length in the top byte. That of longer text is a
 // hash with the top bit set.
@@ -37,8 +40,16 @@ inline std::uint64_t tag_of(std::string_view text, std::size_t readable) {
 }
 
 /// While it fits in the cache a table is kept very sparse, since a collision is a wrong branch.
+/// One that is far too large for that is filled to three quarters, since a miss costs much more.
 std::size_t buckets_for(std::size_t keys) {
-  return std::max({std::size_t{16}, std::min(8 * keys, cached_buckets), 2 * keys});
+  return std::max({std::size_t{16}, std::min(8 * keys, cached_buckets),
+                   std::min(2 * keys, most_half_full_buckets), keys + keys / 3});
+}
+
+/// What a std::string of this size takes from the allocator.
+std::size_t allocated_for_text(std::size_t size) {
+  constexpr std::size_t granule = 16;
+  return size < granule ? 0 : (size / granule + 1) * granule;
 }
 
 std::vector<std::size_t> first_indexes(std::size_t count) {
@@ -177,8 +188,8 @@ key_id key_table::add(form held_as, std::uint64_t tag, std::string_view bytes) {
   added_.push_back(id);
   if (held_as == form::bytes) {
     if (id >= bytes_.size()) bytes_.resize(tags_.size());
-    bytes_[id] = bytes;
-    long_bytes_ += sizeof(std::string) + bytes.size();
+    bytes_[id] = std::string(bytes);
+    long_bytes_ += allocated_for_text(bytes.size());
   }
   if (held_as == form::null) {
     null_id_ = id;
@@ -199,7 +210,9 @@ void key_table::place(bucket entry) {
 }
 
 void key_table::resize_buckets(std::size_t count) {
-  const auto old = std::exchange(buckets_, std::vector<bucket>(std::bit_ceil(count)));
+  large_array<bucket> empty;
+  empty.resize(std::bit_ceil(count));
+  const auto old = std::exchange(buckets_, std::move(empty));
   shift_ = 64 - static_cast<unsigned>(std::countr_zero(buckets_.size()));
   for (const bucket& entry : old) {
     if (entry.id != no_key) place(entry);
@@ -231,7 +244,7 @@ void key_table::erase(key_id id) {
     vacate(id);
   }
   if (forms_[id] == form::bytes) {
-    long_bytes_ -= sizeof(std::string) + bytes_[id].size();
+    long_bytes_ -= allocated_for_text(bytes_[id].size());
     std::string().swap(bytes_[id]);
   }
   forms_[id] = form::erased;
@@ -267,6 +280,8 @@ void key_table::clear() {
   bytes_.clear();
   free_.clear();
 }
+
+void key_table::end_look_ups() { buckets_ = {}; }
 
 std::vector<key_id> key_table::ids() const {
   std::vector<key_id> used;
@@ -321,6 +336,51 @@ buffer<partition_key> key_table::partitions(std::span<const key_id> ids) const {
   return partition_keys(keys, first_indexes(types_.size()));
 }
 
+void key_table::sort_at_once(std::span<key_id> ids) const {
+  if (ids.size() < 2) return;
+  buffer<row_index> order = sorted_order(encoded(ids));
+  for (row_index& index : order) index = ids[index];
+  std::ranges::copy(order, ids.begin());
+}
+
+/// Cuts at keys that are drawn from a sample, and gives where each range ends.
+std::vector<std::size_t> key_table::split_into_ranges(std::vector<key_id>& ids) const {
+  constexpr std::size_t samples_in_range = 64;
+  constexpr std::size_t keys_at_once = 8192;
+  const std::size_t ranges = std::min<std::size_t>(ids.size() / keys_in_sorted_range, UINT8_MAX);
+  std::vector<key_id> sample(ranges * samples_in_range);
+  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = ids[i * ids.size() / sample.size()];
+  sort_at_once(sample);
+  const column sampled = encoded(sample);
+  std::vector<std::string_view> cuts;
+  for (std::size_t i = 1; i < ranges; ++i) cuts.push_back(sampled.text(i * samples_in_range));
+
+  std::vector<std::uint8_t> range_of(ids.size());
+  std::vector<std::size_t> next(ranges);
+  for (std::size_t start = 0; start < ids.size(); start += keys_at_once) {
+    const column keys =
+        encoded(std::span(ids).subspan(start, std::min(keys_at_once, ids.size() - start)));
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      const auto range = std::ranges::upper_bound(cuts, keys.text(i)) - cuts.begin();
+      ++next[range_of[start + i] = static_cast<std::uint8_t>(range)];
+    }
+  }
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
+  std::vector<key_id> split(ids.size());
+  for (std::size_t i = 0; i < ids.size(); ++i) split[next[range_of[i]]++] = ids[i];
+  ids = std::move(split);
+  return next;
+}
+
+void key_table::sort(std::vector<key_id>& ids) const {
+  if (ids.size() <= 2 * keys_in_sorted_range) return sort_at_once(ids);
+  std::size_t start = 0;
+  for (const std::size_t end : split_into_ranges(ids)) {
+    sort_at_once(std::span(ids).subspan(start, end - start));
+    start = end;
+  }
+}
+
 void key_table::save(key_id id, encoder& out) const {
   out.write(forms_[id] == form::null);
   if (forms_[id] == form::null) return;
@@ -351,8 +411,12 @@ key_id key_table::load(decoder& in) {
 }
 
 std::size_t key_table::memory_bytes() const {
-  return size() * (sizeof(form) + sizeof(std::uint64_t)) + hashed_ * 3 * sizeof(bucket) +
-         long_bytes_;
+  const std::size_t each = sizeof(form) + sizeof(std::uint64_t);
+  const std::size_t in_use =
+      size() * (each + (bytes_.empty() ? 0 : sizeof(std::string))) + hashed_ * 3 * sizeof(bucket);
+  const std::size_t held = id_limit() * each + bytes_.memory_bytes() + free_.memory_bytes() +
+                           buckets_.memory_bytes() + small_.size() * sizeof(key_id);
+  return counted_bytes(in_use, held) + long_bytes_;
 }
 
 }  // namespace cep

@@ -11,6 +11,7 @@
 
 #include "libcep/data/batch.hpp"
 #include "libcep/data/partition_key.hpp"
+#include "libcep/operators/large_array.hpp"
 #include "libcep/state/state_writer.hpp"
 
 namespace cep {
@@ -39,6 +40,8 @@ class key_table {
   /// Quicker for many. It skips ids that are no longer in use.
   void erase(std::span<const key_id> ids);
   void clear();
+  /// Gives back the memory of the index. No key is looked up, added or erased from then on.
+  void end_look_ups();
 
   std::size_t size() const { return tags_.size() - free_.size(); }
   /// Every id is below this.
@@ -53,6 +56,9 @@ class key_table {
   column encoded(std::span<const key_id> ids) const;
   buffer<partition_key> partitions(std::span<const key_id> ids) const;
 
+  /// Puts the ids in the order of their keys' bytes.
+  void sort(std::vector<key_id>& ids) const;
+
   void save(key_id id, encoder& out) const;
   /// Starts an entry for each key, with the key in it, and has `save_state` write the rest.
   void save_each(state_writer& out, const std::function<void(key_id, encoder&)>& save_state) const;
@@ -66,7 +72,7 @@ class key_table {
   enum class form : std::uint8_t { erased, null, tag, bytes };
   enum class layout : std::uint8_t { no_columns, word, text, composite };
 
-  struct bucket {
+  struct [[gnu::packed, gnu::aligned(alignof(key_id))]] bucket {
     std::uint64_t tag = 0;
     key_id id = no_key;
   };
@@ -91,23 +97,25 @@ class key_table {
   void place(bucket entry);
   bool is_small(std::uint64_t tag) const;
   std::string_view text_of(key_id id) const;
+  void sort_at_once(std::span<key_id> ids) const;
+  std::vector<std::size_t> split_into_ranges(std::vector<key_id>& ids) const;
 
   std::vector<data_type> types_;
   layout layout_ = layout::composite;
 
-  /// Open addressing with linear probing, at most half full.
-  std::vector<bucket> buckets_;
+  /// Open addressing with linear probing.
+  large_array<bucket> buckets_;
   std::size_t hashed_ = 0;
   unsigned shift_ = 0;
   /// The ids of the smallest words, which need no hashing.
   std::vector<key_id> small_;
   key_id null_id_ = no_key;
 
-  std::vector<form> forms_;
-  std::vector<std::uint64_t> tags_;
-  std::vector<std::string> bytes_;
+  large_array<form> forms_;
+  large_array<std::uint64_t> tags_;
+  large_array<std::string> bytes_;
   std::size_t long_bytes_ = 0;
-  std::vector<key_id> free_;
+  large_array<key_id> free_;
 
   buffer<key_id> found_;
   buffer<std::uint64_t> row_tags_;

@@ -60,6 +60,7 @@ class stage_driver final : public emitter {
   /// The same, through stage_plan::inherit.
   void inherit(const stage_plan& plan);
   void finish();
+  stage& driven() { return *stage_; }
   std::size_t state_bytes() const { return stage_->state_bytes(); }
 
   void emit(std::size_t output, batch rows) override;

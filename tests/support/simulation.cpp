@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "libcep/flow/runner.hpp"
+#include "libcep/flow/saving/entry_block.hpp"
 #include "tests/support/collector.hpp"
 
 namespace cep::test {
@@ -46,8 +47,10 @@ class epoch {
     }
     std::vector<saved_actor> saved;
     saved.reserve(hosts_.size());
-    for (const auto& each : hosts_)
+    for (const auto& each : hosts_) {
+      if (each->saved) each->read_logs();
       saved.push_back(each->saved ? *each->saved : *each->final_state);
+    }
     return combine(actors_, std::move(saved));
   }
 
@@ -79,6 +82,23 @@ class epoch {
     }
 
     void post(actor_id to, flow_message message) override { owner.post(self, to, message); }
+    /// Every other restore is from logs, which are read after the rows behind the barrier.
+    std::optional<std::size_t> least_logged_bytes() const override {
+      const bool uses_logs = (owner.options_.seed + owner.result_.restores) % 2 == 0;
+      return uses_logs ? std::optional<std::size_t>(0) : std::nullopt;
+    }
+
+    void read_logs() {
+      std::vector<state_log>& logs = saved.value().own.logs;
+      for (std::size_t i = 0; i < logs.size(); ++i) {
+        std::vector<std::string> blocks;
+        while (blocks.empty() || !blocks.back().empty()) {
+          blocks.push_back(compress_block(actor.next_block(i).value()));
+        }
+        logs[i].blocks = [blocks](std::size_t index) { return blocks.at(index); };
+      }
+    }
+
     void on_saved(barrier_id /*id*/, saved_actor state) override { saved = std::move(state); }
     void on_failed(const std::string& reason) override {
       // Whatever happens after the barrier is thrown away, and will happen again.

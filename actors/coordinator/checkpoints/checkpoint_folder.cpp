@@ -1,9 +1,11 @@
 #include "actors/coordinator/checkpoints/checkpoint_folder.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <charconv>
 #include <chrono>
 #include <fstream>
+#include <list>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -14,17 +16,19 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "actors/connectors/file/delivery_meter.hpp"
 #include "actors/connectors/file/output_file.hpp"
 #include "actors/connectors/log/log_folder.hpp"
+#include "actors/coordinator/checkpoints/state_log_file.hpp"
 #include "libcep/topology/checkpoint_settings.hpp"
 
 namespace cep {
 namespace {
 
-constexpr std::string_view checkpoint_prefix = "checkpoint-";
 /// A process that has just been killed may hold the lock while the system takes it down.
 constexpr std::chrono::milliseconds lock_timeout{1000};
 constexpr std::chrono::milliseconds lock_step{20};
+constexpr std::size_t max_open_logs = 32;
 
 std::string quoted_path(const std::filesystem::path& path) { return output_name(path.string()); }
 
@@ -69,30 +73,41 @@ void checkpoint_folder::lock() {
   }
 }
 
-std::filesystem::path checkpoint_folder::file_of(std::uint64_t number) const {
-  return path_ / fmt::format("{}{:09}", checkpoint_prefix, number);
+std::filesystem::path checkpoint_folder::file_of(std::string_view prefix,
+                                                 std::uint64_t number) const {
+  return path_ / fmt::format("{}{:09}", prefix, number);
 }
 
-std::set<std::uint64_t> checkpoint_folder::numbers() const {
+std::set<std::uint64_t> checkpoint_folder::numbers(std::string_view prefix) const {
   std::set<std::uint64_t> found;
   for (const auto& entry : std::filesystem::directory_iterator(path_)) {
     const std::string name = entry.path().filename();
-    if (!name.starts_with(checkpoint_prefix)) continue;
+    if (!name.starts_with(prefix)) continue;
     std::uint64_t number = 0;
-    std::from_chars(name.data() + checkpoint_prefix.size(), name.data() + name.size(), number);
-    if (file_of(number).filename() == name) found.insert(number);
+    std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number);
+    if (file_of(prefix, number).filename() == name) found.insert(number);
   }
   return found;
 }
 
+checkpoint checkpoint_folder::read(std::uint64_t number) const {
+  checkpoint whole = decode_checkpoint(contents_of(file_of(checkpoint_prefix, number)));
+  for (const auto& [name, records] : whole.logs) {
+    for (const log_record& each : records) {
+      whole.saved.at(name).logs.push_back(open_state_log(file_of(log_prefix, each.file), each));
+    }
+  }
+  return whole;
+}
+
 std::optional<checkpoint> checkpoint_folder::newest(
     const std::function<void(const std::string&)>& warn) {
-  const std::set<std::uint64_t> stored = numbers();
+  const std::set<std::uint64_t> stored = numbers(checkpoint_prefix);
   for (const std::uint64_t number : std::vector(stored.rbegin(), stored.rend())) {
     if (damaged_.contains(number)) continue;
-    const std::string name = quoted_path(file_of(number));
+    const std::string name = quoted_path(file_of(checkpoint_prefix, number));
     try {
-      return decode_checkpoint(contents_of(file_of(number)));
+      return read(number);
     } catch (const newer_checkpoint& problem) {
       throw user_error("cannot resume from " + name + ": " + problem.what(), where_,
                        "use the newer release that wrote it");
@@ -111,37 +126,105 @@ std::optional<checkpoint> checkpoint_folder::newest(
                    "remove the folder to start over");
 }
 
-void checkpoint_folder::commit(std::string_view bytes) {
-  const std::filesystem::path draft = path_ / "draft";
-  const auto fail = [&](const std::string& message) {
-    std::error_code ignored;
-    std::filesystem::remove(draft, ignored);
-    throw run_error(message);
+/// A full disk is not left fuller than it was.
+void checkpoint_folder::write_or_clean_up(const std::function<void()>& write) {
+  const auto clean_up = [this] {
+    try {
+      std::filesystem::remove(path_ / "draft");
+      remove_unused_logs();
+    } catch (const std::system_error&) {
+      return;  // The first failure is the one to tell of.
+    }
   };
   try {
-    const std::set<std::uint64_t> stored = numbers();
-    output_file file(draft, {});
+    write();
+  } catch (const user_error& problem) {
+    clean_up();
+    throw run_error(problem.problems().front().message);
+  } catch (const std::system_error& problem) {
+    clean_up();
+    throw run_error("cannot write to " + quoted_path(path_) + ": " + problem.code().message());
+  }
+}
+
+void checkpoint_folder::write_logs(const std::vector<log_growth>& logs) {
+  if (logs.empty()) return;
+  write_or_clean_up([&] {
+    // A checkpoint that was killed or given up has left its new logs.
+    remove_unused_logs();
+    for (const log_growth& each : logs) {
+      if (each.record->file == 0) each.record->file = ++last_log_;
+    }
+    stream_logs(logs);
+  });
+}
+
+/// The logs take turns, so that no stage has to hold many blocks while it waits for its own.
+void checkpoint_folder::stream_logs(const std::vector<log_growth>& logs) {
+  struct stream {
+    const block_source& blocks;
+    state_log_writer file;
+    std::size_t index = 0;
+  };
+  std::list<stream> open;
+  for (auto next = logs.begin(); next != logs.end() || !open.empty();) {
+    for (; next != logs.end() && open.size() < max_open_logs; ++next) {
+      open.push_back({next->blocks, {file_of(log_prefix, next->record->file), *next->record}});
+    }
+    open.remove_if([](stream& each) {
+      const std::optional<std::string> block = each.blocks(each.index++);
+      if (!block) throw undelivered();
+      block->empty() ? each.file.finish() : each.file.add(*block);
+      return block->empty();
+    });
+  }
+}
+
+void checkpoint_folder::commit(std::string_view bytes, log_records logs) {
+  write_or_clean_up([&] {
+    const std::set<std::uint64_t> stored = numbers(checkpoint_prefix);
+    const std::uint64_t number = stored.empty() ? 1 : *stored.rbegin() + 1;
+    output_file file(path_ / "draft", {});
     file.start(0, {});
     file.write(bytes, {});
     file.sync();
     file.close();
-    std::filesystem::rename(draft, file_of(stored.empty() ? 1 : *stored.rbegin() + 1));
+    std::filesystem::rename(file.path(), file_of(checkpoint_prefix, number));
+    logs_used_[number] = std::move(logs);
     sync_folder(path_);
     prune();
-  } catch (const user_error& problem) {
-    fail(problem.problems().front().message);
-  } catch (const std::system_error& problem) {
-    fail("cannot write to " + quoted_path(path_) + ": " + problem.code().message());
-  }
+    remove_unused_logs();
+  });
 }
 
 void checkpoint_folder::prune() {
   for (const std::uint64_t number : std::exchange(damaged_, {})) {
-    std::filesystem::remove(file_of(number));
+    std::filesystem::remove(file_of(checkpoint_prefix, number));
   }
-  for (auto stored = numbers(); stored.size() > kept_checkpoints; stored.erase(stored.begin())) {
-    std::filesystem::remove(file_of(*stored.begin()));
+  std::set<std::uint64_t> stored = numbers(checkpoint_prefix);
+  for (; stored.size() > kept_checkpoints; stored.erase(stored.begin())) {
+    std::filesystem::remove(file_of(checkpoint_prefix, *stored.begin()));
   }
+  std::erase_if(logs_used_, [&](const auto& each) { return !stored.contains(each.first); });
+}
+
+void checkpoint_folder::remove_unused_logs() {
+  std::set<std::uint64_t> unused = numbers(log_prefix);
+  if (unused.empty()) return;
+  last_log_ = std::max(last_log_, *unused.rbegin());
+  for (const std::uint64_t number : numbers(checkpoint_prefix)) {
+    try {
+      if (!logs_used_.contains(number)) {
+        logs_used_[number] = decode_log_records(contents_of(file_of(checkpoint_prefix, number)));
+      }
+    } catch (const run_error&) {
+      continue;  // No run will resume from it.
+    }
+    for (const auto& stage : logs_used_.at(number)) {
+      for (const log_record& each : stage.second) unused.erase(each.file);
+    }
+  }
+  for (const std::uint64_t number : unused) std::filesystem::remove(file_of(log_prefix, number));
 }
 
 }  // namespace cep

@@ -42,13 +42,16 @@ std::shared_ptr<const source_notes> note_sources(const source_memory& sources,
   return std::make_shared<const source_notes>(std::move(notes));
 }
 
-checkpoint_store::checkpoint_store(checkpoint_settings chosen, run::warning_handler warn)
+checkpoint_store::checkpoint_store(checkpoint_settings chosen, run::warning_handler warn,
+                                   const std::function<void()>& before_reading)
     : settings_(std::move(chosen)),
       warn_(warn ? std::move(warn) : log_warning),
       folder_(settings_.folder, settings_.where),
-      newest_(folder_.newest(warn_)),
-      has_inexact_decimals_(newest_ && newest_->has_inexact_decimals),
-      files_(folder_.path()) {}
+      files_(folder_.path()) {
+  if (before_reading && folder_.has_checkpoints()) before_reading();
+  newest_ = folder_.newest(warn_);
+  has_inexact_decimals_ = newest_ && newest_->has_inexact_decimals;
+}
 
 std::optional<std::string> checkpoint_store::recall(const stage_setup& source) const {
   if (!newest_ || !newest_->sources.contains(source.name)) return std::nullopt;
@@ -138,7 +141,26 @@ void checkpoint_store::draft(saved_run state) {
   to_settle_ = std::move(state.to_settle);
 }
 
+void checkpoint_store::write_logs() {
+  drafted_logs_.clear();
+  std::vector<log_growth> growing;
+  for (const auto& stage : draft_.saved) {
+    for (const state_log& log : stage.second.logs) {
+      CEP_ASSERT(log.is_new || committed_logs_.contains(log.id));
+      log_record& record = drafted_logs_[log.id];
+      record = log.is_new ? log_record{log.scope} : committed_logs_.at(log.id);
+      if (log.has_grown) growing.push_back({log.blocks, &record});
+    }
+  }
+  folder_.write_logs(growing);
+  for (const auto& [name, state] : draft_.saved) {
+    for (const state_log& log : state.logs) draft_.logs[name].push_back(drafted_logs_.at(log.id));
+  }
+}
+
 void checkpoint_store::settle() {
+  write_logs();
+  settled_logs_ = draft_.logs;
   settled_bytes_ = encode_checkpoint(std::exchange(draft_, {}));
   for (const auto& each : std::exchange(to_settle_, {})) each();
 }
@@ -148,7 +170,8 @@ void checkpoint_store::commit() {
   const auto checksum =
       decoder(std::string_view(bytes).substr(bytes.size() - sizeof(std::uint64_t)))
           .read<std::uint64_t>();
-  if (checksum != last_checksum_) folder_.commit(bytes);
+  if (checksum != last_checksum_) folder_.commit(bytes, std::move(settled_logs_));
+  committed_logs_ = std::exchange(drafted_logs_, {});
   last_checksum_ = checksum;
 }
 

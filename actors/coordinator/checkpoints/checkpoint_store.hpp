@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -36,8 +37,10 @@ std::shared_ptr<const source_notes> note_sources(const source_memory& sources,
 /// commit while another is in note_files; no other calls may overlap.
 class checkpoint_store {
  public:
-  /// Takes the folder, and reads the newest checkpoint. Throws user_error if it cannot.
-  checkpoint_store(checkpoint_settings chosen, run::warning_handler warn);
+  /// Takes the folder, and reads the newest checkpoint, if there is one, after calling
+  /// `before_reading`. Throws user_error if it cannot.
+  checkpoint_store(checkpoint_settings chosen, run::warning_handler warn,
+                   const std::function<void()>& before_reading);
 
   const std::string& folder() const { return settings_.folder; }
   const checkpoint_settings& chosen() const { return settings_; }
@@ -70,12 +73,14 @@ class checkpoint_store {
 
   /// Looks at the run's files, so no reload may come between the barrier and this.
   void draft(saved_run state);
-  /// Encodes the draft, and waits until what it counts on is true: see state_writer::before_commit.
+  /// Writes the draft's logs, encodes it, and waits until what it counts on is true: see
+  /// state_writer::before_commit.
   void settle();
   /// Throws run_error if the checkpoint cannot be written.
   void commit();
 
  private:
+  void write_logs();
   resumption carry_over_to(checkpoint from, const wiring& actors, const placement& threads,
                            const table_versions& versions, bool is_strict);
 
@@ -84,12 +89,16 @@ class checkpoint_store {
   checkpoint_folder folder_;
   /// Read ahead of resume.
   std::optional<checkpoint> newest_;
-  bool has_inexact_decimals_;
+  bool has_inexact_decimals_ = false;
   file_ledger files_;
 
   checkpoint draft_;
   std::vector<std::function<void()>> to_settle_;
   std::string settled_bytes_;
+  log_records settled_logs_;
+  /// The logs of the draft, and of the last checkpoint that this run committed.
+  std::map<log_id, log_record> drafted_logs_;
+  std::map<log_id, log_record> committed_logs_;
   /// Of the last that was written, so that an idle run leaves the disk alone.
   std::optional<std::uint64_t> last_checksum_;
 };

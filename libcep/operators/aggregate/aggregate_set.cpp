@@ -144,17 +144,23 @@ std::vector<column> aggregate_set::take_results() {
 }
 
 void aggregate_set::save(slot_id slot, encoder& out) const {
-  CEP_ASSERT(steps_.empty());
+  constexpr std::size_t most_measured_bytes = 4096;
   for (const member& aggregate : members_) {
-    encoder state;
-    aggregate.states->save(slot, state);
+    const std::size_t start = measured_.bytes().size();
+    aggregate.states->save(slot, measured_);
     out.write(aggregate.missed.panes_in(slot));
-    out.write_text(state.bytes());
+    out.write_text(std::string_view(measured_.bytes()).substr(start));
+    if (measured_.bytes().size() > most_measured_bytes) measured_.finish();
   }
 }
 
 slot_id aggregate_set::load(decoder& in, std::uint32_t panes) {
   const slot_id slot = allocate();
+  load_into(slot, in, panes);
+  return slot;
+}
+
+void aggregate_set::load_into(slot_id slot, decoder& in, std::uint32_t panes) {
   run();
   for (member* aggregate : loaded_) {
     const auto missed = in.read<std::uint32_t>();
@@ -165,7 +171,6 @@ slot_id aggregate_set::load(decoder& in, std::uint32_t panes) {
     decoder::expect(state.at_end());
   }
   for (member* aggregate : not_loaded_) aggregate->missed.set(slot, panes);
-  return slot;
 }
 
 void aggregate_set::load_ids(const schema& input, decoder& in) {
@@ -216,9 +221,10 @@ void aggregate_set::set_inherited_panes(slot_id slot, std::uint32_t panes) {
 }
 
 std::size_t aggregate_set::memory_bytes() const {
-  std::size_t bytes = 0;
+  std::size_t bytes = counted_bytes(0, free_.memory_bytes());
   for (const member& aggregate : members_) {
     bytes += aggregate.states->memory_bytes(slot_limit_ - free_.size());
+    bytes += counted_bytes(0, aggregate.missed.memory_bytes());
   }
   return bytes;
 }

@@ -12,6 +12,7 @@
 #include "libcep/operators/aggregate/catalog.hpp"
 #include "libcep/operators/aggregate/missed_rows.hpp"
 #include "libcep/operators/column_ids.hpp"
+#include "libcep/operators/large_array.hpp"
 
 namespace cep {
 
@@ -45,10 +46,12 @@ class aggregate_set {
   /// A column for each aggregate, with the results of the steps that were run since the last call.
   std::vector<column> take_results();
 
-  /// There are no steps left to run.
+  /// No step that is left to run concerns the slot.
   void save(slot_id slot, encoder& out) const;
   /// The slot covers so many panes.
   slot_id load(decoder& in, std::uint32_t panes = 1);
+  /// The same, for an empty slot that has been allocated.
+  void load_into(slot_id slot, decoder& in, std::uint32_t panes = 1);
 
   /// Lists the aggregates, so that a set with others can load the slots too. Of a slot that was
   /// saved without some aggregate, that aggregate's result is NULL.
@@ -58,6 +61,8 @@ class aggregate_set {
   /// Takes all the slots of another set, under the same numbers, as if each were saved and loaded
   /// as one pane. This set has none yet, and the other is of no more use.
   void inherit(aggregate_set& previous);
+  /// Whether the other set saves its slots in the same form.
+  bool saves_as(const aggregate_set& other) const { return ids_ == other.ids_; }
   /// Whether it has one that its predecessor lacked.
   bool has_new_aggregates() const { return !not_loaded_.empty(); }
   /// Says that an inherited slot covers so many panes.
@@ -86,13 +91,15 @@ class aggregate_set {
   std::vector<member*> not_loaded_;
   std::size_t slot_limit_ = 0;
   std::size_t grown_to_ = 0;
-  std::vector<slot_id> free_;
+  large_array<slot_id> free_;
   buffer<aggregate_step> steps_;
 
   /// What is left for one aggregate after its FILTER and NULLs.
   buffer<row_index> kept_rows_;
   buffer<slot_id> kept_slots_;
   buffer<aggregate_step> kept_steps_;
+  /// States are written here first, one after another, to learn their lengths.
+  mutable encoder measured_;
 };
 
 /// By its function and the ids of its arguments and filter, and not by what it is taken over.

@@ -50,7 +50,7 @@ class integer_sum {
   }
 
   void save(encoder& out) const {
-    out.write(sum_);
+    out.write(static_cast<__int128_t>(sum_));
     out.write(count_);
   }
   void load(decoder& in) {
@@ -63,8 +63,13 @@ class integer_sum {
     throw run_error("integer overflow: the sum does not fit in 64 bits; sum a DOUBLE instead");
   }
 
-  __int128_t sum_ = 0;
+  /// Aligned as usual, it would leave a quarter of each state empty.
+  using packed_sum [[gnu::aligned(alignof(std::int64_t))]] = __int128_t;
+
+  packed_sum sum_ = 0;
   std::int64_t count_ = 0;
 };
+
+static_assert(sizeof(integer_sum) == 3 * sizeof(std::int64_t));
 
 }  // namespace cep

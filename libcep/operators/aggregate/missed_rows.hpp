@@ -26,6 +26,8 @@ class missed_rows {
   /// The results since the last call, with NULL for those that have missed rows.
   column blank(column results);
 
+  std::size_t memory_bytes() const { return panes_.size() * sizeof(std::uint32_t); }
+
  private:
   /// By slot.
   std::vector<std::uint32_t> panes_;

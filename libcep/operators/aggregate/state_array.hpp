@@ -15,6 +15,7 @@
 #include "libcep/operators/aggregate/aggregate_states.hpp"
 #include "libcep/operators/aggregate/catalog.hpp"
 #include "libcep/operators/held_value.hpp"
+#include "libcep/operators/large_array.hpp"
 
 namespace cep {
 namespace detail {
@@ -122,7 +123,7 @@ class state_array final : public aggregate_states {
   }
 
   std::size_t memory_bytes(std::size_t slots_in_use) const override {
-    return slots_in_use * sizeof(State) + heap_bytes_;
+    return counted_bytes(slots_in_use * sizeof(State), states_.memory_bytes()) + heap_bytes_;
   }
 
  private:
@@ -194,7 +195,7 @@ class state_array final : public aggregate_states {
   }
 
   State empty_;
-  std::vector<State> states_;
+  large_array<State> states_;
   std::size_t heap_bytes_ = 0;
 };
 

@@ -1,4 +1,4 @@
-// GROUP BY where each group is due at a time of its own: sessions, and groups with no window.
+// GROUP BY where each group is due at a time of its own: sessions, and groups with a closing key.
 #include <algorithm>
 #include <functional>
 #include <queue>
@@ -46,12 +46,12 @@ class deadline_stage : public grouping_stage {
     return timers_.empty() ? std::nullopt : std::optional(timers_.top().first);
   }
 
-  bool is_idle(key_id key) const override { return latest_[key] == no_slot; }
+  bool is_idle(key_id key) const final { return latest_[key] == no_slot; }
 
   /// By key.
-  std::vector<slot_id> latest_;
+  large_array<slot_id> latest_;
   /// By slot.
-  std::vector<group> groups_;
+  large_array<group> groups_;
 
  private:
   using timer = std::pair<timestamp, slot_id>;
@@ -65,6 +65,9 @@ class deadline_stage : public grouping_stage {
 
   void close(timestamp now, std::size_t room) final {
     if (closing_.empty()) collect_due(now, room);
+    if (changes_.is_tracking()) {
+      changes_.before_change(keys_of(std::span(closing_).last(std::min(room, closing_.size()))));
+    }
     for (; !closing_.empty() && room > 0; --room) {
       const slot_id slot = closing_.back();
       closing_.pop_back();
@@ -96,12 +99,16 @@ class deadline_stage : public grouping_stage {
     std::reverse(closing_.begin(), closing_.end());
   }
 
-  void sort_closing() {
+  std::vector<key_id> keys_of(std::span<const slot_id> slots) const {
     std::vector<key_id> ids;
-    ids.reserve(closing_.size());
-    for (const slot_id slot : closing_) ids.push_back(groups_[slot].key);
+    ids.reserve(slots.size());
+    for (const slot_id slot : slots) ids.push_back(groups_[slot].key);
+    return ids;
+  }
+
+  void sort_closing() {
     const bool one_time = groups_[closing_.front()].due == groups_[closing_.back()].due;
-    buffer<row_index> order = sorted_order(keys_.encoded(ids));
+    buffer<row_index> order = sorted_order(keys_.encoded(keys_of(closing_)));
     for (row_index& index : order) index = closing_[index];
     closing_.assign(order.begin(), order.end());
     if (one_time) return;
@@ -131,12 +138,13 @@ class deadline_stage : public grouping_stage {
   }
 
   std::size_t own_bytes() const final {
-    return timers_.size() * (sizeof(timer) + sizeof(group) + sizeof(slot_id));
+    const std::size_t each = sizeof(timer) + sizeof(group) + sizeof(slot_id);
+    return counted_bytes(timers_.size() * each, groups_.size() * each);
   }
 
   /// One for each group. That of a session which has grown is early, and is set again when it
   /// fires.
-  std::priority_queue<timer, std::vector<timer>, later> timers_;
+  std::priority_queue<timer, large_array<timer>, later> timers_;
   /// Groups that are due; the last goes out first.
   std::vector<slot_id> closing_;
   buffer<slot_id> slots_;
@@ -225,18 +233,7 @@ class late_session_stage final : public deadline_stage {
 
 class group_by_stage final : public deadline_stage {
  public:
-  group_by_stage(const grouping& spec, closing_rule rule)
-      : deadline_stage(spec), rule_(rule), has_keys_(!spec.keys.empty()) {}
-
-  void on_end(timestamp last, emitter& out) override {
-    if (!has_keys_ && keys_.size() == 0) {
-      const batch one_row({}, {buffer<timestamp>(1, last).share()});
-      const key_id key = keys_.insert(one_row, {}).front();
-      grow(keys_.id_limit());
-      open_group(states_.allocate(), {key, end_of_time, end_of_time});
-    }
-    deadline_stage::on_end(last, out);
-  }
+  group_by_stage(const grouping& spec, closing_rule rule) : deadline_stage(spec), rule_(rule) {}
 
  private:
   std::size_t take(const batch& rows, std::span<const key_id> ids, std::size_t /*room*/) override {
@@ -256,11 +253,7 @@ class group_by_stage final : public deadline_stage {
                      rule_.earliest_result(next_row.time))};
   }
 
-  /// The one key of a total stays, so that a restore after the end does not emit a second row.
-  bool is_idle(key_id key) const override { return has_keys_ && deadline_stage::is_idle(key); }
-
   closing_rule rule_;
-  bool has_keys_;
 };
 
 }  // namespace

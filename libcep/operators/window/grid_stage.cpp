@@ -73,6 +73,9 @@ class grid_stage final : public grouping_stage {
     if (!opened_.empty()) return seal_panes();
     if (emitted_ == 0) list_keys_of_window();
     const bool keeps_rows = grid_.continues(window_);
+    // Every key is saved with window_, so even one that keeps its rows changes.
+    changes_.before_change(
+        std::span(active_).subspan(emitted_, std::min(room, active_.size() - emitted_)));
     for (; emitted_ < active_.size() && room > 0; ++emitted_, --room) {
       if (emitted_ + keys_fetched_ahead < active_.size())
         __builtin_prefetch(&open_[active_[emitted_ + keys_fetched_ahead]]);
@@ -91,6 +94,7 @@ class grid_stage final : public grouping_stage {
   }
 
   void seal_panes() {
+    changes_.before_change(opened_);
     for (const key_id key : opened_) {
       panes_.push(queues_[key], std::exchange(open_[key], no_slot), {pane_time_});
     }
@@ -98,13 +102,19 @@ class grid_stage final : public grouping_stage {
   }
 
   void list_keys_of_window() {
+    if (grid_.slides()) changes_.before_change(active_);
+    std::vector<key_id> gone;
     std::erase_if(active_, [&](key_id key) {
       if (has_rows_in_window(key)) return false;
-      is_active_[key] = false;
-      retire(key);
+      gone.push_back(key);
       return true;
     });
-    if (!std::exchange(is_sorted_, true)) sort_keys(active_);
+    changes_.before_change(gone);
+    for (const key_id key : gone) {
+      is_active_[key] = false;
+      retire(key);
+    }
+    if (!std::exchange(is_sorted_, true)) keys_.sort(active_);
   }
 
   bool has_rows_in_window(key_id key) {
@@ -156,8 +166,8 @@ class grid_stage final : public grouping_stage {
   }
 
   std::size_t own_bytes() const override {
-    return panes_.memory_bytes() +
-           active_.size() * (2 * sizeof(key_id) + (grid_.slides() ? sizeof(pane_queue) : 0));
+    const std::size_t each = 2 * sizeof(key_id) + (grid_.slides() ? sizeof(pane_queue) : 0);
+    return panes_.memory_bytes() + counted_bytes(active_.size() * each, open_.size() * each);
   }
 
   window_grid grid_;
@@ -169,8 +179,8 @@ class grid_stage final : public grouping_stage {
   timestamp pane_end_ = start_of_time;
 
   /// By key.
-  std::vector<slot_id> open_;
-  std::vector<pane_queue> queues_;
+  large_array<slot_id> open_;
+  large_array<pane_queue> queues_;
   std::vector<bool> is_active_;
 
   /// A key stays until a window has none of its rows, so steady keys are sorted only once.

@@ -34,6 +34,8 @@ grouping_stage::grouping_stage(const grouping& spec)
 void grouping_stage::on_batch(std::size_t /*input*/, const batch& rows, emitter& out) {
   rows_ = rows;
   ids_ = keys_.insert(rows, key_columns_);
+  changes_.after_adding(keys_.added());
+  changes_.before_change(ids_);
   time_ = std::max(time_, rows.times()[rows.rows().back()]);
   grow(keys_.id_limit());
   // A new key's rows may all lie between windows.
@@ -109,20 +111,17 @@ void grouping_stage::erase_retired() {
   retired_.clear();
 }
 
-void grouping_stage::sort_keys(std::vector<key_id>& ids) const {
-  if (ids.size() < 2) return;
-  buffer<row_index> order = sorted_order(keys_.encoded(ids));
-  for (row_index& index : order) index = ids[index];
-  ids.assign(order.begin(), order.end());
-}
-
 position grouping_stage::frontier(std::size_t /*output*/, position input) const {
   return earliest_result(rows_.empty() ? input : rows_.position_at(rows_.rows().front()));
 }
 
 void grouping_stage::save(state_writer& out) const {
+  save_untracked(out);
+  changes_.save_all(out);
+}
+
+void grouping_stage::save_untracked(state_writer& out) const {
   states_.save_ids(out.shared());
-  keys_.save_each(out, [&](key_id key, encoder& entry) { save_key(key, entry); });
   if (late_) late_->save(out);
 }
 
@@ -138,6 +137,7 @@ void grouping_stage::load(decoder& entry) {
 void grouping_stage::inherit(grouping_stage& previous) {
   CEP_ASSERT(typeid(previous) == typeid(*this) && previous.pending() == pending_work::none);
   std::swap(keys_, previous.keys_);
+  if (states_.saves_as(previous.states_)) changes_.take_over(previous.changes_);
   states_.inherit(previous.states_);
   if (late_ && previous.late_) late_->inherit(*previous.late_);
   inherit_keys(previous);

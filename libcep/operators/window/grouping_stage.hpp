@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "libcep/operators/aggregate/aggregate_set.hpp"
-#include "libcep/operators/key_table.hpp"
+#include "libcep/operators/key_tracker.hpp"
 #include "libcep/operators/source/late_filter.hpp"
 #include "libcep/operators/window/window_grid.hpp"
 
@@ -28,7 +28,7 @@ struct grouping {
   std::optional<std::size_t> own_time;
 };
 
-class grouping_stage : public stage {
+class grouping_stage : public stage, public incremental_saving {
  public:
   void on_batch(std::size_t input, const batch& rows, emitter& out) final;
   void on_time(position frontier, emitter& out) final;
@@ -38,6 +38,8 @@ class grouping_stage : public stage {
   position frontier(std::size_t output, position input) const final;
   void save(state_writer& out) const final;
   void load(decoder& entry) final;
+  std::vector<change_tracker*> trackers() final { return {&changes_}; }
+  void save_untracked(state_writer& out) const final;
   stage_report report() const final { return late_ ? late_->report() : stage_report(); }
   std::size_t state_bytes() const final;
   /// See stage_plan::inherit.
@@ -52,11 +54,11 @@ class grouping_stage : public stage {
   }
   /// Has the key erased, if it is still idle once no row or result refers to it.
   void retire(key_id key) { retired_.push_back(key); }
-  /// Puts the keys in the order in which their results go out.
-  void sort_keys(std::vector<key_id>& ids) const;
 
   key_table keys_;
   aggregate_set states_;
+  /// It knows of the keys of all rows. `close` tells it of any key before it changes or retires it.
+  key_tracker changes_{keys_, [this](key_id key, encoder& out) { save_key(key, out); }};
   /// Set by a stage that may drop rows as late.
   std::optional<late_tally> late_;
 
@@ -111,6 +113,8 @@ std::unique_ptr<stage> make_grid_stage(const grouping& spec, const window_grid& 
 std::unique_ptr<stage> make_session_stage(const grouping& spec, session_window shape,
                                           const stage_context& context);
 std::unique_ptr<stage> make_row_window_stage(const grouping& spec, row_window shape);
+/// For a GROUP BY with a closing key, and for one without.
 std::unique_ptr<stage> make_group_by_stage(const grouping& spec, closing_rule closing);
+std::unique_ptr<stage> make_final_group_stage(const grouping& spec);
 
 }  // namespace cep

@@ -87,7 +87,8 @@ class row_window_stage final : public grouping_stage {
   void close(timestamp /*now*/, std::size_t /*room*/) override {
     if (!std::exchange(has_listed_, true)) {
       unfinished_ = keys_.ids();
-      sort_keys(unfinished_);
+      changes_.before_change(unfinished_);
+      keys_.sort(unfinished_);
       std::reverse(unfinished_.begin(), unfinished_.end());
     }
     const key_id key = unfinished_.back();
@@ -131,14 +132,15 @@ class row_window_stage final : public grouping_stage {
   }
 
   std::size_t own_bytes() const override {
-    return panes_.memory_bytes() + keys_.size() * sizeof(key_state);
+    return panes_.memory_bytes() +
+           counted_bytes(keys_.size() * sizeof(key_state), by_key_.memory_bytes());
   }
 
   row_window shape_;
   /// How far a window's last row is from the latest start of any window.
   std::int64_t last_of_window_ = (shape_.size - 1) % shape_.slide;
   pane_queues panes_;
-  std::vector<key_state> by_key_;
+  large_array<key_state> by_key_;
 
   /// Once the input has ended: the keys that are left; the last goes out first.
   bool has_listed_ = false;

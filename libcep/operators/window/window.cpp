@@ -54,7 +54,7 @@ stage_plan plan_grouping(const grouping& spec, const schema& window_columns, tie
 }
 
 /// Keeps the keys that it has seen.
-class distinct_stage final : public stage {
+class distinct_stage final : public stage, public incremental_saving {
  public:
   distinct_stage(const schema& input, const std::vector<std::size_t>& keys)
       : key_columns_(keys), keys_(input, keys) {}
@@ -62,6 +62,7 @@ class distinct_stage final : public stage {
   void on_batch(std::size_t /*input*/, const batch& rows, emitter& out) override {
     const std::span<const key_id> ids = keys_.insert(rows, key_columns_);
     const std::span<const key_id> added = keys_.added();
+    changes_.after_adding(added);
     buffer<row_index> firsts;
     for (std::size_t i = 0; firsts.size() < added.size(); ++i) {
       if (ids[i] == added[firsts.size()]) firsts.push_back(rows.rows()[i]);
@@ -69,16 +70,20 @@ class distinct_stage final : public stage {
     out.emit(0, rows.select(firsts.share()));
   }
 
-  void save(state_writer& out) const override {
-    keys_.save_each(out, [](key_id, encoder&) {});
-  }
+  void save(state_writer& out) const override { changes_.save_all(out); }
+  std::vector<change_tracker*> trackers() override { return {&changes_}; }
+  void save_untracked(state_writer& /*out*/) const override {}
   void load(decoder& entry) override { keys_.load(entry); }
-  void inherit(distinct_stage& previous) { std::swap(keys_, previous.keys_); }
+  void inherit(distinct_stage& previous) {
+    std::swap(keys_, previous.keys_);
+    changes_.take_over(previous.changes_);
+  }
   std::size_t state_bytes() const override { return keys_.memory_bytes(); }
 
  private:
   std::vector<std::size_t> key_columns_;
   key_table keys_;
+  key_tracker changes_{keys_, [](key_id, encoder&) {}};
 };
 
 }  // namespace
@@ -133,7 +138,9 @@ stage_plan plan_group_by(group_spec spec, column_ids ids) {
     if (spec.closing && spec.closing->lag == duration(0)) time = spec.input[spec.keys[i]].time;
     if (spec.closing && spec.keys[i] == spec.closing->column) time = rule.result_attribute();
   }
-  plan.make = [groups, rule](const stage_context&) { return make_group_by_stage(groups, rule); };
+  plan.make = [groups, rule, closes = spec.closing.has_value()](const stage_context&) {
+    return closes ? make_group_by_stage(groups, rule) : make_final_group_stage(groups);
+  };
   return plan;
 }
 

@@ -149,7 +149,7 @@ class unpacker final : public emitter {
 
 /// The bounds of a session or a row window are known only when it closes. Until then its rows are
 /// held, packed, by the stage that would aggregate them.
-class collecting_stage final : public stage {
+class collecting_stage final : public stage, public incremental_saving {
  public:
   collecting_stage(schema columns, std::size_t rows_per_window, std::unique_ptr<stage> windows)
       : columns_(std::move(columns)),
@@ -180,13 +180,15 @@ class collecting_stage final : public stage {
   }
   void save(state_writer& out) const override { windows_->save(out); }
   void load(decoder& entry) override { windows_->load(entry); }
-  void inherit(collecting_stage& previous) {
-    inherit_as<grouping_stage>(*windows_, *previous.windows_);
-  }
+  std::vector<change_tracker*> trackers() override { return groups().trackers(); }
+  void save_untracked(state_writer& out) const override { groups().save_untracked(out); }
+  void inherit(collecting_stage& previous) { groups().inherit(previous.groups()); }
   std::size_t state_bytes() const override { return windows_->state_bytes(); }
   stage_report report() const override { return windows_->report(); }
 
  private:
+  grouping_stage& groups() const { return dynamic_cast<grouping_stage&>(*windows_); }
+
   schema columns_;
   std::size_t rows_per_window_;
   std::unique_ptr<stage> windows_;
