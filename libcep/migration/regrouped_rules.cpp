@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "libcep/flow/saving/entry_block.hpp"
+
 namespace cep {
 
 using rule_sets::past_rule;
@@ -16,11 +18,13 @@ regrouped_rules::regrouped_rules(const graph_change& change, const order_switche
     const saved_stage& saved = own.keeps_state() ? saved_of(carried, own.name)
                                                  : saved_of(old, change.before().at(id).name);
     rule_sets::rule_history& past = before_[id];
-    // One that has finished has none.
-    for (const state_entry& entry : saved.entries) {
-      decoder in(entry.bytes);
+    const auto read = [&](std::string_view entry) {
+      decoder in(entry);
       past = rule_sets::read_history(in);
-    }
+    };
+    // One that has finished has none.
+    for (const state_entry& entry : saved.entries) read(entry.bytes);
+    for (const state_log& log : saved.logs) load_log(log, 0, 1, read);
     if (own.keeps_state())
       after_[*own.after] = {past.rows, past.rejected, past.rules, std::move(past.states)};
   }
@@ -59,6 +63,7 @@ void regrouped_rules::store(snapshot& into) && {
     state_writer out;
     rule_sets::write_history(out.shared(), std::move(past));
     saved.entries = out.finish();
+    saved.logs.clear();
   }
 }
 

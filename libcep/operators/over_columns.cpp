@@ -51,7 +51,7 @@ class growing_frame final : public frame_columns {
   void save(key_id key, encoder& out) const override { states_.save(slots_[key], out); }
   void load(key_id key, decoder& in) override { slots_[key] = states_.load(in); }
   std::size_t memory_bytes() const override {
-    return states_.memory_bytes() + slots_.size() * sizeof(slot_id);
+    return states_.memory_bytes() + slots_.memory_bytes();
   }
 
  private:
@@ -71,7 +71,7 @@ class growing_frame final : public frame_columns {
   }
 
   bool includes_peers_;
-  std::vector<slot_id> slots_;
+  large_array<slot_id> slots_;
 };
 
 class sliding_frame : public frame_columns {
@@ -83,7 +83,10 @@ class sliding_frame : public frame_columns {
   bool is_idle(key_id key) const final { return queues_[key].empty(); }
   void save(key_id key, encoder& out) const final { panes_.save(queues_[key], out); }
   void load(key_id key, decoder& in) override { queues_[key] = panes_.load(in); }
-  std::size_t memory_bytes() const final { return states_.memory_bytes() + panes_.memory_bytes(); }
+  std::size_t memory_bytes() const override {
+    return states_.memory_bytes() + panes_.memory_bytes() +
+           counted_bytes(0, queues_.memory_bytes());
+  }
 
  protected:
   /// A row reads its queue, and by way of that the panes at the ends. `key_at(n)` is the key of the
@@ -97,7 +100,7 @@ class sliding_frame : public frame_columns {
   }
 
   pane_queues panes_;
-  std::vector<pane_queue> queues_;
+  large_array<pane_queue> queues_;
 };
 
 /// ROWS n PRECEDING: each row is a pane.
@@ -146,6 +149,11 @@ class sliding_range final : public sliding_frame {
     ages_are_sorted_ = false;
   }
 
+  std::size_t memory_bytes() const override {
+    return sliding_frame::memory_bytes() + counted_bytes(0, open_.memory_bytes()) +
+           ages_.size() * sizeof(ages_[0]);
+  }
+
  private:
   void note_steps(const batch& rows, std::span<const key_id> ids) override {
     for_each_time(rows, [&](row_index first, row_index end) {
@@ -179,7 +187,7 @@ class sliding_range final : public sliding_frame {
   }
 
   duration preceding_;
-  std::vector<slot_id> open_;
+  large_array<slot_id> open_;
   /// The time and the key of every pane, oldest first.
   std::deque<std::pair<timestamp, key_id>> ages_;
   bool ages_are_sorted_ = true;
@@ -225,7 +233,7 @@ class lag_column final : public over_columns {
     }
   }
 
-  std::size_t memory_bytes() const override { return bytes_ + rings_.size() * sizeof(ring); }
+  std::size_t memory_bytes() const override { return bytes_ + rings_.memory_bytes(); }
 
  private:
   struct ring {
@@ -234,8 +242,10 @@ class lag_column final : public over_columns {
   };
 
   held_value& add_place(ring& earlier) {
-    bytes_ += sizeof(held_value);
-    return earlier.values.emplace_back();
+    const std::size_t room = earlier.values.capacity();
+    held_value& added = earlier.values.emplace_back();
+    bytes_ += (earlier.values.capacity() - room) * sizeof(held_value);
+    return added;
   }
 
   void assign(held_value& place, cell from) {
@@ -246,7 +256,7 @@ class lag_column final : public over_columns {
 
   over_lag lag_;
   data_type type_;
-  std::vector<ring> rings_;
+  large_array<ring> rings_;
   std::size_t bytes_ = 0;
 };
 
@@ -262,10 +272,10 @@ class row_number_column final : public over_columns {
 
   void save(key_id key, encoder& out) const override { out.write(counts_[key]); }
   void load(key_id key, decoder& in) override { counts_[key] = in.read<std::int64_t>(); }
-  std::size_t memory_bytes() const override { return counts_.size() * sizeof(std::int64_t); }
+  std::size_t memory_bytes() const override { return counts_.memory_bytes(); }
 
  private:
-  std::vector<std::int64_t> counts_;
+  large_array<std::int64_t> counts_;
 };
 
 }  // namespace

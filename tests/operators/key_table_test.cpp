@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <numeric>
 #include <random>
 
 #include <gtest/gtest.h>
@@ -129,6 +130,23 @@ TEST(key_table, finds_every_key_of_a_large_table_after_erasures) {
   for (key_id id = 0; id < rows.size(); id += 3) ids.erase(id);
   const std::span<const key_id> found = ids.find(rows, keys);
   for (key_id id = 0; id < rows.size(); ++id) ASSERT_EQ(found[id], id % 3 == 0 ? no_key : id);
+}
+
+TEST(key_table, sorts_more_keys_than_it_sorts_at_once) {
+  constexpr std::int64_t count = 600'000;
+  buffer<std::int64_t> numbers;
+  for (std::int64_t i = 0; i < count; ++i) numbers.push_back(i * 7919 % count - count / 2);
+  const batch rows({column(data_type::bigint, numbers.share())},
+                   {buffer<timestamp>(count, start_of_time).share()});
+  const std::vector<std::size_t> first{0};
+  key_table keys({{"k", data_type::bigint}}, first);
+  keys.insert(rows, first);
+  std::vector<key_id> ids = keys.ids();
+  keys.sort(ids);
+  std::vector<std::int64_t> expected(count);
+  std::iota(expected.begin(), expected.end(), -count / 2);
+  const std::vector<column> sorted = keys.columns(ids);
+  EXPECT_TRUE(std::ranges::equal(sorted[0].integers(), expected));
 }
 
 }  // namespace

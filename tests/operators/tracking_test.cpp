@@ -2,14 +2,12 @@
 // whatever became of earlier checkpoints.
 #include <algorithm>
 #include <deque>
-#include <numeric>
 #include <random>
 #include <vector>
 
 #include <gtest/gtest.h>
 
 #include "libcep/flow/saving/compared_entries.hpp"
-#include "libcep/operators/key_table.hpp"
 #include "libcep/operators/throttle.hpp"
 #include "tests/operators/operator_runs.hpp"
 
@@ -149,23 +147,6 @@ TEST(state_log, grows_by_what_has_changed_and_is_begun_anew_before_it_has_double
   entries.clear();
   checkpoint();
   EXPECT_EQ(stored.blocks(), 0U);
-}
-
-TEST(key_table, sorts_more_keys_than_it_sorts_at_once) {
-  constexpr std::int64_t count = 600'000;
-  buffer<std::int64_t> numbers;
-  for (std::int64_t i = 0; i < count; ++i) numbers.push_back(i * 7919 % count - count / 2);
-  const batch rows({column(data_type::bigint, numbers.share())},
-                   {buffer<timestamp>(count, start_of_time).share()});
-  const indexes first{0};
-  key_table keys({{"k", data_type::bigint}}, first);
-  keys.insert(rows, first);
-  std::vector<key_id> ids = keys.ids();
-  keys.sort(ids);
-  std::vector<std::int64_t> expected(count);
-  std::iota(expected.begin(), expected.end(), -count / 2);
-  const std::vector<column> sorted = keys.columns(ids);
-  EXPECT_TRUE(std::ranges::equal(sorted[0].integers(), expected));
 }
 
 }  // namespace

@@ -146,9 +146,10 @@ TEST_F(large_state, writes_only_what_has_changed_even_across_a_reload) {
 TEST_F(large_state, names_a_damaged_log_and_goes_back_if_it_can) {
   folder.write("in.csv", rows_from(0, 2 * keys));
   write_job("in.csv");
-  {
-    process program(command({"sources.t.speed=20x", "engine.threads=1"}));
-    await_checkpoint(state, 20'000);
+  // Each run writes a checkpoint, so those from before there were many keys are gone.
+  for (int run = 0; run < 4; ++run) {
+    process program(command({"sources.t.speed=3x", "engine.threads=1"}));
+    run == 0 ? await_checkpoint(state, 3000) : void(program.read_errors_through("resumed"));
     program.send_signal(SIGTERM);
     expect_end(program.wait(), 0);
   }
@@ -165,7 +166,7 @@ TEST_F(large_state, names_a_damaged_log_and_goes_back_if_it_can) {
   {
     // This run begins a log of its own, which the checkpoints before it do not need.
     const auto before = checkpoint_files(state);
-    process program(command({"sources.t.speed=20x", "engine.threads=1", "checkpoints.every=1h"}));
+    process program(command({"sources.t.speed=3x", "engine.threads=1", "checkpoints.every=1h"}));
     await_that([&] { return checkpoint_files(state).back() != before.back(); });
   }
   const std::filesystem::path last = logs().back();
