@@ -174,6 +174,8 @@ TEST(window, lets_a_large_result_out_in_steps) {
     driven.finish();
     EXPECT_EQ(driven.emitted.size(), expected) << plan.description;
     EXPECT_EQ(driven.largest_batch, driven.budget()) << plan.description;
+    // Groups that only the end closes are kept until the stage goes, for a checkpoint to read.
+    if (plan.description.ends_with("at the end of the input")) continue;
     EXPECT_EQ(driven.state_bytes(), 0) << plan.description;
   }
 }

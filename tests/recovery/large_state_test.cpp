@@ -104,7 +104,7 @@ TEST_F(large_state, gives_the_same_bytes_through_kills_and_other_instances) {
     program.send_signal(SIGKILL);
     program.wait();
   }
-  expect_end(run_cep(command()), 0);
+  expect_end(run_cep(command({"sources.t.speed=1e9x"})), 0, {"resumed at row"});
   expect_totals_of(2 * keys);
   EXPECT_TRUE(read_file(folder.file("rest.jsonl")) == expected);
 }
@@ -165,9 +165,10 @@ TEST_F(large_state, names_a_damaged_log_and_goes_back_if_it_can) {
   std::filesystem::rename(folder.file("kept"), state);
   {
     // This run begins a log of its own, which the checkpoints before it do not need.
-    const auto before = checkpoint_files(state);
     process program(command({"sources.t.speed=3x", "engine.threads=1", "checkpoints.every=1h"}));
-    await_that([&] { return checkpoint_files(state).back() != before.back(); });
+    program.read_errors_through("resumed");
+    program.send_signal(SIGTERM);
+    expect_end(program.wait(), 0);
   }
   const std::filesystem::path last = logs().back();
   std::filesystem::resize_file(last, std::filesystem::file_size(last) - 1);

@@ -136,7 +136,7 @@ class grid_stage final : public grouping_stage {
     if (grid_.slides()) panes_.save(queues_[key], out);
     out.write(open_[key] != no_slot);
     if (open_[key] == no_slot) return;
-    out.write(pane_time_);
+    out.write(grid_.slides() ? pane_time_ : window_.start);
     states_.save(open_[key], out);
   }
 
