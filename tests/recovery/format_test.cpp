@@ -135,7 +135,7 @@ TEST(stored_logs, are_of_stages_with_and_without_trackers) {
   const checkpoint whole = decode_checkpoint(stored_bytes(3));
   std::set<std::string> owners;
   for (const auto& each : whole.logs) owners.emplace(owner_name(each.first));
-  EXPECT_EQ(owners, (std::set<std::string>{"many_groups", "many_partitions"}));
+  EXPECT_EQ(owners, (std::set<std::string>{"many_changes", "many_groups", "many_partitions"}));
 }
 
 TEST(newest_format, is_written_as_it_is_read) {

@@ -143,6 +143,27 @@ TEST_F(large_state, writes_only_what_has_changed_even_across_a_reload) {
   expect_totals_of(rows);
 }
 
+TEST_F(large_state, of_an_updating_result_is_taken_back_by_an_edited_query) {
+  const auto write_changes_of = [&](const std::string& condition) {
+    write_job("-", fmt::format(R"(
+      queries.changes.sql = "SELECT k, count(*) AS c FROM t GROUP BY k HAVING {} EMIT CHANGES"
+      sinks.changes_out = {{ type = "file", input = "changes", path = "changes.csv" }})",
+                               condition));
+  };
+  write_changes_of("k >= 0");
+  {
+    process program(command());
+    send(program, 0, keys);
+    // These are the second rows of the keys 0 and 7.
+    send(program, keys, keys + 2);
+  }
+  const std::string before = read_file(folder.file("changes.csv"));
+  write_changes_of("k > 7 OR k % 7 > 1");
+  expect_end(run_cep(command()), 0);
+  EXPECT_EQ(read_file(folder.file("changes.csv")).substr(before.size()),
+            "-D,0,2\n-D,1,1\n-D,7,2\n");
+}
+
 TEST_F(large_state, names_a_damaged_log_and_goes_back_if_it_can) {
   folder.write("in.csv", rows_from(0, 2 * keys));
   write_job("in.csv");

@@ -30,18 +30,18 @@ class step_writer {
  public:
   step_writer(state_writer& out, std::span<const std::uint64_t> tags) : out_(out), tags_(tags) {}
 
-  encoder& layout(std::size_t input) { return begin(out_.shared(), input, true); }
+  encoder& layout(std::size_t input) { return begin(out_.shared(), tags_[input], true); }
   encoder& keyed(std::size_t input, partition_key key) {
-    return begin(out_.keyed(key), input, false);
+    return begin(out_.keyed(key), tags_[input], false);
   }
 
- private:
-  encoder& begin(encoder& entry, std::size_t input, bool is_layout) {
-    entry.write(tags_[input]);
+  static encoder& begin(encoder& entry, std::uint64_t tag, bool is_layout) {
+    entry.write(tag);
     entry.write(is_layout);
     return entry;
   }
 
+ private:
   state_writer& out_;
   std::span<const std::uint64_t> tags_;
 };

@@ -168,12 +168,11 @@ void change_output::save_waiting(encoder& out) const {
 void change_output::load_waiting(decoder& in) {
   next_tick_ = read_optional<timestamp>(in);
   for (std::size_t left = in.read_count(); left > 0; --left) {
-    if (const batch rows = load_rows(in); !rows.empty()) wait(rows);
+    if (const batch rows = with_own_columns(read_batch(in)); !rows.empty()) wait(rows);
   }
 }
 
-batch change_output::load_rows(decoder& in) const {
-  const batch rows = read_batch(in);
+batch change_output::with_own_columns(const batch& rows) const {
   if (rows.empty()) return {};
   decoder::expect(rows.columns().size() == saved_columns_.size() && !rows.order().ties.empty() &&
                   rows.order().tie_keys.present());

@@ -25,9 +25,10 @@ class change_output {
   /// The changes that wait for a tick, which only one instance may load.
   void save_waiting(encoder& out) const;
   void load_waiting(decoder& in);
-  /// Reads changes that were saved with those columns, with this result's columns in place of
-  /// those that it had then. They are paired by name, and a new one is NULL.
-  batch load_rows(decoder& in) const;
+  const schema& saved_columns() const { return saved_columns_; }
+  /// Changes that were saved with those columns, with this result's columns in place of those that
+  /// it had then. They are paired by name, and a new one is NULL.
+  batch with_own_columns(const batch& rows) const;
   std::size_t memory_bytes() const { return waiting_bytes_; }
 
  private:

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "libcep/operators/changes/change_output.hpp"
+#include "libcep/operators/changes/tracked_groups.hpp"
 #include "libcep/operators/closing_key.hpp"
 #include "libcep/operators/held_rows.hpp"
 #include "libcep/operators/rejected_rows.hpp"
@@ -17,6 +18,7 @@ namespace {
 // The tags of the stage's own entries: what all instances share, and what each has of its own.
 constexpr std::uint64_t common_tag = 0;
 constexpr std::uint64_t instance_tag = 1;
+static_assert(shown_rows_tag > instance_tag);
 
 std::unique_ptr<change_operator> make_operator(const operator_setup& setup, bool holds_state) {
   const auto& op = setup.step().op;
@@ -36,7 +38,20 @@ column ties_as_ids(const batch& rows) {
   return fixed_texts(ids.share().as<char>(), sizeof(std::uint64_t));
 }
 
-class changes_stage final : public interleaved_stage {
+/// The only step with state, if it has group keys and all later steps follow it in a line.
+std::optional<std::size_t> lone_grouping(const planned_changes& planned) {
+  const std::vector<change_step>& steps = planned.program.steps;
+  const auto has_state = [](const step_identity& each) { return !each.tags.empty(); };
+  if (std::ranges::count_if(planned.identities, has_state) != 1) return std::nullopt;
+  std::size_t index = steps.size() - 1;
+  for (; !has_state(planned.identities[index]); --index) {
+    if (steps[index].inputs != std::vector{index - 1}) return std::nullopt;
+  }
+  const auto* group = std::get_if<group_step>(&steps[index].op);
+  return group != nullptr && !group->groups.keys.empty() ? std::optional(index) : std::nullopt;
+}
+
+class changes_stage final : public interleaved_stage, public incremental_saving {
  public:
   changes_stage(std::shared_ptr<const planned_changes> planned, const stage_context& context)
       : planned_(std::move(planned)),
@@ -52,6 +67,11 @@ class changes_stage final : public interleaved_stage {
       operators_.push_back(
           make_operator({planned_->program, planned_->uses, i, warn_}, !tags.empty()));
       for (std::size_t input = 0; input < tags.size(); ++input) owners_[tags[input]] = {i, input};
+    }
+    if (const auto step = lone_grouping(*planned_)) {
+      grouping_step_ = *step;
+      tracked_.emplace(groups(), planned_->identities[*step].tags[0],
+                       [this](std::span<const key_id> keys) { return shown_by(keys); });
     }
   }
 
@@ -101,24 +121,21 @@ class changes_stage final : public interleaved_stage {
   }
 
   void save(state_writer& out) const override {
-    encoder& common = out.shared();
-    common.write(common_tag);
-    common.write(last_);
-    write_optional(common, planned_->program.rules.every);
-    write_list(common, planned_->identities,
-               [](encoder& to, const step_identity& each) { to.write(each.logic); });
-    output_.save_columns(common);
-
-    encoder& own = out.keyed(partition_key{instance_});
-    own.write(instance_tag);
-    rejected_.save(own);
-    output_.save_waiting(own);
-    write_batch(own, contents({}));
-
+    save_own(out, contents({}));
     for (std::size_t i = 0; i < steps_.size(); ++i) {
       step_writer writer(out, planned_->identities[i].tags);
       if (operators_[i]) operators_[i]->save(writer);
     }
+  }
+
+  std::vector<change_tracker*> trackers() override {
+    return tracked_ ? std::vector<change_tracker*>{&*tracked_} : std::vector<change_tracker*>();
+  }
+
+  void save_untracked(state_writer& out) const override {
+    save_own(out, {});
+    step_writer writer(out, planned_->identities[grouping_step_].tags);
+    groups().save_layout(writer);
   }
 
   void load(decoder& entry) override {
@@ -134,8 +151,11 @@ class changes_stage final : public interleaved_stage {
     } else if (tag == instance_tag) {
       rejected_.load(entry);
       output_.load_waiting(entry);
-      const batch shown = output_.load_rows(entry);
-      if (is_edited_) shown_.push_back(with_mark(shown, change_mark(0, change_sign::retraction)));
+      const batch shown = read_batch(entry);
+      if (is_edited_) take_back(shown);
+    } else if (tag == shown_rows_tag && is_edited_) {
+      if (!shown_by_groups_) shown_by_groups_.emplace(output_.saved_columns());
+      shown_by_groups_->load(entry);
     } else if (const auto owner = owners_.find(tag); owner != owners_.end()) {
       const auto [step, input] = owner->second;
       entry.read<bool>() ? operators_[step]->load_layout(input, entry)
@@ -155,6 +175,40 @@ class changes_stage final : public interleaved_stage {
 
  private:
   static constexpr std::size_t most_changes = 8192;
+
+  void save_own(state_writer& out, const batch& shown) const {
+    encoder& common = out.shared();
+    common.write(common_tag);
+    common.write(last_);
+    write_optional(common, planned_->program.rules.every);
+    write_list(common, planned_->identities,
+               [](encoder& to, const step_identity& each) { to.write(each.logic); });
+    output_.save_columns(common);
+
+    encoder& own = out.keyed(partition_key{instance_});
+    own.write(instance_tag);
+    rejected_.save(own);
+    output_.save_waiting(own);
+    write_batch(own, shown);
+  }
+
+  keyed_operator& groups() const {
+    return dynamic_cast<keyed_operator&>(*operators_[grouping_step_]);
+  }
+
+  /// The part of `contents` that comes from these groups.
+  batch shown_by(std::span<const key_id> keys) const {
+    change_round round{0, {&last_.time, 1}};
+    batch rows = steps_[grouping_step_].retracts ? groups().contents_of(keys) : batch();
+    for (std::size_t i = grouping_step_ + 1; i < steps_.size(); ++i)
+      rows = operators_[i]->contents({&rows, 1}, round);
+    return rows;
+  }
+
+  void take_back(const batch& saved) {
+    shown_.push_back(
+        with_mark(output_.with_own_columns(saved), change_mark(0, change_sign::retraction)));
+  }
 
   /// Makes insertions of the rows. Their ties, which no two share, become their ids.
   void number(std::span<const batch> inputs, std::span<const row_run> runs) {
@@ -272,6 +326,8 @@ class changes_stage final : public interleaved_stage {
           "the edited query goes on from the groups and rows that were still held, so its result "
           "leaves out closed windows, forgotten keys and rows that only passed through");
     }
+    if (shown_by_groups_) take_back(shown_by_groups_->finish());
+    shown_by_groups_.reset();
     shown_.push_back(contents(stale));
     std::erase_if(shown_, [](const batch& each) { return each.empty(); });
     const batch changes = concatenate(std::exchange(shown_, {}));
@@ -287,6 +343,9 @@ class changes_stage final : public interleaved_stage {
   std::vector<std::unique_ptr<change_operator>> operators_;
   /// The step and the input of each tag.
   std::map<std::uint64_t, std::pair<std::size_t, std::size_t>> owners_;
+  /// Set if there is a lone_grouping, which is that step.
+  std::optional<tracked_groups> tracked_;
+  std::size_t grouping_step_ = 0;
   rejected_rows rejected_;
   change_output output_;
   /// The highest position that no later row of any instance is below.
@@ -303,6 +362,7 @@ class changes_stage final : public interleaved_stage {
   bool is_edited_ = false;
   std::set<std::uint64_t> saved_logics_;
   std::vector<batch> shown_;
+  std::optional<shown_row_loader> shown_by_groups_;
 };
 
 }  // namespace

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "libcep/operators/changes/aggregate_trees.hpp"
-#include "libcep/operators/changes/live_keys.hpp"
 #include "libcep/operators/changes/running_counts.hpp"
+#include "libcep/operators/changes/tracked_groups.hpp"
 
 namespace cep {
 namespace {
@@ -17,7 +17,7 @@ key_rules key_rules_of(const operator_setup& setup, const group_step& step) {
   return keys;
 }
 
-class changing_group final : public change_operator {
+class changing_group final : public keyed_operator {
  public:
   changing_group(const operator_setup& setup, const group_step& step)
       : step_(step),
@@ -37,6 +37,10 @@ class changing_group final : public change_operator {
     cause current = round.first;
     if (is_total() && keys_.size() == 0) begin_total(current);
     const std::span<const key_id> ids = keys_.insert(rows);
+    if (changes_ != nullptr) {
+      changes_->after_adding(keys_.added());
+      changes_->before_change(ids);
+    }
     groups_.resize(keys_.id_limit());
     for (std::size_t i = 0; i < rows.size(); ++i) {
       keys_.fetch_ahead(ids, i, groups_);
@@ -55,7 +59,10 @@ class changing_group final : public change_operator {
 
   timestamp advance(std::span<const timestamp> frontiers, timestamp clock) override {
     const bool by_clock = keys_.ends_by_idling() && !step_.gap;
-    keys_.expire(by_clock ? clock : frontiers[0], [this](key_id key) { drop(groups_[key]); });
+    keys_.expire(by_clock ? clock : frontiers[0], [this](key_id key) {
+      if (changes_ != nullptr) changes_->before_change({&key, 1});
+      drop(groups_[key]);
+    });
     finish({});
     return step_.gap ? frontiers[0] : keys_.closing().earliest_result(frontiers[0]);
   }
@@ -65,16 +72,28 @@ class changing_group final : public change_operator {
     return finish({});
   }
 
+  batch contents_of(std::span<const key_id> some) override {
+    for (cause i = 0; i < some.size(); ++i) note_result(some[i], i, change_sign::insertion);
+    return finish({});
+  }
+
+  void report_to(change_tracker& changes) override { changes_ = &changes; }
+  const live_keys& keys() const override { return keys_; }
+
   void save(step_writer& out) override {
+    save_layout(out);
+    keys_.save(out, [&](key_id key, encoder& entry) { save_state(key, entry); });
+  }
+
+  void save_layout(step_writer& out) const override {
     encoder& layout = out.layout(0);
     totals_.save_ids(layout);
     counts_.save_ids(layout);
-    keys_.save(out, [&](key_id key, encoder& entry) {
-      entry.write(groups_[key].rows);
-      totals_.save(groups_[key].slot, entry);
-      counts_.save(groups_[key].slot, entry);
-      if (trees_) trees_->save(groups_[key].tree, entry);
-    });
+  }
+
+  void save_key(key_id key, encoder& out) const override {
+    keys_.save_key(key, out);
+    save_state(key, out);
   }
 
   void load_layout(std::size_t /*input*/, decoder& in) override {
@@ -92,8 +111,9 @@ class changing_group final : public change_operator {
   }
 
   std::size_t state_bytes() const override {
-    return keys_.memory_bytes() + keys_.size() * sizeof(group) + counts_.memory_bytes() +
-           totals_.memory_bytes() + (trees_ ? trees_->memory_bytes() : 0);
+    return keys_.memory_bytes() +
+           counted_bytes(keys_.size() * sizeof(group), groups_.memory_bytes()) +
+           counts_.memory_bytes() + totals_.memory_bytes() + (trees_ ? trees_->memory_bytes() : 0);
   }
 
  private:
@@ -106,6 +126,13 @@ class changing_group final : public change_operator {
     row_index origin = 0;
     bool is_touched = false;
   };
+
+  void save_state(key_id key, encoder& out) const {
+    out.write(groups_[key].rows);
+    totals_.save(groups_[key].slot, out);
+    counts_.save(groups_[key].slot, out);
+    if (trees_) trees_->save(groups_[key].tree, out);
+  }
 
   bool is_total() const { return step_.groups.keys.empty() && !step_.gap; }
 
@@ -264,7 +291,8 @@ class changing_group final : public change_operator {
   /// Whether keys are equal only if they are written the same, which 0.0 and -0.0 are not.
   bool has_exact_keys_;
   live_keys keys_;
-  std::vector<group> groups_;
+  large_array<group> groups_;
+  change_tracker* changes_ = nullptr;
   /// It has the slots of `totals_`.
   running_counts counts_;
   /// The other aggregates that only add, or that can subtract a row, which is put in `spare_` for

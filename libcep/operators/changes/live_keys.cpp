@@ -47,17 +47,25 @@ void live_keys::erase(key_id key) {
   lives_[key] = {};
 }
 
+buffer<partition_key> live_keys::partitions(std::span<const key_id> keys) const {
+  std::vector<std::size_t> routing(rules_.routing_keys);
+  std::iota(routing.begin(), routing.end(), 0);
+  return partition_keys(
+      {table_.columns(keys), {buffer<timestamp>(keys.size(), start_of_time).share()}}, routing);
+}
+
+void live_keys::save_key(key_id key, encoder& out) const {
+  table_.save(key, out);
+  out.write(lives_[key]);
+}
+
 void live_keys::save(step_writer& out,
                      const std::function<void(key_id, encoder&)>& save_state) const {
   const std::vector<key_id> keys = table_.ids();
-  std::vector<std::size_t> routing(rules_.routing_keys);
-  std::iota(routing.begin(), routing.end(), 0);
-  const buffer<partition_key> digests = partition_keys(
-      {table_.columns(keys), {buffer<timestamp>(keys.size(), start_of_time).share()}}, routing);
+  const buffer<partition_key> digests = partitions(keys);
   for (std::size_t i = 0; i < keys.size(); ++i) {
     encoder& entry = out.keyed(0, digests[i]);
-    table_.save(keys[i], entry);
-    entry.write(lives_[keys[i]]);
+    save_key(keys[i], entry);
     save_state(keys[i], entry);
   }
 }
@@ -74,7 +82,9 @@ key_id live_keys::load(decoder& in) {
 }
 
 std::size_t live_keys::memory_bytes() const {
-  return table_.memory_bytes() + table_.size() * sizeof(key_life) + timers_.size() * sizeof(timer);
+  return table_.memory_bytes() +
+         counted_bytes(table_.size() * sizeof(key_life), lives_.memory_bytes()) +
+         timers_.size() * sizeof(timer);
 }
 
 }  // namespace cep

@@ -43,12 +43,14 @@ class live_keys {
   std::size_t size() const { return table_.size(); }
   std::size_t id_limit() const { return table_.id_limit(); }
   std::vector<key_id> ids() const { return table_.ids(); }
+  bool contains(key_id key) const { return key < id_limit() && table_.contains(key); }
+  /// By the last insert.
+  std::span<const key_id> added() const { return table_.added(); }
   const key_life& life(key_id key) const { return lives_[key]; }
 
   /// Starts to bring a key that comes soon after `place` into the cache, with the caller's state.
-  template <class State>
-  void fetch_ahead(std::span<const key_id> keys, std::size_t place,
-                   const std::vector<State>& states) const {
+  template <class States>
+  void fetch_ahead(std::span<const key_id> keys, std::size_t place, const States& states) const {
     const key_id soon = keys[std::min(place + 16, keys.size() - 1)];
     __builtin_prefetch(&lives_[soon]);
     __builtin_prefetch(&states[soon]);
@@ -75,6 +77,9 @@ class live_keys {
   column encoded(std::span<const key_id> keys) const { return table_.encoded(keys); }
 
   void save(step_writer& out, const std::function<void(key_id, encoder&)>& save_state) const;
+  /// The parts of that: what the entries are filed under, and what one begins with.
+  buffer<partition_key> partitions(std::span<const key_id> keys) const;
+  void save_key(key_id key, encoder& out) const;
   key_id load(decoder& in);
   std::size_t memory_bytes() const;
 
@@ -86,9 +91,9 @@ class live_keys {
   key_rules rules_;
   closing_rule closing_;
   key_table table_;
-  std::vector<key_life> lives_;
+  large_array<key_life> lives_;
   /// One or more for each life that can end. One that is early is set again when it fires.
-  std::priority_queue<timer, std::vector<timer>, std::greater<>> timers_;
+  std::priority_queue<timer, large_array<timer>, std::greater<>> timers_;
 };
 
 }  // namespace cep
