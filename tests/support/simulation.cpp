@@ -90,7 +90,7 @@ class epoch {
 
     void read_logs() {
       std::vector<state_log>& logs = saved.value().own.logs;
-      for (std::size_t i = 0; i < logs.size(); ++i) {
+      for (std::size_t i = 0; i < logs.size() && !logs[i].blocks; ++i) {
         std::vector<std::string> blocks;
         while (blocks.empty() || !blocks.back().empty()) {
           blocks.push_back(compress_block(actor.next_block(i).value()));
@@ -102,7 +102,7 @@ class epoch {
     void on_saved(barrier_id /*id*/, saved_actor state) override { saved = std::move(state); }
     void on_failed(const std::string& reason) override {
       // Whatever happens after the barrier is thrown away, and will happen again.
-      if (saved) return;
+      if (saved) return read_logs();
       owner.result_.outcome.failures.push_back(owner.actors_.at(self).name + ": " + reason);
       owner.halt_requested_ = true;
     }
