@@ -155,7 +155,8 @@ std::span<const key_id> key_table::look_up(const batch& rows,
     std::fill(found_.begin(), found_.end(), look_up_null<Insert>());
   } else if (layout_ == layout::composite) {
     const auto repeats = find_repeated_keys(rows, key_columns);
-    const auto sought = repeats ? std::span<const row_index>(repeats->firsts) : rows.rows();
+    const auto sought = repeats ? std::span<const row_index>(repeats->firsts)
+                                : std::span<const row_index>(rows.rows());
     look_up_texts<Insert>(encode_keys(rows.columns(), sought, ascending(key_columns)),
                           all_rows(sought.size()));
     for (std::size_t i = repeats ? rows.size() : 0; i-- > 0;)
