@@ -10,6 +10,7 @@
 #include <caf/allowed_unsafe_message_type.hpp>
 
 #include "actors/caf/grouped_actor.hpp"
+#include "actors/caf/roaming.hpp"
 #include "actors/coordinator/memory_watch.hpp"
 #include "libcep/flow/runner.hpp"
 
@@ -30,7 +31,10 @@ struct actor_seat {
   bool takes_spare_time = false;
 
   /// On the actor's thread. One that takes spare time returns its credit only when there is some.
-  void send(const actor_seat& to, flow_message message) const;
+  void send(const actor_seat& to, flow_message message);
+
+  /// If it is set, "the actor's thread" is whichever has begun its turn.
+  std::optional<roamer> roaming;
 
   std::atomic<bool> work_scheduled = false;
 
@@ -45,6 +49,14 @@ struct actor_seat {
   void ask(std::function<void(runner&)> task) const;
   /// Ends the actor, leaving the runner as it is.
   void dismiss() const;
+
+ private:
+  void pass(const actor_seat& to, flow_message message) const;
+  void owe(const actor_seat& reader, credit returned);
+
+  /// What a parser has not yet returned to a reader that roams.
+  std::uint32_t credits_owed_ = 0;
+  bool will_pay_ = false;
 };
 
 struct task_envelope {
@@ -63,6 +75,7 @@ class stage_actor final : public grouped_actor {
 
  private:
   caf::behavior make_behavior() override;
+  resume_result resume(caf::execution_unit* unit, std::size_t max_messages) override;
   void after_messages() override;
 
   actor_seat& seat_;

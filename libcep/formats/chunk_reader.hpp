@@ -8,7 +8,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "libcep/data/batch.hpp"
 #include "libcep/formats/byte_source.hpp"
@@ -69,7 +68,7 @@ class chunk_reader {
   shared_span<char> cut(std::size_t size);
   batch make_chunk(const shared_span<char>& text,
                    const std::optional<control_record>& control) const;
-  std::shared_ptr<buffer<char>> free_buffer();
+  void change_buffer(std::size_t first_kept);
 
   std::shared_ptr<const read_options> options_;
   std::unique_ptr<byte_source> source_;
@@ -94,10 +93,8 @@ class chunk_reader {
   std::uint64_t to_skip_ = 0;
   std::uint64_t digest_ = 0;
   bool may_seek_ = false;
-  std::shared_ptr<buffer<char>> current_;
+  std::shared_ptr<buffer<char>> current_ = std::make_shared<buffer<char>>();
   std::size_t filled_ = 0;
-  /// Buffers are used again once every chunk in them is gone, which spares their page faults.
-  std::vector<std::shared_ptr<buffer<char>>> pool_;
 };
 
 }  // namespace cep

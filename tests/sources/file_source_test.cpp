@@ -15,6 +15,7 @@
 #include "libcep/data/format_value.hpp"
 #include "libcep/placement/default_placement.hpp"
 #include "tests/support/paths.hpp"
+#include "tests/support/process.hpp"
 #include "tests/support/simulation.hpp"
 
 namespace cep {
@@ -139,6 +140,34 @@ TEST_F(file_source, agrees_with_a_naive_reference_through_saves_and_any_batches)
   }
   EXPECT_GT(restores, 40U);
   EXPECT_GT(late, 100U);
+}
+
+TEST_F(file_source, keeps_its_order_and_counts_when_any_thread_may_read_it) {
+  std::string text = "t,v\n";
+  std::string expected = "t,v\n";
+  for (int row = 1; row <= 20'000; ++row) {
+    const std::string number = std::to_string(row);
+    const bool is_bad = row % 1000 == 1;
+    const bool is_late = row % 500 == 0;
+    text += (is_late ? "0" : number) + "," + (is_bad ? "x" : number) + "\n";
+    if (!is_bad && !is_late) expected += number + "," + number + "\n";
+  }
+  folder_.write("in.csv", text);
+  const auto query = [&](const char* threads, const char* credits, const char* limit) {
+    const std::string sql = "CREATE TABLE s (t BIGINT, v BIGINT) WITH ('path' = '" + path_ +
+                            "', 'time' = 't:s'); SELECT t, max(v) OVER (ORDER BY t) AS v FROM s";
+    return test::run_cep({{"query", sql + limit, "--format", "csv", "--threads", threads, "--set",
+                           "engine.batch_rows=4", "--set", credits}});
+  };
+  for (const char* threads : {"2", "5"}) {
+    for (const char* credits : {"engine.credits=1", "engine.credits=4"}) {
+      const test::process_result all = query(threads, credits, "");
+      EXPECT_EQ(all.output, expected) << threads << " " << credits;
+      EXPECT_NE(all.errors.find("20000 rows read, 40 late, 20 rejected"), std::string::npos);
+      EXPECT_NE(all.errors.find("in.csv:1002: rejected"), std::string::npos) << all.errors;
+      EXPECT_EQ(query(threads, credits, " LIMIT 2").output, "t,v\n2,2\n3,3\n");
+    }
+  }
 }
 
 TEST_F(file_source, names_the_first_late_rows_and_the_delay_that_keeps_all) {
