@@ -11,8 +11,10 @@ namespace {
 constexpr std::chrono::microseconds longest_wait_awake(100);
 
 bool is_shared_parser_of_files(const graph& stages, const graph_stage& parser) {
-  return parser.plan.identity.role == stage_role::parser && parser.instances > 1 &&
-         !stages.at(parser.inputs.front().stage).plan.files_read.empty();
+  if (parser.plan.identity.role != stage_role::parser || parser.instances < 2) return false;
+  // A feed that cannot be paused may begin with files, but its sockets are lent to one thread.
+  const stage_plan& reader = stages.at(parser.inputs.front().stage).plan;
+  return !reader.files_read.empty() && reader.may_pause;
 }
 
 }  // namespace
