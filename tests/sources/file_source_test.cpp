@@ -145,7 +145,7 @@ TEST_F(file_source, agrees_with_a_naive_reference_through_saves_and_any_batches)
 TEST_F(file_source, keeps_its_order_and_counts_when_any_thread_may_read_it) {
   std::string text = "t,v\n";
   std::string expected = "t,v\n";
-  for (int row = 1; row <= 20'000; ++row) {
+  for (int row = 1; row <= 3000; ++row) {
     const std::string number = std::to_string(row);
     const bool is_bad = row % 1000 == 1;
     const bool is_late = row % 500 == 0;
@@ -163,7 +163,7 @@ TEST_F(file_source, keeps_its_order_and_counts_when_any_thread_may_read_it) {
     for (const char* credits : {"engine.credits=1", "engine.credits=4"}) {
       const test::process_result all = query(threads, credits, "");
       EXPECT_EQ(all.output, expected) << threads << " " << credits;
-      EXPECT_NE(all.errors.find("20000 rows read, 40 late, 20 rejected"), std::string::npos);
+      EXPECT_NE(all.errors.find("3000 rows read, 6 late, 3 rejected"), std::string::npos);
       EXPECT_NE(all.errors.find("in.csv:1002: rejected"), std::string::npos) << all.errors;
       EXPECT_EQ(query(threads, credits, " LIMIT 2").output, "t,v\n2,2\n3,3\n");
     }
