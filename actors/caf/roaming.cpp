@@ -20,7 +20,11 @@ bool is_shared_parser_of_files(const graph& stages, const graph_stage& parser) {
 }  // namespace
 
 bool may_roam(const wiring& actors, const placement& threads, actor_id id) {
-  if (threads.size() < 2 || !std::ranges::all_of(threads, is_automatic)) return false;
+  // What goes to another host is gathered by the sender's own thread.
+  const auto is_open = [](const thread_plan& each) {
+    return is_automatic(each) && each.node.empty();
+  };
+  if (threads.size() < 2 || !std::ranges::all_of(threads, is_open)) return false;
   const wired_actor& actor = actors.at(id);
   const auto parses = [&](actor_id other) {
     return is_shared_parser_of_files(actors.stages(), actors.stage_of(other));
