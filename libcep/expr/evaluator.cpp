@@ -1,6 +1,7 @@
 #include "libcep/expr/evaluator.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "libcep/expr/cell_program.hpp"
 
@@ -113,6 +114,37 @@ column spread(const column& dense, std::span<const row_index> rows, std::size_t 
   return {type, dense.bytes(), offsets.share(), validity.share()};
 }
 
+column without_validity(const column& values) {
+  if (has_offsets(values.type())) return {values.type(), values.bytes(), values.offsets()};
+  if (values.type() == data_type::boolean)
+    return {values.type(), values.bytes().slice(0, values.size())};
+  return {values.type(), values.bytes().as<std::int64_t>().slice(0, values.size())};
+}
+
+/// A filter often leaves out just the rows in which a column is NULL, as when it picks one kind of
+/// event. That column then loses its validity, so that nothing after it has to test its rows.
+batch without_idle_validity(const batch& rows) {
+  if (rows.size() == rows.stored_rows() || 2 * rows.size() < rows.stored_rows() ||
+      std::ranges::none_of(rows.columns(), &column::may_have_nulls))
+    return rows;
+  buffer<std::uint64_t> selected((rows.stored_rows() + 63) / 64, 0);
+  std::uint64_t bits = 0;
+  for (std::size_t word = 0; const row_index row : rows.rows()) {
+    bits = (std::exchange(word, row / 64) == row / 64 ? bits : 0) | std::uint64_t{1} << (row % 64);
+    selected[word] = bits;
+  }
+  const auto are_valid = [](std::uint64_t some, std::uint64_t valid) {
+    return (some & ~valid) == 0;
+  };
+  std::vector<column> columns = rows.columns();
+  for (column& each : columns) {
+    if (each.may_have_nulls() &&
+        std::equal(selected.begin(), selected.end(), each.validity().begin(), are_valid))
+      each = without_validity(each);
+  }
+  return rows.with_columns(std::move(columns));
+}
+
 bool has_failed(const row_failures& failures, row_index row) {
   const auto found =
       std::partition_point(failures.begin(), failures.end(),
@@ -206,23 +238,24 @@ projector::projector(const std::vector<expression>& columns, const column_mask& 
 
 batch projector::project(const batch& rows, row_failures& failures) {
   if (rows.empty()) return {};
+  const batch given = without_idle_validity(rows);
   std::vector<column> columns(outputs_.size());
   bool computes = false;
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
-    if (outputs_[i].source) columns[i] = rows.column_at(*outputs_[i].source);
+    if (outputs_[i].source) columns[i] = given.column_at(*outputs_[i].source);
     computes = computes || outputs_[i].computed.has_value();
   }
-  if (!computes && failures.empty()) return rows.with_columns(std::move(columns));
+  if (!computes && failures.empty()) return given.with_columns(std::move(columns));
 
   // Lining a computed column up with the shared ones costs by the rows stored.
-  batch result = rows;
-  if (2 * rows.size() < rows.stored_rows()) {
-    result = rows.with_columns(std::move(columns)).compact();
+  batch result = given;
+  if (2 * given.size() < given.stored_rows()) {
+    result = given.with_columns(std::move(columns)).compact();
     columns = result.columns();
   }
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     if (!outputs_[i].computed) continue;
-    columns[i] = outputs_[i].computed->evaluate(rows, failures);
+    columns[i] = outputs_[i].computed->evaluate(given, failures);
     if (result.size() < result.stored_rows()) {
       columns[i] = spread(columns[i], result.rows(), result.stored_rows());
     }
@@ -230,8 +263,8 @@ batch projector::project(const batch& rows, row_failures& failures) {
   result = result.with_columns(std::move(columns));
   if (failures.empty()) return result;
   buffer<row_index> kept;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (!has_failed(failures, rows.rows()[i])) kept.push_back(result.rows()[i]);
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (!has_failed(failures, given.rows()[i])) kept.push_back(result.rows()[i]);
   }
   return result.select(kept.share());
 }

@@ -459,22 +459,43 @@ struct postgres_format : written_format {
   }
 };
 
+/// Writes times in UTC. Rows in turn that are of one second, and of one format, share their text.
+template <class Format>
+scalar_function writing_by_format() {
+  using format_reader = detail::cell_access<Format>;
+  const auto write = [writer = time_writer(),
+                      formats = format_reader()](kernel_call& call) mutable {
+    const auto* const times = call.arguments[0].as<int64_t>();
+    const auto* const patterns = call.arguments[1].as<string_view>();
+    std::optional<int64_t> last_second;
+    string_view last_pattern;
+    string_view text;
+    for (std::size_t row = call.current; row < call.count; ++row) {
+      if (call.nulls[row] != 0) continue;
+      const int64_t second = floor_divide(times[row], duration(1s).count());
+      if (second != last_second || patterns[row].data() != last_pattern.data() ||
+          patterns[row].size() != last_pattern.size()) {
+        call.current = row;
+        const Format& format = formats.read(call.arguments[1], row);
+        text = call.memory->keep(writer.write(from_nanos(times[row]), format));
+        last_second = format.shows_fractions ? std::nullopt : std::optional(second);
+        last_pattern = patterns[row];
+      }
+      static_cast<string_view*>(call.results)[row] = text;
+    }
+  };
+  return {{{data_type::timestamp}, format_reader::parameter}, data_type::varchar, write};
+}
+
 void add_writing(function_catalog& catalog) {
-  catalog.add("to_char", make_function([writer = time_writer()](
-                                           timestamp time, const postgres_format& format) mutable {
-                return writer.write(time, format);
-              }));
+  catalog.add("to_char", writing_by_format<postgres_format>());
   for (const auto& [name, pattern] : {std::pair("dayname", "%A"), std::pair("monthname", "%B")}) {
     catalog.add(name,
                 make_function([writer = time_writer(), format = written_format::parse(pattern)](
                                   timestamp time) mutable { return writer.write(time, format); }));
   }
   catalog.add("date_format", make_function(time_writer()));
-  catalog.add(
-      "date_format",
-      make_function([writer = time_writer()](timestamp time, const written_format& format) mutable {
-        return writer.write(time, format);
-      }));
+  catalog.add("date_format", writing_by_format<written_format>());
   catalog.add_alias("strftime", "date_format");
   catalog.add_rewrite(
       "from_unixtime", 1, 2, [](std::vector<expression> given, const location& where) {

@@ -93,5 +93,34 @@ TEST(short_cuts, call_once_for_each_row_what_several_branches_ask_for) {
   EXPECT_EQ(calls, 9);
 }
 
+TEST(short_cuts, keep_the_nulls_of_selected_rows_and_the_text_of_each_second) {
+  const schema columns{{"ts", data_type::timestamp}, {"n"}};
+  column_builder times(data_type::timestamp);
+  column_builder numbers(data_type::bigint);
+  buffer<row_index> selected;
+  for (row_index row = 0; row < 200; ++row) {
+    const bool is_left_out = row % 7 == 3;
+    is_left_out ? times.append_null() : times.append(from_nanos(row * 250'000'000L));
+    is_left_out || row == 130 ? numbers.append_null() : numbers.append(row);
+    if (!is_left_out) selected.push_back(row);
+  }
+  const batch rows({times.finish(), numbers.finish()}, {buffer<timestamp>(200, {}).share()});
+  const auto written = [&](const char* format) {
+    return make_call("date_format", {make_column(columns, 0), make_constant(std::string(format))});
+  };
+  row_failures failures;
+  const batch result =
+      projector({make_column(columns, 1), written("s"), written("s.SSS")}, column_mask(3, true))
+          .project(rows.select(selected.share()), failures);
+  ASSERT_EQ(result.size(), 171U);
+  for (const row_index row : result.rows()) {
+    const std::string second = std::to_string(row / 4);
+    EXPECT_EQ(result.column_at(0).is_null(row), row == 130);
+    EXPECT_EQ(result.column_at(1).text(row), second);
+    EXPECT_EQ(result.column_at(2).text(row),
+              (second + std::array{".000", ".250", ".500", ".750"}[row % 4]));
+  }
+}
+
 }  // namespace
 }  // namespace cep
