@@ -67,7 +67,10 @@ void column_builder::append_null() {
 }
 
 void column_builder::append_row(const column& source, row_index row) {
-  append_rows(source, {&row, 1});
+  CEP_ASSERT(source.present() && source.type() == type_);
+  if (source.is_null(row)) return append_null();
+  if (holds_bytes(type_)) return append(source.text(row));
+  holds_integers(type_) ? append(source.integers()[row]) : append_raw(source.raw(row));
 }
 
 void column_builder::append_rows(const column& source, std::span<const row_index> rows) {
