@@ -3,8 +3,10 @@
 #include <exception>
 #include <utility>
 
+#include "actors/coordinator/cores.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/plan/rules/rule_compiler.hpp"
 #include "libcep/topology/serialised_topology.hpp"
 #include "libcep/topology/wrapped_types.hpp"
 
@@ -36,7 +38,11 @@ registry stopping_after(const std::string& source, const registry& types,
 
 node_compiler::node_compiler(std::string node, const registry& types, const catalog* functions,
                              std::function<void(const std::string&)> warn)
-    : node_(std::move(node)), types_(types), functions_(functions), warn_(std::move(warn)) {}
+    : node_(std::move(node)),
+      types_(types),
+      functions_(functions),
+      warn_(std::move(warn)),
+      rules_(std::make_shared<rule_sets::rule_compiler>(spread_over_cores)) {}
 
 std::string node_compiler::probe(std::string_view encoded, const std::string& source) {
   try {
@@ -61,7 +67,8 @@ compiled_topology node_compiler::compile(std::string_view encoded, const std::st
   registry types = sources_.remembering(for_host(types_, plan.written, node_), as_sent);
   if (probed != nullptr) types = stopping_after(*probed, types, warn_);
   const document_copier copier(plan.documents);
-  return cep::compile(plan.written, types, {.cores = plan.cores, .functions = functions_});
+  return cep::compile(plan.written, types,
+                      {.cores = plan.cores, .functions = functions_, .rules = rules_});
 }
 
 }  // namespace cep

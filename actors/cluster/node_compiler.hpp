@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -34,6 +35,7 @@ class node_compiler {
   const catalog* functions_;
   std::function<void(const std::string&)> warn_;
   source_memory sources_;
+  std::shared_ptr<rule_sets::rule_compiler> rules_;
 };
 
 }  // namespace cep

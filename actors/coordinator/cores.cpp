@@ -1,7 +1,10 @@
 #include "actors/coordinator/cores.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
+#include <future>
+#include <vector>
 
 #include <sched.h>
 #include <unistd.h>
@@ -41,6 +44,18 @@ void pin_to_core(std::uint32_t core) {
   CPU_ZERO(&only);
   CPU_SET(core, &only);
   sched_setaffinity(0, sizeof(only), &only);
+}
+
+void spread_over_cores(std::size_t count, const std::function<void(std::size_t)>& task) {
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < count; i = next++) task(i);
+  };
+  std::vector<std::future<void>> helpers;
+  for (std::size_t left = std::min(available_cores(), count); left > 1; --left)
+    helpers.push_back(std::async(work));
+  work();
+  for (std::future<void>& each : helpers) each.get();
 }
 
 }  // namespace cep

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 namespace cep {
 
@@ -13,5 +14,9 @@ bool core_is_available(std::uint32_t core);
 
 /// Confines the calling thread to that core, if it is available.
 void pin_to_core(std::uint32_t core);
+
+/// Calls `task` with each number below `count`, on a thread for each available core. It returns
+/// when all the calls have, and throws what one of them threw.
+void spread_over_cores(std::size_t count, const std::function<void(std::size_t)>& task);
 
 }  // namespace cep

@@ -18,6 +18,7 @@
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/plan/catalog.hpp"
+#include "libcep/plan/rules/rule_compiler.hpp"
 #include "libcep/topology/load.hpp"
 
 namespace cep {
@@ -117,10 +118,13 @@ class engine::state {
     // A callback may push, or stop the run, before the run's constructor has returned.
     settle();
     try {
-      const compile_options options{.cores = available_cores(),
-                                    .warn = [this](const diagnostic& each) { warn_(each.message); },
-                                    .functions = &functions_,
-                                    .defaults = options_};
+      const compile_options options{
+          .cores = available_cores(),
+          .warn = [this](const diagnostic& each) { warn_(each.message); },
+          .functions = &functions_,
+          .defaults = options_,
+          // Planning may call the program's functions, so it stays on its thread.
+          .rules = std::make_shared<rule_sets::rule_compiler>()};
       auto started = std::make_unique<live_topology>([this] { return prepare_compile(); },
                                                      compiled_types_, options, warn_);
       if (const auto& resumed = started->resumed();

@@ -13,6 +13,7 @@
 #include "apps/cli/signals.hpp"
 #include "apps/cli/topology_flags.hpp"
 #include "apps/cli/view_flag.hpp"
+#include "libcep/plan/rules/rule_compiler.hpp"
 
 namespace cep::cli {
 namespace {
@@ -95,7 +96,8 @@ compile_options options_here(bool will_run) {
   return {.cores = available_cores(),
           .will_run = will_run,
           .warn = print_warning,
-          .functions = &program_functions()};
+          .functions = &program_functions(),
+          .rules = std::make_shared<rule_sets::rule_compiler>(spread_over_cores)};
 }
 
 exit_status run_topology(const command& given) {

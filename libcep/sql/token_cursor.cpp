@@ -141,8 +141,10 @@ bool token_cursor::at(std::string_view phrase, std::size_t ahead) const {
 
 bool token_cursor::at_any(std::initializer_list<std::string_view> phrases,
                           std::size_t ahead) const {
-  return std::any_of(phrases.begin(), phrases.end(),
-                     [&](std::string_view phrase) { return at(phrase, ahead); });
+  const char initial = absl::ascii_toupper(static_cast<unsigned char>(peek(ahead).text[0]));
+  return std::any_of(phrases.begin(), phrases.end(), [&](std::string_view phrase) {
+    return phrase.starts_with(initial) && at(phrase, ahead);
+  });
 }
 
 bool token_cursor::accept(std::string_view phrase) {

@@ -88,7 +88,11 @@ std::uint64_t logic_of(const stage_type& type, const settings& values, const sta
 class compiler {
  public:
   compiler(const topology& written, const registry& types, const compile_options& options)
-      : written_(written), types_(types), options_(options), problems_(written.problems) {}
+      : written_(written),
+        types_(types),
+        options_(options),
+        rules_(options.rules ? options.rules : std::make_shared<rule_sets::rule_compiler>()),
+        problems_(written.problems) {}
 
   compiled_topology compile() && {
     engine_ = read_engine_options(written_.engine, options_.defaults, problems_);
@@ -96,7 +100,7 @@ class compiler {
     cluster_plan cluster = read_cluster(written_, problems_);
     auto checkpoints = read_checkpoint_settings(written_.checkpoints, problems_);
     engine_.checkpointed = checkpoints.has_value();
-    found_ = read_parts(written_, types_, engine_, problems_);
+    found_ = read_parts(written_, types_, engine_, *rules_, problems_);
     const part_order order = order_parts(found_.parts, written_.lost_names, problems_);
     claim_inputs_by_name();
     refuse_shared_sessions();
@@ -110,6 +114,7 @@ class compiler {
     if (problems_.empty()) check_everything_is_used(order);
     if (!problems_.empty()) throw user_error(in_reading_order(problems_, written_.files));
     warn_of_unused_nodes(cluster);
+    warn_of_many_queries(order);
     placement threads = default_placement(actors, engine_.threads, std::move(named));
     return {std::move(actors), std::move(threads), engine_,
             std::move(plans_), std::move(cluster), std::move(checkpoints)};
@@ -326,7 +331,7 @@ class compiler {
     if (part.rules->files.empty()) {
       warn({"no file fits this, so " + part.description() + " has no rules", part.rules->where});
     }
-    rule_sets::bind_rules(plan_, *part.rules, setup);
+    rule_sets::bind_rules(plan_, *part.rules, setup, *rules_);
   }
 
   void adjust_table(const std::string& name, settings& values) {
@@ -370,6 +375,25 @@ class compiler {
     }
   }
 
+  void warn_of_many_queries(const part_order& order) {
+    constexpr std::size_t many = 200;
+    std::map<std::size_t, std::size_t> readers;
+    for (std::size_t i = 0; i < found_.parts.size(); ++i) {
+      if (found_.parts[i].kind != part_kind::query) continue;
+      for (const std::size_t input : std::set(order.reads[i].begin(), order.reads[i].end()))
+        ++readers[input];
+    }
+    for (const auto& [input, count] : readers) {
+      if (count < many) continue;
+      const topology_part& read = found_.parts[input];
+      warn({std::to_string(count) + " queries read " + read.description() +
+                ", and each of them sees every row",
+            read.where,
+            "in a rule set, a row goes only to the rules that it may pass: put each query in a "
+            "file, and write [queries.NAME] files = \"rules/*.sql\""});
+    }
+  }
+
   void warn_of_unused_nodes(const cluster_plan& cluster) {
     for (const topology_table& table : written_.nodes) {
       const auto is_it = [&](const node_plan& used) { return used.name == table.name; };
@@ -386,6 +410,7 @@ class compiler {
   const topology& written_;
   const registry& types_;
   const compile_options& options_;
+  std::shared_ptr<rule_sets::rule_compiler> rules_;
   problem_list problems_;
   std::set<std::string> warnings_;
   engine_options engine_;

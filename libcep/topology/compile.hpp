@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,10 @@ namespace cep {
 
 struct catalog;
 
+namespace rule_sets {
+class rule_compiler;
+}
+
 struct compile_options {
   /// What `engine.threads = 0` stands for.
   std::size_t cores = 1;
@@ -26,6 +31,8 @@ struct compile_options {
   const catalog* functions = nullptr;
   /// What the topology's [engine] table overrides.
   engine_options defaults;
+  /// If it is null, every rule is compiled anew, on the calling thread.
+  std::shared_ptr<rule_sets::rule_compiler> rules;
 };
 
 struct query_plan_text {

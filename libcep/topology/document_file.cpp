@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
 #include <system_error>
 
 #include <absl/strings/ascii.h>
@@ -134,6 +135,31 @@ std::vector<std::string> list_documents(const std::string& path, const location&
   const std::string listed =
       copied(&document_copies::texts, path + '\n', [&] { return list_here(path, named_at); });
   return absl::StrSplit(listed, absl::ByChar('\0'), absl::SkipEmpty());
+}
+
+std::vector<std::shared_ptr<const document>> read_documents(
+    const std::vector<std::string>& paths, const location& named_at, std::size_t max_bytes,
+    const rule_sets::rule_compiler& compiler) {
+  std::vector<std::shared_ptr<const document>> documents(paths.size());
+  std::vector<std::optional<user_error>> errors(paths.size());
+  document_copies* const copies = copies_in_use;
+  compiler.in_stretches(paths.size(), [&](std::size_t first, std::size_t end) {
+    for (std::size_t i = first; i < end; ++i) {
+      const std::string& path = paths[i];
+      const bool is_copied = copies != nullptr && copies->texts.contains(path);
+      try {
+        documents[i] = std::make_shared<const document>(document{
+            path, is_copied ? copies->texts.at(path) : read_text(path, named_at, max_bytes)});
+      } catch (const user_error& error) {
+        errors[i] = error;
+      }
+    }
+  });
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    if (const std::optional<user_error>& error = errors[i]) throw user_error(*error);
+    if (copies != nullptr) copies->texts.try_emplace(paths[i], documents[i]->text);
+  }
+  return documents;
 }
 
 std::string folder_of(const std::string& path) { return std::filesystem::path(path).parent_path(); }

@@ -73,8 +73,8 @@ std::vector<placed_text> placed(const std::vector<sql::identifier>& names) {
 class part_reader {
  public:
   part_reader(const topology& written, const registry& types, const engine_options& options,
-              problem_list& problems)
-      : written_(written), types_(types), options_(options), problems_(problems) {}
+              const rule_sets::rule_compiler& rules, problem_list& problems)
+      : written_(written), types_(types), options_(options), rules_(rules), problems_(problems) {}
 
   topology_parts read() {
     for (const auto& table : written_.defaults) check_defaults(table);
@@ -270,21 +270,19 @@ class part_reader {
       if (part.values.was_set("sql") || part.values.was_set("file"))
         throw user_error(part.description() + " has 'files', and so needs no 'sql' or 'file'",
                          where);
-      std::vector<std::shared_ptr<const document>> texts;
-      for (const std::string& path : list_documents(part.values.get<std::string>("files"), where)) {
-        texts.push_back(read_sql_file(path, where));
-      }
-      part.rules =
-          std::make_shared<rule_sets::rule_files>(rule_sets::read_rules(texts, options_, where));
+      const auto texts =
+          read_documents(list_documents(part.values.get<std::string>("files"), where), where,
+                         max_sql_file_bytes(), rules_);
+      part.rules = std::make_shared<rule_sets::rule_files>(
+          rule_sets::read_rules(texts, options_, where, rules_));
       part.inputs = placed(rule_sets::streams_read_by(*part.rules));
     } catch (const user_error& error) {
       problems_.insert(problems_.end(), error.problems().begin(), error.problems().end());
     }
   }
 
-  std::shared_ptr<const document> read_sql_file(const std::string& path,
-                                                const location& named_at) const {
-    return read_document(path, named_at, std::max(max_document_bytes, options_.max_query_bytes));
+  std::size_t max_sql_file_bytes() const {
+    return std::max(max_document_bytes, options_.max_query_bytes);
   }
 
   static void take_names(topology_part& part, const script_names& names) {
@@ -300,7 +298,7 @@ class part_reader {
 
   sql::script parse_file(topology_part& part) const {
     const auto& path = part.values.get<std::string>("file");
-    const auto file = read_sql_file(path, part.values.where("file"));
+    const auto file = read_document(path, part.values.where("file"), max_sql_file_bytes());
     part.folder = folder_of(path);
     return sql::parse(file->text, {file, 1, 1}, options_);
   }
@@ -308,6 +306,7 @@ class part_reader {
   const topology& written_;
   const registry& types_;
   const engine_options& options_;
+  const rule_sets::rule_compiler& rules_;
   problem_list& problems_;
 };
 
@@ -325,8 +324,9 @@ std::string topology_part::description() const {
 }
 
 topology_parts read_parts(const topology& written, const registry& types,
-                          const engine_options& options, problem_list& problems) {
-  return part_reader(written, types, options, problems).read();
+                          const engine_options& options, const rule_sets::rule_compiler& rules,
+                          problem_list& problems) {
+  return part_reader(written, types, options, rules, problems).read();
 }
 
 topology_table with_defaults(topology_table table, const stage_type& type,

@@ -16,8 +16,9 @@
 namespace cep {
 
 namespace rule_sets {
+class rule_compiler;
 struct rule_files;
-}
+}  // namespace rule_sets
 
 enum class part_kind : std::uint8_t { source, stage, query, sink };
 
@@ -61,7 +62,8 @@ struct topology_parts {
 };
 
 topology_parts read_parts(const topology& written, const registry& types,
-                          const engine_options& options, problem_list& problems);
+                          const engine_options& options, const rule_sets::rule_compiler& rules,
+                          problem_list& problems);
 
 /// A stage's table, filled in from [defaults]; of two prefixes, the longer wins.
 topology_table with_defaults(topology_table table, const stage_type& type, const topology& written);

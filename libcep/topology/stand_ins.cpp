@@ -10,6 +10,7 @@
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/operators/rejected_rows.hpp"
 #include "libcep/operators/source/metadata.hpp"
+#include "libcep/plan/rules/rule_compiler.hpp"
 #include "libcep/topology/checkpoint_settings.hpp"
 #include "libcep/topology/parts.hpp"
 #include "libcep/topology/table_access.hpp"
@@ -132,7 +133,8 @@ topology with_all_sinks(topology written, const registry& types) {
   problem_list problems = written.problems;
   const engine_options options = read_engine_options(written.engine, {}, problems);
   read_checkpoint_settings(written.checkpoints, problems);
-  std::vector<topology_table> sinks = read_parts(written, types, options, problems).sinks;
+  std::vector<topology_table> sinks =
+      read_parts(written, types, options, rule_sets::rule_compiler(), problems).sinks;
   if (!problems.empty()) throw user_error(std::move(problems));
   written.sinks = std::move(sinks);
   return written;

@@ -18,7 +18,8 @@ namespace cep::test {
 namespace {
 
 /// Each gives a BIGINT `n` and a VARCHAR `w`. {0} is a filter, and {1} a small number.
-const lines arrival_forms = {"SELECT id AS n, s AS w FROM e WHERE {0}",
+const lines arrival_forms = {"SELECT v AS n, k AS w FROM e WHERE {0}",
+                             "SELECT id AS n, s AS w FROM e WHERE {0}",
                              "SELECT 100 / (v - {1}) AS n, upper(k) AS w FROM e WHERE {0}",
                              "SELECT DISTINCT v % {1} AS n, k AS w FROM e WHERE {0}"};
 
@@ -82,6 +83,12 @@ const lines conditions = {"k = 'k{0}'",
                           "regexp_full_match(s, '.p{0}...')",
                           "regexp_like(s, '/Qx?{0}')",
                           "starts_with(s, '/p')",
+                          "ends_with(s, '{0}/Q{1}')",
+                          "regexp_like(s, '/Q{0}$')",
+                          "regexp_like(s, '^/p{0}')",
+                          "regexp_full_match(s, '/p{0}/Q{1}')",
+                          "regexp_like(s, 'Q{0}?$')",
+                          "v IN ({0}.5, {1})",
                           "(k = 'k{0}' OR v = {1} OR s LIKE '/p{1}%')",
                           "(v > {0} AND k = 'k{1}' OR x < -{1})",
                           "(k = 'k{0}' OR v IS NULL)",

@@ -137,6 +137,18 @@ TEST_F(rule_set, names_the_file_and_place_of_a_mistake) {
   EXPECT_THAT(refusal({"--set=queries.alerts.sql=SELECT 1"}), HasSubstr("needs no 'sql'"));
 }
 
+TEST_F(rule_set, is_suggested_for_hundreds_of_queries) {
+  folder.put("a", "SELECT v FROM e");
+  for (const int count : {20, 200}) {
+    std::string queries;
+    for (int i = 0; i < count; ++i)
+      queries += fmt::format("queries.q{0}.sql = 'SELECT v FROM e WHERE v = {0}'\n", i);
+    folder.write("run.toml", piped_set + queries);
+    const std::string errors = run_cep(folder.setup("check")).errors;
+    EXPECT_EQ(errors.find("queries read the source 'e'") != std::string::npos, count == 200);
+  }
+}
+
 TEST_F(rule_set, names_the_rule_that_rejects_a_row) {
   folder.put("ratio", "SELECT 10 / v AS v FROM e");
   folder.put("twin", "SELECT 10 / v AS v FROM e");

@@ -5,11 +5,13 @@
 
 #include <fmt/core.h>
 
+#include "actors/coordinator/cores.hpp"
 #include "apps/cli/commands.hpp"
 #include "apps/cli/hosts/host_commands.hpp"
 #include "apps/cli/topology_flags.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
+#include "libcep/plan/rules/rule_compiler.hpp"
 
 namespace cep::cli {
 
@@ -42,7 +44,9 @@ double rate_flag(const measuring_flags& flags) {
 
 benchmark_runner runner_for(const command& given, const registry& types, std::size_t cores) {
   return {types,
-          {.cores = cores, .functions = &program_functions()},
+          {.cores = cores,
+           .functions = &program_functions(),
+           .rules = std::make_shared<rule_sets::rule_compiler>(spread_over_cores)},
           cluster_options_of(given),
           given.replay};
 }

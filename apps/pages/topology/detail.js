@@ -7,6 +7,13 @@ import { Tap } from "./tap.js";
 const terms = (entries) => entries.flatMap(([term, text, isDefault]) =>
   [element("dt", {}, term), element("dd", isDefault ? { class: "default" } : {}, text)]);
 
+/** For an actor that runs rules: those that have given most rows. */
+function matchesOf(actor) {
+  if (!actor.matches) return [];
+  const ranked = Object.entries(actor.matches).filter(([, rows]) => rows > 0).sort((a, b) => b[1] - a[1]);
+  return [["Matches", someOf(ranked.map(([rule, rows]) => `${rule}: ${whole(rows)}`), 10) || "none"]];
+}
+
 const figuresOf = (actor, stage) => [
   ["Doing", `${actor.doing}, ${percent(actor.busy)} busy`],
   ["Rows a second", whole(actor.rows_per_second)],
@@ -16,6 +23,7 @@ const figuresOf = (actor, stage) => [
   ["Slowest input", actor.slowest_input ?? "none"],
   ["State", bytes(actor.state_bytes)],
   ["Late, rejected", `${whole(actor.late)}, ${whole(actor.rejected)}`],
+  ...matchesOf(actor),
   ["Thread", actor.node ? `${actor.thread} on ${actor.node}` : actor.thread],
   ["Reads", someOf([...new Set(stage.inputs)], 10) || "the outside world"],
 ];

@@ -101,16 +101,19 @@ predicate_index::predicate_index(std::span<const std::vector<test_clause>* const
 
 void predicate_index::add_checks(const std::vector<test_clause>& clauses,
                                  const test_clause* filed_under) {
+  bool is_strict = true;
   for (const test_clause& clause : clauses) {
     const row_test& test = clause.front();
     const auto place = test.subject.as_column();
-    if (&clause == filed_under || clause.size() > 1 || !place || test.is == row_test::form::search)
-      continue;
+    const bool is_plain_test = clause.size() == 1 && place && test.is != row_test::form::search;
+    is_strict = is_strict && is_plain_test;
+    if (&clause == filed_under || !is_plain_test) continue;
     const bool is_range = test.is == row_test::form::range || test.words.size() == 1;
     checks_.push_back(is_range
                           ? column_check{*place, test.words.front(), test.words.back(), nullptr}
                           : column_check{*place, 0, 0, &test});
   }
+  is_strict_.push_back(is_strict);
   first_checks_.push_back(static_cast<std::uint32_t>(checks_.size()));
 }
 
@@ -129,6 +132,7 @@ inline bool predicate_index::column_check::passes(const batch& rows, row_index r
   if (holds_bytes(values.type())) {
     const std::string_view text = values.text(row);
     if (other->is == row_test::form::prefix) return text.starts_with(other->texts[0]);
+    if (other->is == row_test::form::suffix) return text.ends_with(other->texts[0]);
     return std::binary_search(other->texts.begin(), other->texts.end(), text);
   }
   std::int64_t word = 0;
@@ -151,10 +155,10 @@ void index_reader::find_hits(const batch& rows) {
   for (std::size_t i = 0; i < computed_.size(); ++i) {
     const auto& [tested, index] = index_.subjects_[i];
     if (const auto place = tested.as_column()) {
-      index.find(rows.column_at(*place), rows.rows(), rows.rows(), hits_);
+      index.find({rows.column_at(*place), rows.rows(), rows.rows(), hits_});
     } else if (std::optional<evaluator>& computed = computed_[i]; computed) {
       row_failures failures;
-      index.find(computed->evaluate(rows, failures), all_rows(rows.size()), rows.rows(), hits_);
+      index.find({computed->evaluate(rows, failures), all_rows(rows.size()), rows.rows(), hits_});
       for (const row_failure& failure : failures) {
         for (const std::uint32_t filter : index.filters()) hits_.push_back({filter, failure.row});
       }

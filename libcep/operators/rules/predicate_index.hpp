@@ -22,6 +22,8 @@ class predicate_index {
 
   /// Those that have no clause, and so need every row.
   const std::vector<std::uint32_t>& unindexed() const { return unindexed_; }
+  /// Whether the filter is given only rows that pass all its clauses.
+  bool is_strict_with(std::uint32_t filter) const { return is_strict_[filter]; }
   /// "900 by user, 100 by ms".
   std::string describe() const;
 
@@ -50,6 +52,7 @@ class predicate_index {
   /// Those of each filter's other clauses, and where they begin.
   std::vector<column_check> checks_;
   std::vector<std::uint32_t> first_checks_{0};
+  std::vector<bool> is_strict_;
 };
 
 struct filter_rows {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 #include <re2/re2.h>
 
@@ -122,6 +123,8 @@ std::optional<nearest_words> words_around(const expression& constant, data_type 
 test_list membership_test(const expression& subject, std::span<const expression> items) {
   const data_type type = subject.type();
   row_test test{subject, holds_bytes(type) ? test_form::texts : test_form::words};
+  test.is_exact = (type == data_type::varchar || holds_integers(type)) &&
+                  std::ranges::all_of(items, [&](const auto& each) { return each.type() == type; });
   for (const expression& item : items) {
     if (!is_known(item)) return {};
     if (!holds_bytes(type)) {
@@ -149,30 +152,49 @@ test_list comparison_test(const expression& call) {
   const auto nearest = is_known(limit) ? words_around(limit, subject.type()) : std::nullopt;
   if (!nearest) return {};
   const bool is_strict = call.name().size() == 1;
+  const bool is_exact = holds_integers(subject.type()) && limit.type() == subject.type() &&
+                        nearest->below > lowest_word && nearest->above < highest_word;
   if (call.name().starts_with('>') != is_mirrored) {
     const auto lowest = is_strict ? std::min(nearest->below, highest_word - 1) + 1 : nearest->above;
-    return {{subject, test_form::range, {lowest, highest_word}}};
+    return {{subject, test_form::range, {lowest, highest_word}, {}, is_exact}};
   }
   const auto highest = is_strict ? std::max(nearest->above, lowest_word + 1) - 1 : nearest->below;
-  return {{subject, test_form::range, {lowest_word, highest}}};
+  return {{subject, test_form::range, {lowest_word, highest}, {}, is_exact}};
 }
 
-row_test text_test(const expression& subject, test_form form, std::string text) {
-  return {subject, form, {}, {std::move(text)}};
+row_test text_test(const expression& subject, test_form form, std::string text, bool is_exact) {
+  return {subject, form, {}, {std::move(text)}, is_exact};
 }
 
 /// Its first literal piece, and the longest of the others.
 test_list like_tests(const expression& subject, const std::string& pattern) {
   const std::vector<std::string> pieces = absl::StrSplit(pattern, absl::ByAnyChar("%_"));
-  if (pieces.size() == 1) return {text_test(subject, test_form::texts, pattern)};
+  if (pieces.size() == 1) return {text_test(subject, test_form::texts, pattern, true)};
   test_list tests;
-  if (!pieces[0].empty()) tests.push_back(text_test(subject, test_form::prefix, pieces[0]));
+  if (!pieces[0].empty())
+    tests.push_back(text_test(subject, test_form::prefix, pieces[0], pattern == pieces[0] + "%"));
   const auto longest = std::ranges::max_element(pieces.begin() + 1, pieces.end(), {},
                                                 [](const auto& each) { return each.size(); });
   if (longest->empty()) return tests;
-  const char* anchor = longest + 1 == pieces.end() ? "$" : "";
-  tests.push_back(text_test(subject, test_form::search, RE2::QuoteMeta(*longest) + anchor));
+  tests.push_back(longest + 1 == pieces.end()
+                      ? text_test(subject, test_form::suffix, *longest, pattern == "%" + *longest)
+                      : text_test(subject, test_form::search, RE2::QuoteMeta(*longest), false));
   return tests;
+}
+
+/// Plain text with an anchor needs no automaton.
+row_test regex_test(const expression& call, const std::string& pattern) {
+  const expression& subject = call.arguments()[0];
+  auto [at_start, text, rest] = literal_start_of(pattern);
+  const bool is_whole = call.is_call("regexp_full_match");
+  const bool at_end = is_whole || rest == "$";
+  at_start = at_start || is_whole;
+  if ((!rest.empty() && rest != "$") || (!at_start && !at_end))
+    return text_test(subject, test_form::search, pattern, false);
+  const test_form form = !at_end    ? test_form::prefix
+                         : at_start ? test_form::texts
+                                    : test_form::suffix;
+  return text_test(subject, form, std::move(text), true);
 }
 
 /// Tests that each follow from a condition. It can fail only if their subject does.
@@ -189,13 +211,16 @@ test_list tests_in(const expression& condition) {
   if (name == "like") return like_tests(subject, *text);
   if (name == "ilike") {
     const expression lowered = make_call("lower", {condition.arguments()[1]});
-    return like_tests(make_call("lower", {subject}), std::get<std::string>(*lowered.as_constant()));
+    test_list tests =
+        like_tests(make_call("lower", {subject}), std::get<std::string>(*lowered.as_constant()));
+    for (row_test& each : tests) each.is_exact = false;
+    return tests;
   }
-  if (name == "starts_with") return {text_test(subject, test_form::prefix, *text)};
-  if (is_regex_test(condition)) return {text_test(subject, test_form::search, *text)};
-  if (name != "contains" && name != "ends_with") return {};
-  return {text_test(subject, test_form::search,
-                    RE2::QuoteMeta(*text) + (name == "contains" ? "" : "$"))};
+  if (name == "starts_with") return {text_test(subject, test_form::prefix, *text, true)};
+  if (name == "ends_with") return {text_test(subject, test_form::suffix, *text, true)};
+  if (is_regex_test(condition)) return {regex_test(condition, *text)};
+  if (name != "contains") return {};
+  return {text_test(subject, test_form::search, RE2::QuoteMeta(*text), false)};
 }
 
 /// Adds a clause of one test, or narrows a range that is there.
@@ -221,7 +246,7 @@ test_clause clause_for_any(const std::vector<expression>& sides) {
   };
   test_clause any;
   for (const expression& side : sides) {
-    const std::vector<test_clause> clauses = clauses_of(side, nullptr);
+    const std::vector<test_clause> clauses = tests_of(side, nullptr).clauses;
     if (clauses.empty()) return {};
     const test_clause& narrowest = *std::ranges::min_element(clauses, {}, breadth);
     any.insert(any.end(), narrowest.begin(), narrowest.end());
@@ -231,19 +256,41 @@ test_clause clause_for_any(const std::vector<expression>& sides) {
 
 }  // namespace
 
-std::vector<test_clause> clauses_of(const expression& filter, const function_catalog* functions) {
-  std::vector<test_clause> clauses;
+filter_tests tests_of(const expression& filter, const function_catalog* functions) {
+  filter_tests all;
   for (const expression& condition : conjuncts(filter)) {
-    if (functions != nullptr && calls_any_of(condition, *functions)) break;
-    for (row_test& test : tests_in(condition)) add_test(std::move(test), clauses);
+    if (functions != nullptr && calls_any_of(condition, *functions))
+      return {std::move(all.clauses), false};
+    test_list tests = tests_in(condition);
+    all.are_exact = all.are_exact && std::ranges::any_of(tests, &row_test::is_exact);
+    for (row_test& test : tests) add_test(std::move(test), all.clauses);
     // It rejects rows whatever the conditions after it say, so those can keep none from it.
-    if (may_fail(condition)) break;
+    if (may_fail(condition)) return {std::move(all.clauses), false};
     if (condition.kind() != expression_kind::disjunction) continue;
     if (test_clause any = clause_for_any(condition.arguments()); !any.empty()) {
-      clauses.push_back(std::move(any));
+      all.clauses.push_back(std::move(any));
     }
   }
-  return clauses;
+  return all;
+}
+
+literal_start literal_start_of(std::string_view pattern) {
+  if (pattern.find('|') != std::string_view::npos) return {.rest = pattern};
+  literal_start start{pattern.starts_with('^')};
+  std::size_t i = start.is_anchored ? 1 : 0;
+  for (; i < pattern.size(); ++i) {
+    const auto is_at = [&](std::string_view any) { return any.find(pattern[i]) < any.size(); };
+    if (is_at("\\") && i + 1 < pattern.size() &&
+        absl::ascii_ispunct(static_cast<unsigned char>(pattern[i + 1]))) {
+      ++i;
+    } else if (!absl::ascii_isprint(static_cast<unsigned char>(pattern[i])) ||
+               is_at("\\.[()^$*+?{")) {
+      break;
+    }
+    start.text += pattern[i];
+  }
+  start.rest = pattern.substr(i);
+  return start;
 }
 
 }  // namespace cep::rule_sets

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "libcep/expr/expression.hpp"
@@ -23,8 +24,9 @@ struct row_test {
     range,
     /// Its bytes are one of `texts`.
     texts,
-    /// It begins with the one text.
+    /// It begins with the one text, or ends with it.
     prefix,
+    suffix,
     /// It holds a match of the one text, which is a regular expression.
     search,
   };
@@ -34,13 +36,32 @@ struct row_test {
   /// Lists ascend.
   std::vector<std::int64_t> words;
   std::vector<std::string> texts;
+  /// Whether a row that passes it is sure to pass the condition that it was made from.
+  bool is_exact = false;
 };
 
 /// A row passes if it passes any of the tests.
 using test_clause = std::vector<row_test>;
 
-/// Clauses that all have to hold. `functions` has the user's own, of which nothing is assumed; it
-/// may be null.
-std::vector<test_clause> clauses_of(const expression& filter, const function_catalog* functions);
+struct filter_tests {
+  /// All have to hold.
+  std::vector<test_clause> clauses;
+  /// Whether a row that passes them is sure to pass the filter.
+  bool are_exact = true;
+};
+
+/// `functions` has the user's own, of which nothing is assumed; it may be null.
+filter_tests tests_of(const expression& filter, const function_catalog* functions);
+
+/// The plain text that a regular expression begins with, as far as that is easy to see.
+struct literal_start {
+  /// Whether a ^ comes before it.
+  bool is_anchored = false;
+  std::string text;
+  /// The pattern after it.
+  std::string_view rest;
+};
+
+literal_start literal_start_of(std::string_view pattern);
 
 }  // namespace cep::rule_sets

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,9 @@ struct rule_step {
   std::vector<test_clause> clauses;
   /// Where its rejected rows are put down to.
   std::uint32_t line = 0;
+  /// Set if it does no more than pass the rows that pass those clauses, with these of their
+  /// columns.
+  std::optional<std::vector<std::size_t>> picks;
 };
 
 struct rule {

@@ -47,6 +47,25 @@ batch with_stamps(step_timing timing, batch rows) {
   return rows.with_order({rows.order().times, stamps.share()});
 }
 
+/// One batch, with the columns that each of some steps picks.
+class picked_batches {
+ public:
+  explicit picked_batches(const batch& rows) : rows_(rows) {}
+
+  const batch& with(const column_picks& picks) {
+    const auto [known, is_new] = made_.try_emplace(&picks);
+    if (!is_new) return known->second;
+    std::vector<column> columns;
+    columns.reserve(picks.size());
+    for (const auto& each : picks) columns.push_back(each ? rows_.column_at(*each) : column());
+    return known->second = rows_.with_columns(std::move(columns));
+  }
+
+ private:
+  const batch& rows_;
+  absl::flat_hash_map<const column_picks*, batch> made_;
+};
+
 }  // namespace
 
 class running_rules::node_emitter final : public emitter {
@@ -91,6 +110,8 @@ running_rules::running_rules(const step_tree& tree, const stage_context& context
 running_rules::node_id running_rules::add_node(const tree_step& step, std::uint32_t past) {
   node& added = nodes_.emplace_back();
   added.of = &step;
+  added.picks = step.picks;
+  added.is_leaf = step.children.empty();
   added.past = past;
   added.first_child = children_.size();
   children_.resize(children_.size() + step.children.size(), none);
@@ -222,10 +243,15 @@ void running_rules::settle(node_id id) {
   if (deadline < own.due) timers_.emplace(own.due = deadline, id);
 }
 
+/// A step that only picks columns is given those.
 void running_rules::give(node_id first_twin, const batch& rows) {
   for (node_id id = first_twin; id != none; id = nodes_[id].twin) {
     rows_given_ += rows.size();
-    run(id, [&](stage& running, emitter& out) { running.on_batch(0, rows, out); });
+    if (nodes_[id].picks != nullptr) {
+      pass_on(id, rows);
+    } else {
+      run(id, [&](stage& running, emitter& out) { running.on_batch(0, rows, out); });
+    }
   }
 }
 
@@ -236,6 +262,7 @@ void running_rules::pass_on(node_id from, const batch& rows) {
     rows_given_ += rows.size() * source.ending.size();
     for (const std::uint32_t member : source.ending) matches_[member] += rows.size();
   }
+  if (source.is_leaf) return;
   const auto children =
       std::span(children_).subspan(source.first_child, source.of->children.size());
   const predicate_index* index = source.of->index.get();
@@ -243,11 +270,21 @@ void running_rules::pass_on(node_id from, const batch& rows) {
     for (const node_id child : children) give(child, rows);
     return;
   }
-  for (const std::uint32_t place : index->unindexed()) give(children[place], rows);
+  picked_batches picked(rows);
+  const auto input_of = [&](node_id child) -> const batch& {
+    const column_picks* picks = child == none ? nullptr : nodes_[child].picks;
+    return picks == nullptr ? rows : picked.with(*picks);
+  };
+  for (const std::uint32_t place : index->unindexed())
+    give(children[place], input_of(children[place]));
   if (!source.reader) source.reader = std::make_unique<index_reader>(*index);
-  for (auto& [place, selected] : source.reader->select(rows)) {
-    give(children[place], rows.select(std::move(selected)));
+  std::vector<filter_rows> found = source.reader->select(rows);
+  for (const filter_rows& each : found) {
+    if (const node_id child = children[each.filter]; child != none)
+      __builtin_prefetch(&nodes_[child]);
   }
+  for (auto& [place, selected] : found)
+    give(children[place], input_of(children[place]).select(std::move(selected)));
 }
 
 std::size_t running_rules::take(const batch& rows, const rule_results::tie_finder& tie_of) {

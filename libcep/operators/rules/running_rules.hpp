@@ -61,6 +61,9 @@ class running_rules {
   /// It comes after its parent.
   struct node {
     const tree_step* of = nullptr;
+    /// Copies of the step's, since a row that finds a rule seldom finds it in the cache.
+    const column_picks* picks = nullptr;
+    bool is_leaf = true;
     /// The number of the past_state that it began with.
     std::uint32_t past = none;
     /// Another node of the same step and parent.

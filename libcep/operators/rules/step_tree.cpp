@@ -54,13 +54,23 @@ std::vector<std::vector<column_mask>> step_tree::trace_columns(const group_membe
   return wanted;
 }
 
-void step_tree::index_children(tree_step& parent) const {
+void step_tree::index_children(tree_step& parent) {
   constexpr std::size_t fewest_indexed = 3;
   if (parent.children.size() < fewest_indexed) return;
   std::vector<const std::vector<test_clause>*> filters;
   filters.reserve(parent.children.size());
   for (const std::uint32_t child : parent.children) filters.push_back(&steps_[child].step->clauses);
   parent.index = std::make_unique<const predicate_index>(filters);
+  for (const std::uint32_t child : parent.children) {
+    tree_step& own = steps_[child];
+    const auto& all = own.step->picks;
+    if (!all || !parent.index->is_strict_with(own.place)) continue;
+    column_picks wanted(all->size());
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      if (own.wanted[0][i]) wanted[i] = (*all)[i];
+    }
+    own.picks = &*picks_.insert(std::move(wanted)).first;
+  }
 }
 
 }  // namespace cep::rule_sets

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -11,6 +13,9 @@
 #include "libcep/operators/rules/rule.hpp"
 
 namespace cep::rule_sets {
+
+/// For each column of a step's output that is wanted, the column of its input that it is.
+using column_picks = std::vector<std::optional<std::size_t>>;
 
 struct tree_step {
   /// Null at the root, which stands for the input.
@@ -23,6 +28,9 @@ struct tree_step {
   std::uint32_t depth = 0;
   std::uint32_t place = 0;
   std::vector<std::uint32_t> children;
+  /// Set if its parent's index does all that its filter would, so that it needs no stage. Steps
+  /// that pick alike have the same one.
+  const column_picks* picks = nullptr;
   /// Of the children's filters. Null if they are so few that each may as well see every row.
   std::unique_ptr<const predicate_index> index;
 };
@@ -45,12 +53,13 @@ class step_tree {
  private:
   std::vector<std::vector<column_mask>> trace_columns(const group_member& member,
                                                       bool gives_rejected);
-  void index_children(tree_step& parent) const;
+  void index_children(tree_step& parent);
 
   std::shared_ptr<const rule_group> group_;
   std::vector<tree_step> steps_;
   std::vector<std::uint32_t> paths_;
   std::vector<std::size_t> path_starts_{0};
+  std::set<column_picks> picks_;
   column_mask reads_;
 };
 

@@ -1,6 +1,7 @@
 #include "libcep/plan/rules/bind_rules.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <set>
 #include <tuple>
@@ -98,7 +99,8 @@ class set_columns {
   std::size_t rules_ = 0;
 };
 
-/// Binds the rules of one set, or finds that they have been bound.
+/// Binds some rules of one set, or finds that they have been bound. A rule has no table of its own,
+/// so the plan is only read, and several of these may work at once.
 class rule_planner {
  public:
   rule_planner(logical_plan& plan, const query_setup& setup) : plan_(plan), setup_(setup) {
@@ -109,14 +111,11 @@ class rule_planner {
           origins_.name_stream(each.name, each.node);
       }
     }
-    // Rules are often made from one template, and would all give the same warning.
-    setup_.warn = [this, warn = setup.warn](const diagnostic& warning) {
-      if (warn && warned_.insert(warning.message).second) warn(warning);
-    };
   }
 
   /// Throws user_error.
-  planned_ptr plan(rule_file& file) {
+  planned_ptr plan(rule_file& file, std::vector<diagnostic>& warnings) {
+    setup_.warn = [&warnings](const diagnostic& warning) { warnings.push_back(warning); };
     const std::uint64_t context = context_of(file);
     if (file.earlier && context != 0 && file.earlier->context == context) return file.earlier;
     const sql::script script =
@@ -141,6 +140,7 @@ class rule_planner {
     return planned;
   }
 
+  /// 1 unless it has bound a rule.
   std::uint32_t instances() const { return instances_; }
 
  private:
@@ -176,7 +176,6 @@ class rule_planner {
   query_setup setup_;
   provenance origins_;
   std::map<std::string, std::uint64_t> streams_;
-  std::set<std::string> warned_;
   std::uint32_t instances_ = 1;
 };
 
@@ -266,23 +265,34 @@ node_ptr result_of(const std::vector<planned_ptr>& rules, const query_setup& set
 
 }  // namespace
 
-void bind_rules(logical_plan& plan, rule_files& rules, const query_setup& setup) {
-  rule_planner planner(plan, setup);
-  std::vector<planned_ptr> planned;
-  std::vector<diagnostic> problems;
-  for (rule_file& file : rules.files) {
-    try {
-      planned.push_back(at_place({file.text, 1, 1}, [&] { return planner.plan(file); }));
-    } catch (const user_error& error) {
-      problems.insert(problems.end(), error.problems().begin(), error.problems().end());
+void bind_rules(logical_plan& plan, rule_files& rules, const query_setup& setup,
+                rule_compiler& compiler) {
+  std::vector<planned_ptr> planned(rules.files.size());
+  std::vector<std::vector<diagnostic>> warnings(planned.size());
+  std::vector<std::vector<diagnostic>> mistakes(planned.size());
+  std::atomic<std::uint32_t> instances = 1;
+  compiler.in_stretches(planned.size(), [&](std::size_t first, std::size_t end) {
+    rule_planner planner(plan, setup);
+    for (std::size_t i = first; i < end; ++i) {
+      rule_file& file = rules.files[i];
+      try {
+        planned[i] = at_place({file.text, 1, 1}, [&] { return planner.plan(file, warnings[i]); });
+      } catch (const user_error& error) {
+        mistakes[i] = error.problems();
+      }
     }
+    if (planner.instances() > 1) instances = planner.instances();
+  });
+  // Rules are often made from one template, and would all give the same warning.
+  std::set<std::string> warned;
+  for (const diagnostic& each : in_turn(warnings)) {
+    if (setup.warn && warned.insert(each.message).second) setup.warn(each);
   }
-  refuse_rules(std::move(problems), rules.where);
-  plan_part query{
-      setup.name, {{setup.name, result_of(planned, setup, rules.where)}}, planner.instances()};
+  refuse_rules(in_turn(mistakes), rules.where);
+  plan_part query{setup.name, {{setup.name, result_of(planned, setup, rules.where)}}, instances};
   if (setup.instances > 1) query.asks_for_instances = rules.where;
   plan.add_query(std::move(query));
-  remember(planned);
+  compiler.remember(planned);
 }
 
 }  // namespace cep::rule_sets

@@ -64,14 +64,28 @@ time_use time_use_of(const std::vector<chain_link>& chain) {
   return time_use::as_its_reader;
 }
 
+/// Nothing if any column is computed.
+std::optional<std::vector<std::size_t>> picks_of(const project_op& op, const schema& output) {
+  std::vector<std::size_t> picks;
+  picks.reserve(op.columns.size());
+  for (const expression& each : op.columns) {
+    const auto place = each.as_column();
+    if (!place || each.type() != output[picks.size()].type) return std::nullopt;
+    picks.push_back(*place);
+  }
+  return picks;
+}
+
 rule_step plan_step(const chain_link& link, provenance& origins,
                     const function_catalog* functions) {
   const plan_node& node = *link.node;
   if (const auto* op = node.as<project_op>()) {
+    filter_tests tests = tests_of(op->filter, functions);
     return {.plan = stage_for(node).plan,
             .logic = node.logic,
-            .clauses = clauses_of(op->filter, functions),
-            .line = op->where.line};
+            .clauses = std::move(tests.clauses),
+            .line = op->where.line,
+            .picks = tests.are_exact ? picks_of(*op, node.columns) : std::nullopt};
   }
   const column_ids ids = origins.ids_of(node.inputs[0]);
   rule_step step{stage_for(node, {ids}).plan, link.timing};

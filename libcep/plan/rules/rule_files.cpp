@@ -1,9 +1,7 @@
 #include "libcep/plan/rules/rule_files.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <set>
-#include <unordered_map>
 #include <utility>
 
 #include "libcep/diagnostics/wording.hpp"
@@ -12,26 +10,6 @@
 
 namespace cep::rule_sets {
 namespace {
-
-/// By path. It owns none of them, and a process has one, since a node compiles as its coordinator
-/// does.
-struct rules_in_use {
-  std::mutex mutex;
-  std::unordered_map<std::string, std::weak_ptr<const planned_rule>> by_path;
-};
-
-rules_in_use& in_use() {
-  static rules_in_use all;
-  return all;
-}
-
-std::shared_ptr<const planned_rule> recall(const document& text, const engine_options& options) {
-  const std::lock_guard lock(in_use().mutex);
-  const auto found = in_use().by_path.find(text.name);
-  auto known = found == in_use().by_path.end() ? nullptr : found->second.lock();
-  if (known && (known->text->text != text.text || known->options != options)) known.reset();
-  return known;
-}
 
 std::string rule_name_of(const std::shared_ptr<const document>& text) {
   constexpr std::string_view suffix = ".sql";
@@ -43,8 +21,10 @@ std::string rule_name_of(const std::shared_ptr<const document>& text) {
                    "give the file a name in UTF-8, with no control character");
 }
 
-rule_file read_rule(const std::shared_ptr<const document>& text, const engine_options& options) {
-  rule_file file{.name = rule_name_of(text), .text = text, .earlier = recall(*text, options)};
+rule_file read_rule(const std::shared_ptr<const document>& text, const engine_options& options,
+                    const rule_compiler& compiler) {
+  rule_file file{
+      .name = rule_name_of(text), .text = text, .earlier = compiler.recall(*text, options)};
   if (file.earlier) {
     file.reads = file.earlier->reads;
   } else {
@@ -72,17 +52,21 @@ sql::script parse_rule(const std::shared_ptr<const document>& text, const engine
 }
 
 rule_files read_rules(const std::vector<std::shared_ptr<const document>>& texts,
-                      const engine_options& options, location where) {
-  rule_files rules{.where = std::move(where)};
-  rules.files.reserve(texts.size());
-  std::vector<diagnostic> problems;
-  for (const auto& text : texts) {
-    try {
-      rules.files.push_back(read_rule(text, options));
-    } catch (const user_error& error) {
-      problems.insert(problems.end(), error.problems().begin(), error.problems().end());
+                      const engine_options& options, location where,
+                      const rule_compiler& compiler) {
+  rule_files rules{std::vector<rule_file>(texts.size()), std::move(where)};
+  std::vector<std::vector<diagnostic>> mistakes(texts.size());
+  compiler.in_stretches(texts.size(), [&](std::size_t first, std::size_t end) {
+    for (std::size_t i = first; i < end; ++i) {
+      try {
+        rules.files[i] = read_rule(texts[i], options, compiler);
+      } catch (const user_error& error) {
+        mistakes[i] = error.problems();
+      }
     }
-  }
+  });
+  std::vector<diagnostic> problems = in_turn(mistakes);
+  std::erase_if(rules.files, [](const rule_file& each) { return !each.text; });
   std::ranges::sort(rules.files, {}, &rule_file::name);
   const auto twin = std::ranges::adjacent_find(rules.files, {}, &rule_file::name);
   if (twin != rules.files.end()) {
@@ -103,10 +87,10 @@ std::vector<sql::identifier> streams_read_by(const rule_files& rules) {
   return streams;
 }
 
-void remember(const std::vector<std::shared_ptr<const planned_rule>>& rules) {
-  const std::lock_guard lock(in_use().mutex);
-  std::erase_if(in_use().by_path, [](const auto& each) { return each.second.expired(); });
-  for (const auto& each : rules) in_use().by_path[each->file] = each;
+std::vector<diagnostic> in_turn(const std::vector<std::vector<diagnostic>>& by_rule) {
+  std::vector<diagnostic> all;
+  for (const auto& each : by_rule) all.insert(all.end(), each.begin(), each.end());
+  return all;
 }
 
 void refuse_rules(std::vector<diagnostic> problems, const location& where) {

@@ -9,6 +9,7 @@
 
 #include "libcep/operators/rules/rule.hpp"
 #include "libcep/plan/logical/plan_node.hpp"
+#include "libcep/plan/rules/rule_compiler.hpp"
 #include "libcep/sql/syntax_tree.hpp"
 
 namespace cep::rule_sets {
@@ -47,7 +48,7 @@ struct rule_files {
 
 /// Throws one user_error with the mistakes of all.
 rule_files read_rules(const std::vector<std::shared_ptr<const document>>& texts,
-                      const engine_options& options, location where);
+                      const engine_options& options, location where, const rule_compiler& compiler);
 
 /// Each once, where it is first written.
 std::vector<sql::identifier> streams_read_by(const rule_files& rules);
@@ -55,10 +56,10 @@ std::vector<sql::identifier> streams_read_by(const rule_files& rules);
 /// Throws user_error.
 sql::script parse_rule(const std::shared_ptr<const document>& text, const engine_options& options);
 
-/// Lets read_rules find these for as long as something else holds them.
-void remember(const std::vector<std::shared_ptr<const planned_rule>>& rules);
-
 /// Throws the first few of the problems, if there are any, and says how many more there are.
 void refuse_rules(std::vector<diagnostic> problems, const location& where);
+
+/// Those of each rule in turn.
+std::vector<diagnostic> in_turn(const std::vector<std::vector<diagnostic>>& by_rule);
 
 }  // namespace cep::rule_sets
