@@ -1,7 +1,10 @@
 // The join whose results can be taken back. Both sides are held by key, and each row counts its
-// matches, so that a row which stands alone comes and goes with them.
+// matches, so that a row which stands alone comes and goes with them. Most rows of an unbounded
+// join are never read again, so those that will never be removed stay in the batches that they came
+// in.
 
 #include <algorithm>
+#include <cstring>
 #include <queue>
 #include <utility>
 
@@ -19,18 +22,25 @@ namespace cep {
 namespace {
 
 struct joined_row {
-  /// Its id, and its packed values.
-  std::string bytes;
+  /// Its id, and then its packed values or a kept_row.
+  std::string_view bytes;
   std::uint32_t id_size = 0;
   key_id key = no_key;
   timestamp time;
   /// No row of the other side with a later time can match it.
   timestamp deadline;
-  std::uint64_t matches = 0;
+  /// A pool has fewer rows than this can count.
+  std::uint32_t matches = 0;
   bool has_null_key = false;
+  bool is_packed = true;
 
   std::string_view id() const { return {bytes.data(), id_size}; }
-  std::string_view values() const { return std::string_view(bytes).substr(id_size); }
+};
+
+/// A row of a batch that is kept whole.
+struct kept_row {
+  std::uint32_t kept;
+  row_index row;
 };
 
 /// One side's part of a mask over the columns of both.
@@ -49,6 +59,7 @@ class changing_join final : public change_operator {
         interval_(std::get_if<time_interval>(&spec_.timing)),
         has_fixed_table_(step.has_fixed_table),
         wanted_(setup.use().columns),
+        takes_back_{setup.input(left_side).retracts, setup.input(right_side).retracts},
         warn_(setup.warn),
         both_(spec_.inputs[left_side]),
         keys_(spec_.inputs[left_side], spec_.keys[left_side]) {
@@ -58,10 +69,11 @@ class changing_join final : public change_operator {
       condition_.emplace(*spec_.condition);
       mark_columns(*spec_.condition, tested_);
     }
-    column_mask held = tested_;
-    for (std::size_t i = 0; i < wanted_.size(); ++i) held[i] = held[i] || wanted_[i];
+    held_columns_ = tested_;
+    for (std::size_t i = 0; i < wanted_.size(); ++i) held_columns_[i] = tested_[i] || wanted_[i];
     for (const join_side side : both_sides) {
-      packers_.emplace_back(spec_.inputs[side], setup.input(side).ids, part_of(held, spec_, side));
+      packers_.emplace_back(spec_.inputs[side], setup.input(side).ids,
+                            part_of(held_columns_, spec_, side));
     }
   }
 
@@ -134,7 +146,7 @@ class changing_join final : public change_operator {
         if (held_[key][side].empty()) continue;
         keys_.save(key, entry);
         write_list(entry, held_[key][side],
-                   [&](encoder& to, const auto& each) { save_row(rows_[each.second], to); });
+                   [&](encoder& to, const auto& each) { save_row(side, rows_[each.second], to); });
       }
     }
   }
@@ -148,16 +160,16 @@ class changing_join final : public change_operator {
       const key_id key = keys_.load(in);
       held_.resize(keys_.id_limit());
       for (std::size_t left = in.read_count(); left > 0; --left) {
-        joined_row row{std::string(in.read_text()),
-                       0,
+        const std::string_view id = in.read_text();
+        joined_row row{{},
+                       static_cast<std::uint32_t>(id.size()),
                        key,
                        in.read<timestamp>(),
                        in.read<timestamp>(),
-                       in.read<std::uint64_t>(),
+                       in.read<std::uint32_t>(),
                        in.read<bool>()};
-        row.id_size = static_cast<std::uint32_t>(row.bytes.size());
-        packers_[input].load(in, row.bytes);
-        hold(static_cast<join_side>(input), std::move(row));
+        row.bytes = packers_[input].load(id, in, rows_.bytes());
+        hold(static_cast<join_side>(input), row);
       }
     }
   }
@@ -165,7 +177,8 @@ class changing_join final : public change_operator {
   std::size_t state_bytes() const override {
     constexpr std::size_t index_bytes = 40;
     return keys_.memory_bytes() + keys_.size() * sizeof(per_side<held_rows>) +
-           rows_.memory_bytes() + rows_.size() * index_bytes + timers_.size() * sizeof(timer);
+           rows_.memory_bytes() + kept_bytes_ + rows_.size() * index_bytes +
+           timers_.size() * sizeof(timer);
   }
 
  private:
@@ -177,6 +190,9 @@ class changing_join final : public change_operator {
   struct arrivals {
     std::vector<key_id> keys;
     buffer<timestamp> deadlines;
+    buffer<bool> have_null_keys;
+    /// The place of their batch in kept_, if they stay in it.
+    std::optional<std::uint32_t> kept;
     std::size_t next = 0;
   };
 
@@ -197,7 +213,7 @@ class changing_join final : public change_operator {
 
   join_side table() const { return std::get<table_lookup>(spec_.timing).table; }
 
-  bool stands_alone(join_side side, std::uint64_t matches) const {
+  bool stands_alone(join_side side, std::uint32_t matches) const {
     if (spec_.kind == join_kind::semi) return side == left_side && matches > 0;
     return keeps_unmatched(spec_.kind, side) && matches == 0;
   }
@@ -207,14 +223,59 @@ class changing_join final : public change_operator {
     const std::span<const key_id> keys = keys_.insert(rows, spec_.keys[side]);
     held_.resize(keys_.id_limit());
     unused_keys_.insert(unused_keys_.end(), keys_.added().begin(), keys_.added().end());
-    arrivals found{{keys.begin(), keys.end()}, {rows.size(), end_of_time}};
+    arrivals found{{keys.begin(), keys.end()}, {rows.size(), end_of_time}, {rows.size(), false}};
     if (interval_ != nullptr) {
       found.deadlines = join_deadlines(spec_, side, rows);
     } else if (has_fixed_table_ && side != table()) {
       for (std::size_t i = 0; i < rows.size(); ++i)
         found.deadlines[i] = rows.times()[rows.rows()[i]];
     }
+    for (const std::size_t index : spec_.keys[side]) {
+      const column& values = rows.column_at(index);
+      for (std::size_t i = 0; values.may_have_nulls() && i < rows.size(); ++i)
+        found.have_null_keys[i] |= values.is_null(rows.rows()[i]);
+    }
+    if (is_worth_keeping(side, rows, found)) {
+      found.kept = keep(side, rows);
+    } else {
+      packers_[side].fetch(rows);
+    }
     return found;
+  }
+
+  /// Whether nearly all that the batch stores is held for ever, and outweighs the batch itself.
+  bool is_worth_keeping(join_side side, const batch& rows, const arrivals& arrived) const {
+    constexpr std::size_t fewest_rows = 256;
+    if (takes_back_[side] || rows.size() < fewest_rows) return false;
+    std::size_t lasting = 0;
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      lasting += !arrived.have_null_keys[i] && arrived.deadlines[i] >= end_of_input ? 1U : 0U;
+    return 4 * lasting >= 3 * rows.stored_rows();
+  }
+
+  std::uint32_t keep(join_side side, const batch& rows) {
+    const column_mask held = part_of(held_columns_, spec_, side);
+    std::vector<column> columns(held.size());
+    for (std::size_t i = 0; i < held.size(); ++i) {
+      if (held[i]) columns[i] = rows.column_at(i);
+    }
+    kept_bytes_ +=
+        kept_.emplace_back(std::move(columns), row_order{rows.order().times}).memory_bytes();
+    return static_cast<std::uint32_t>(kept_.size() - 1);
+  }
+
+  std::string_view refer_to(std::string_view id, kept_row row) {
+    char* const run = rows_.bytes().allocate(id.size() + sizeof row);
+    std::memcpy(run + id.copy(run, id.size()), &row, sizeof row);
+    return {run, id.size() + sizeof row};
+  }
+
+  /// Those of a row that is not packed are put in `scratch`.
+  packed_row values_of(join_side side, const joined_row& row, byte_pool& scratch) const {
+    const std::string_view rest = row.bytes.substr(row.id_size);
+    if (row.is_packed) return rest.data();
+    const auto place = from_raw<kept_row>(rest);
+    return packers_[side].pack({}, kept_[place.kept], place.row, scratch).data();
   }
 
   void take(join_side side, const batch& rows, arrivals& arrived) {
@@ -230,19 +291,18 @@ class changing_join final : public change_operator {
       add_probe(side, found->second, mark);
       return remove(held, found);
     }
-    const bool has_null_key = std::ranges::any_of(
-        spec_.keys[side], [&](std::size_t index) { return rows.column_at(index).is_null(row); });
+    const bool has_null_key = arrived.have_null_keys[place];
     if (has_null_key && !keeps_unmatched(spec_.kind, side)) return;
-    bytes_ = id;
-    packers_[side].pack(rows, row, bytes_);
+    const std::string_view bytes = arrived.kept ? refer_to(id, {*arrived.kept, row})
+                                                : packers_[side].pack(id, rows, row, rows_.bytes());
     add_probe(side,
-              hold(side, {bytes_, static_cast<std::uint32_t>(id.size()), key, rows.times()[row],
-                          arrived.deadlines[place], 0, has_null_key}),
+              hold(side, {bytes, static_cast<std::uint32_t>(id.size()), key, rows.times()[row],
+                          arrived.deadlines[place], 0, has_null_key, !arrived.kept}),
               mark);
   }
 
-  pool_index hold(join_side side, joined_row added) {
-    const pool_index index = rows_.add(std::move(added));
+  pool_index hold(join_side side, const joined_row& added) {
+    const pool_index index = rows_.add(added);
     const joined_row& row = rows_[index];
     held_rows& held = held_[row.key][side];
     held.emplace_hint(held.end(), row.id(), index);
@@ -296,7 +356,7 @@ class changing_join final : public change_operator {
     for (std::size_t i = each.first_pair; i < each.end_pair; ++i) {
       if (!met[i]) continue;
       const pool_index other = pairs_[i][other_side];
-      std::uint64_t& matches = rows_[other].matches;
+      std::uint32_t& matches = rows_[other].matches;
       const bool stood_alone = stands_alone(other_side, matches);
       is_gone ? --matches : ++matches;
       if (!is_gone) ++rows_[each.row].matches;
@@ -318,11 +378,13 @@ class changing_join final : public change_operator {
   std::vector<column> unpack(const std::vector<Item>& items, const column_mask& wanted,
                              Pair pair_of) const {
     std::vector<column> columns;
-    std::vector<std::string_view> values(items.size());
+    buffer<packed_row> values(items.size());
+    byte_pool scratch;
     for (const join_side side : both_sides) {
       for (std::size_t i = 0; i < items.size(); ++i) {
         const pool_index index = pair_of(items[i])[side];
-        values[i] = index == no_pool_index ? packers_[side].nulls() : rows_[index].values();
+        values[i] = index == no_pool_index ? packers_[side].nulls()
+                                           : values_of(side, rows_[index], scratch);
       }
       for (column& each : packers_[side].unpack(values, part_of(wanted, spec_, side)))
         columns.push_back(std::move(each));
@@ -345,7 +407,7 @@ class changing_join final : public change_operator {
     probes_.clear();
     pairs_.clear();
     if (results_.empty()) return {};
-    change_order order;
+    change_order order(results_.size());
     for (const auto& [mark, pair] : results_) {
       for (const pool_index index : pair) {
         order.add_to_id(index == no_pool_index ? "2" : "1");
@@ -368,13 +430,14 @@ class changing_join final : public change_operator {
     unused_keys_.clear();
   }
 
-  static void save_row(const joined_row& row, encoder& out) {
+  void save_row(join_side side, const joined_row& row, encoder& out) const {
     out.write_text(row.id());
     out.write(row.time);
     out.write(row.deadline);
     out.write(row.matches);
     out.write(row.has_null_key);
-    out.write_text(row.values());
+    byte_pool scratch;
+    packers_[side].save(values_of(side, row, scratch), out);
   }
 
   const join_spec& spec_;
@@ -382,20 +445,23 @@ class changing_join final : public change_operator {
   const time_interval* interval_;
   bool has_fixed_table_;
   const column_mask& wanted_;
+  per_side<bool> takes_back_;
   std::function<void(const std::string&)> warn_;
   schema both_;
   column_mask tested_;
+  column_mask held_columns_;
   std::optional<evaluator> condition_;
   std::vector<row_packer> packers_;
 
   key_table keys_;
   std::vector<per_side<held_rows>> held_;
   row_pool<joined_row> rows_;
+  std::vector<batch> kept_;
+  std::size_t kept_bytes_ = 0;
   std::priority_queue<timer, std::vector<timer>, std::greater<>> timers_;
   /// Keys that may have no rows left.
   std::vector<key_id> unused_keys_;
 
-  std::string bytes_;
   std::vector<probe> probes_;
   std::vector<row_pair> pairs_;
   std::vector<result> results_;
