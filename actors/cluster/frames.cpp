@@ -35,6 +35,10 @@ void write_actor_status(encoder& out, const actor_status& now) {
   out.write(now.output_time);
   out.write_text(now.slowest_input);
   write_report(out, now.report);
+  write_list(out, now.matches, [](encoder& to, const rule_matches& each) {
+    to.write_text(each.rule);
+    to.write(each.rows);
+  });
 }
 
 actor_status read_actor_status(decoder& in) {
@@ -52,6 +56,9 @@ actor_status read_actor_status(decoder& in) {
                    .output_time = in.read<timestamp>(),
                    .slowest_input = read_string(in),
                    .report = read_report(in)};
+  now.matches = read_list(in, [](decoder& from) {
+    return rule_matches{read_string(from), from.read<std::uint64_t>()};
+  });
   decoder::expect(now.doing <= activity::finished);
   return now;
 }

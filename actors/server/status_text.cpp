@@ -13,7 +13,6 @@
 #include "libcep/data/format_value.hpp"
 #include "libcep/diagnostics/text_table.hpp"
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/flow/rule_matches.hpp"
 
 namespace cep {
 namespace {
@@ -81,7 +80,7 @@ boost::json::object actor_as_json(const actor_overview& actor) {
                             {"watermark", time_or_null(actor.watermark)},
                             {"slowest_input", name_or_null(now.slowest_input)},
                             {"dropped", now.report.rows_dropped}};
-  for (const auto& [rule, rows] : rule_matches_in(now.report)) {
+  for (const auto& [rule, rows] : now.matches) {
     boost::json::value& matches = shown["matches"];
     (matches.is_object() ? matches.get_object() : matches.emplace_object())[rule] = rows;
   }
@@ -155,7 +154,7 @@ using match_counts = std::map<std::pair<std::string_view, std::string_view>, std
 
 /// A rule runs twice if its set is read both by event time and in order of arrival.
 void add_matches(const actor_status& actor, match_counts& counts) {
-  for (const auto& [rule, rows] : rule_matches_in(actor.report)) {
+  for (const auto& [rule, rows] : actor.matches) {
     std::uint64_t& most = counts[{owner_name(actor.name), rule}];
     most = std::max(most, rows);
   }

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
+#include "libcep/flow/rule_matches.hpp"
 #include "libcep/flow/stage.hpp"
 
 namespace cep {
@@ -43,6 +45,8 @@ struct actor_status {
   /// The actor upstream whose frontier is lowest, and so sets input_time. Empty if there is none.
   std::string slowest_input;
   stage_report report;
+  /// Empty unless it runs rules. They last through a reload.
+  std::vector<rule_matches> matches;
 };
 
 }  // namespace cep

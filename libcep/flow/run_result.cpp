@@ -1,10 +1,8 @@
 #include "libcep/flow/run_result.hpp"
 
 #include <algorithm>
-#include <iterator>
 
 #include "libcep/flow/graph.hpp"
-#include "libcep/flow/rule_matches.hpp"
 
 namespace cep {
 
@@ -14,9 +12,7 @@ void add_report(stage_report& total, const stage_report& part) {
   total.rows_rejected += part.rows_rejected;
   total.rows_dropped += part.rows_dropped;
   total.rows_held += part.rows_held;
-  std::ranges::copy_if(part.notes, std::back_inserter(total.notes), [](const std::string& note) {
-    return !note.starts_with(rule_matches_heading);
-  });
+  total.notes.insert(total.notes.end(), part.notes.begin(), part.notes.end());
   if (total.failure.empty()) total.failure = part.failure;
 }
 

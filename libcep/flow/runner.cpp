@@ -149,6 +149,11 @@ stage_report runner::report() const {
   return current;
 }
 
+std::vector<rule_matches> runner::matches() const {
+  const auto* counter = dynamic_cast<const rule_counter*>(stage_.get());
+  return counter == nullptr ? matches_ : counter->matches();
+}
+
 actor_status runner::status() const {
   actor_status status{.name = self_.name,
                       .doing = activity::awaiting_input,
@@ -156,7 +161,8 @@ actor_status runner::status() const {
                       .state_bytes = state_bytes(),
                       .input_time = frontier_.time,
                       .output_time = outbox_.highest_frontier(),
-                      .report = report()};
+                      .report = report(),
+                      .matches = matches()};
   inbox_.describe(status);
   const pending_work work = stage_ ? stage_->pending() : pending_work::none;
   if (phase_ == phase::finished) {
@@ -201,6 +207,7 @@ void runner::retire() {
   taken_ = {};
   hold_sources(false);
   report_ = report();
+  matches_ = matches();
   if (saver_ && !saver_->is_writing()) saver_.reset();
   if (saver_ && stage_) ended_stage_ = std::move(stage_);
   stage_.reset();

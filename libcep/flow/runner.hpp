@@ -109,6 +109,7 @@ class runner {
   saved_actor save();
   void note_call();
   stage_report report() const;
+  std::vector<rule_matches> matches() const;
   pending_work pending() const;
   template <class Action>
   void guarded(Action action);
@@ -138,6 +139,7 @@ class runner {
   std::unique_ptr<stage> ended_stage_;
   phase phase_ = phase::running;
   stage_report report_;
+  std::vector<rule_matches> matches_;
   position frontier_;
   timestamp last_ = start_of_time;
   /// Rows taken from the inbox, and how far the stage has got through their runs and inputs.

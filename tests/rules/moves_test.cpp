@@ -105,6 +105,11 @@ TEST_F(moving_rule, sees_each_row_once_across_kills) {
       {{by_time, as_arrived, by_time, by_time, as_arrived}, {as_arrived, by_time}, "e", true}, 3);
 }
 
+TEST_F(moving_rule, sees_each_row_once_if_a_checkpoint_holds_much_of_its_new_stage) {
+  const std::string large = "SELECT v FROM (SELECT DISTINCT v, repeat(k, 200000) AS w FROM {0})";
+  expect_each_row_once({{by_time, as_arrived}, {large, by_time}, "e", true}, 12);
+}
+
 TEST_F(moving_rule, sees_each_row_of_a_query_once) {
   expect_each_row_once({{by_time, as_arrived, by_time}, {as_arrived, by_time}, "picked"}, 30);
   expect_each_row_once({{as_arrived, by_time}, {as_arrived}, "named"}, 30);

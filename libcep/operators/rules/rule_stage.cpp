@@ -41,7 +41,7 @@ class group_trees {
   std::unique_ptr<step_tree> with_rejected_;
 };
 
-class rule_stage final : public stage {
+class rule_stage final : public rule_counter {
  public:
   rule_stage(std::shared_ptr<group_trees> trees, stage_context context)
       : trees_(std::move(trees)),
@@ -98,13 +98,14 @@ class rule_stage final : public stage {
 
   std::size_t state_bytes() const override { return rules_->state_bytes(); }
 
-  stage_report report() const override {
-    std::string note(rule_matches_heading);
-    const std::vector<group_member>& members = tree_.group().members;
-    for (std::size_t i = 0; i < members.size(); ++i) {
-      add_rule_matches(note, members[i].planned->name, rules_->matches()[i]);
-    }
-    return {.rows_rejected = rules_->rows_rejected(), .notes = {std::move(note)}};
+  stage_report report() const override { return {.rows_rejected = rules_->rows_rejected()}; }
+
+  std::vector<rule_matches> matches() const override {
+    std::vector<rule_matches> all;
+    all.reserve(rules_->matches().size());
+    for (const group_member& each : tree_.group().members)
+      all.push_back({each.planned->name, rules_->matches()[all.size()]});
+    return all;
   }
 
  private:
