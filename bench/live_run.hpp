@@ -160,6 +160,14 @@ class live_run {
     while (!unsent_.empty()) exchange();
   }
 
+  /// At full speed, until there have been so many.
+  void send_updates(std::int64_t total) {
+    while (updates_ < total) {
+      add_update();
+      while (unsent_.size() > 32768) exchange();
+    }
+  }
+
   /// Sends ticks until `is_done` has held for the settling time, and awaits their results.
   template <class Condition>
   stretch tick_until(const Condition& is_done, std::int64_t updates_in_tick = 1) {
@@ -168,9 +176,7 @@ class live_run {
     auto end = start + settling_time;
     for (auto next = start; next < end; exchange()) {
       for (; next <= steady::now(); next += tick) {
-        for (std::int64_t i = 0; i < updates_in_tick; ++i) {
-          unsent_ += fmt::format("{},{}\n", updated_key(updates_++, keys_), update_value);
-        }
+        for (std::int64_t i = 0; i < updates_in_tick; ++i) add_update();
         unsent_ += fmt::format("{},{}\n", due_.size(), timed_value);
         due_.push_back(next);
       }
@@ -201,6 +207,10 @@ class live_run {
   }
 
  private:
+  void add_update() {
+    unsent_ += fmt::format("{},{}\n", updated_key(updates_++, keys_), update_value);
+  }
+
   /// Waits for a tick at most.
   void exchange() {
     if (errors_.reader() < 0) throw std::runtime_error("the program has ended:\n" + messages_);
@@ -250,11 +260,13 @@ class live_run {
 };
 
 /// Each key has its first row, and its share of the updates. Key 0 may have had a second first row.
-inline void check_totals(const fs::path& path, std::int64_t keys, std::int64_t updates, bool has_second) {
+inline void check_totals(const fs::path& path, std::int64_t keys, std::int64_t updates,
+                         bool has_second) {
   std::ifstream totals(path);
   std::vector<bool> seen(static_cast<std::size_t>(keys));
   std::vector<std::int64_t> shares(seen.size());
-  for (std::int64_t i = 0; i < updates; ++i) ++shares[static_cast<std::size_t>(updated_key(i, keys))];
+  for (std::int64_t i = 0; i < updates; ++i)
+    ++shares[static_cast<std::size_t>(updated_key(i, keys))];
   std::string line;
   std::getline(totals, line);
   while (std::getline(totals, line)) {

@@ -79,9 +79,9 @@ struct workload {
   std::int64_t keys;
 
   fs::path topology() const { return folder / "state.toml"; }
-  /// For so many hundredths of the keys to change in a second.
-  std::int64_t updates_in_tick(std::int64_t percent) const {
-    return std::max<std::int64_t>(keys * percent / 100 / ticks_in_second, 1);
+  /// For 1% of the keys to change in a second.
+  std::int64_t updates_in_tick() const {
+    return std::max<std::int64_t>(keys / 100 / ticks_in_second, 1);
   }
 };
 
@@ -92,7 +92,7 @@ double measure_without_checkpoints(const workload& work) {
   run.send_first_rows(work.keys);
   // The first stretch waits behind those rows.
   run.tick_until([] { return true; });
-  const stretch seen = run.tick_until([] { return true; }, work.updates_in_tick(1));
+  const stretch seen = run.tick_until([] { return true; }, work.updates_in_tick());
   const double peak = run.memory_mb("VmHWM:");
   fmt::print("{:<28}rows wait {:.1f} ms; peak {:.0f} MiB, {:.1f} bytes for each key\n",
              "without checkpoints", seen.longest_wait.count(), peak,
@@ -109,14 +109,14 @@ std::int64_t measure_checkpoints(const workload& work, double plain_peak) {
   run.tick_until([] { return true; });
 
   folder_watch watch(work.folder / "state");
-  const auto measure = [&](std::string_view name, std::int64_t percent, const auto& is_done) {
+  const auto measure = [&](std::string_view name, const auto& is_done) {
     const folder_watch before = watch;
     const stretch seen = run.tick_until(
         [&] {
           watch.look();
           return is_done(before);
         },
-        work.updates_in_tick(percent));
+        work.updates_in_tick());
     fmt::print("{:<28}rows wait {:.1f} ms; {:.2f} MB in {} checkpoints\n", name,
                seen.longest_wait.count(), watch.megabytes - before.megabytes,
                watch.checkpoints - before.checkpoints);
@@ -125,13 +125,17 @@ std::int64_t measure_checkpoints(const workload& work, double plain_peak) {
   // A reload is followed at once by a checkpoint, which is the first to hold any keys.
   write_topology(work.topology(), {}, checkpoints_every("1s"));
   ::kill(run.id(), SIGHUP);
-  measure("the first checkpoint", 1,
+  measure("the first checkpoint",
           [&](const folder_watch& before) { return watch.checkpoints > before.checkpoints; });
-  measure("1% change each second", 1, [&](const folder_watch& before) {
+  measure("1% change each second", [&](const folder_watch& before) {
     return watch.checkpoints >= before.checkpoints + steady_checkpoints;
   });
+  // A log is compacted once every key has changed, which would take 100 seconds.
+  run.send_updates(work.keys * 98 / 100);
+  run.tick_until([] { return true; });
+  watch.look();
   std::optional<int> rewritten_at;
-  measure("20%, until a compaction", 20, [&](const folder_watch& before) {
+  measure("until a compaction", [&](const folder_watch& before) {
     if (!rewritten_at && watch.logs > before.logs) rewritten_at = watch.checkpoints;
     // A program that has no logs writes all keys each time.
     if (watch.logs == 0) return watch.checkpoints > before.checkpoints;

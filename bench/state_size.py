@@ -84,14 +84,14 @@ def measure(cep: Path, sql: str, rows: bytes) -> tuple[int, int]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("queries", nargs="*", help=", ".join(QUERIES))
-    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--rows", type=int, default=3_000_000)
     parser.add_argument("--cep", type=Path, default=ROOT / "build/release/bin/cep")
     given = parser.parse_args()
     if unknown := set(given.queries) - set(QUERIES):
         parser.error(f"there is no query {min(unknown)}")
     lines = (f"{7 * n + 100_000},{n % 1000},{n},customer-{n:015}\n" for n in range(given.rows))
     rows = "".join(lines).encode()
-    _, baseline = measure(given.cep, "SELECT * FROM t", rows)
+    _, baseline = measure(given.cep, "SELECT k FROM t WHERE v < 0", rows)
     print(f"{'bytes for each row':<20}{'reported':>10}{'resident':>10}{'ratio':>8}")
     worst = 0.0
     for name in given.queries or QUERIES:

@@ -6,8 +6,9 @@ namespace cep {
 
 void pane_queues::push(pane_queue& queue, slot_id slot, pane_start start) {
   if (queue.empty()) queue.total_ = states_.allocate();
+  pane_room_ -= queue.panes_.capacity();
   queue.panes_.emplace_back() = {start, slot};
-  ++pane_count_;
+  pane_room_ += queue.panes_.capacity();
   states_.note(aggregate_op::enter, queue.total_, slot);
 }
 
@@ -26,6 +27,7 @@ void pane_queues::pop(pane_queue& queue) {
   const slot_id slot = queue.oldest().slot;
   if (queue.size() == 1) {
     states_.release(queue.total_);
+    pane_room_ -= queue.panes_.capacity();
     queue = {};
   } else {
     if (queue.folded_ == 0) fold(queue);
@@ -34,7 +36,6 @@ void pane_queues::pop(pane_queue& queue) {
     --queue.folded_;
   }
   states_.release(slot);
-  --pane_count_;
 }
 
 void pane_queues::note_result(const pane_queue& queue) {
@@ -62,7 +63,7 @@ pane_queue pane_queues::load(decoder& in) {
   decoder::expect(queue.folded_ <= queue.size());
   queue.total_ = states_.load(in, static_cast<std::uint32_t>(queue.size()));
   for (pane& each : queue.panes_) each = {in.read<pane_start>(), states_.load(in)};
-  pane_count_ += queue.size();
+  pane_room_ += queue.panes_.capacity();
   return queue;
 }
 

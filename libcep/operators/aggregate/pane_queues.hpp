@@ -67,19 +67,20 @@ class pane_queues {
   /// Takes on all the queues of a predecessor, whose slots the aggregate_set has inherited.
   template <class Keys, class QueueOf = std::identity>
   void inherit(const pane_queues& previous, const Keys& keys, QueueOf queue_of = {}) {
-    pane_count_ = previous.pane_count_;
+    pane_room_ = previous.pane_room_;
     if (!states_.has_new_aggregates()) return;
     for (const auto& key : keys) note_inherited(std::invoke(queue_of, key));
   }
 
-  std::size_t memory_bytes() const { return pane_count_ * 2 * sizeof(pane); }
+  std::size_t memory_bytes() const { return pane_room_ * sizeof(pane); }
 
  private:
   void note_inherited(const pane_queue& queue);
   void fold(pane_queue& queue);
 
   aggregate_set& states_;
-  std::size_t pane_count_ = 0;
+  /// How many panes all the queues have room for.
+  std::size_t pane_room_ = 0;
 };
 
 }  // namespace cep

@@ -6,7 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <vector>
+
+#include "libcep/operators/large_array.hpp"
 
 namespace cep {
 
@@ -27,7 +28,7 @@ class event_ring {
  public:
   event_ring() : event_ring(1) {}
   /// Each id has a record of `width` items.
-  explicit event_ring(std::size_t width) : items_(width), width_(width) {}
+  explicit event_ring(std::size_t width) : width_(width) { items_.resize(width); }
 
   /// For a width of 1.
   T& operator[](event_id id) { return items_[id & mask_]; }
@@ -69,7 +70,7 @@ class event_ring {
     if (capacity() > 8 * in_use) reallocate(in_use);
   }
 
-  std::size_t memory_bytes() const { return items_.size() * sizeof(T); }
+  std::size_t memory_bytes() const { return items_.memory_bytes(); }
 
  private:
   static constexpr std::size_t least_worth_shrinking = 1024;
@@ -90,13 +91,14 @@ class event_ring {
   void reallocate(std::size_t count) {
     const std::size_t records = std::bit_ceil(count);
     const auto old_record = reader();
-    const std::vector<T> old = std::exchange(items_, std::vector<T>(records * width_));
+    const large_array<T> old = std::exchange(items_, {});
+    items_.resize(records * width_);
     mask_ = static_cast<event_id>(records - 1);
     for (event_id id = first_; id != end_; ++id) std::copy_n(old_record(id), width_, record(id));
   }
 
   /// The records are as many as a power of two.
-  std::vector<T> items_;
+  large_array<T> items_;
   std::size_t width_;
   event_id mask_ = 0;
   event_id first_ = first_event_id;
