@@ -3,9 +3,11 @@
 #include <exception>
 #include <utility>
 
+#include "actors/coordinator/cores.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/operators/source/instances/source_instances.hpp"
+#include "libcep/plan/rules/rule_compiler.hpp"
 
 namespace cep {
 namespace {
@@ -20,7 +22,11 @@ struct question_is_answered : std::exception {};
 
 node_compiler::node_compiler(std::string node, const registry& types, const catalog* functions,
                              std::function<void(const std::string&)> warn)
-    : node_(std::move(node)), types_(types), functions_(functions), warn_(std::move(warn)) {}
+    : node_(std::move(node)),
+      types_(types),
+      functions_(functions),
+      warn_(std::move(warn)),
+      rules_(std::make_shared<rule_sets::rule_compiler>(spread_over_cores)) {}
 
 std::string node_compiler::probe(std::string_view encoded, const std::string& source) {
   compile_up_to(encoded, source, [this](const source_type& type, stage_setup setup, graph& stages) {
@@ -53,7 +59,7 @@ compiled_topology node_compiler::compile(std::string_view encoded) {
   serialised_topology sent = decode_serialised_topology(encoded);
   const document_copier copier(sent.documents);
   return cep::compile(sent.written, types_for(sent),
-                      {.cores = sent.cores, .functions = functions_});
+                      {.cores = sent.cores, .functions = functions_, .rules = rules_});
 }
 
 void node_compiler::compile_up_to(std::string_view encoded, const std::string& source,
@@ -71,7 +77,7 @@ void node_compiler::compile_up_to(std::string_view encoded, const std::string& s
   };
   try {
     cep::compile(sent.written, with_sources_planned_by(types_for(sent, source), stop_there),
-                 {.cores = sent.cores, .functions = functions_});
+                 {.cores = sent.cores, .functions = functions_, .rules = rules_});
   } catch (const probe_is_over& end) {
     if (end.nested_ptr()) end.rethrow_nested();
   }
