@@ -208,7 +208,8 @@ TEST_F(paced_instances, keep_their_windows_through_reloads) {
   let_go_until(cep, 50);
   describe(by_minutes("count(*) AS n, count(v) AS again"),
            thread_on("second", "'rows.1', 'sums'") + thread_on("third", "'rows.2'"));
-  EXPECT_THAT(reload(), testing::AllOf(HasSubstr("switched"), Not(HasSubstr("reset"))));
+  EXPECT_THAT(reload(), testing::AllOf(HasSubstr("switched"), Not(HasSubstr("reset")),
+                                       Not(HasSubstr("rows.merge' are NULL"))));
   // This one needs every row, so none is diverted any more.
   describe(by_minutes("count(*) AS n, count(v) AS again"),
            readers_on_nodes + "queries.raw.sql = 'SELECT v FROM rows WHERE v % 1000 = 0'\n" +

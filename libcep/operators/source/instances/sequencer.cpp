@@ -162,7 +162,9 @@ void sequencer::send(const batch& rows, std::span<const timestamp> times, emitte
   }
   columns.push_back(texts.finish());
   columns.push_back(notes.finish());
-  if (rules_.source.may_merge) columns.emplace_back();
+  // A reload would warn of a column that is read and absent, though the marker means nothing.
+  if (rules_.source.may_merge)
+    columns.emplace_back(data_type::boolean, buffer<std::uint8_t>(count, 0).share());
   controls_.clear();
   picks_.clear();
   out.emit(0, {std::move(columns), {places.share(), ties.share()}});
