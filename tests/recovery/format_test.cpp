@@ -45,10 +45,18 @@ std::filesystem::path folder_of(std::uint64_t version) {
   return source_path(fmt::format("tests/recovery/version{}", version));
 }
 
+void replace_in(const scratch_folder& folder, const std::string& file, std::string_view old,
+                std::string_view with) {
+  std::string text = read_file(folder.file(file));
+  folder.write(file, text.replace(text.find(old), old.size(), with));
+}
+
 void copy_stored(std::uint64_t version, const scratch_folder& folder) {
   std::filesystem::copy(folder_of(version), folder.path(),
                         std::filesystem::copy_options::recursive);
   write_stored_inputs(folder);
+  // The queries that have state logs make too many rows to send them one by one.
+  if (version >= 3) replace_in(folder, "topology.toml", "batch_rows = 1", "batch_rows = 64");
 }
 
 process_setup stored_run(const scratch_folder& folder, const strings& flags) {
@@ -102,12 +110,6 @@ TEST_P(stored_format, is_continued) {
   EXPECT_TRUE(read_file(resumed.file("totals.csv")).ends_with("\n200,900\n"));
   expect_pieces(read_file(resumed.file("results.jsonl")) + read_file(resumed.file("match.jsonl")),
                 {R"("running")", R"("heatmap")", R"("possession")", R"("shot")", R"("Cedar")"});
-}
-
-void replace_in(const scratch_folder& folder, const std::string& file, std::string_view old,
-                std::string_view with) {
-  std::string text = read_file(folder.file(file));
-  folder.write(file, text.replace(text.find(old), old.size(), with));
 }
 
 TEST_P(stored_format, is_continued_with_edited_queries) {

@@ -16,7 +16,7 @@ namespace {
 /// Row n has the time n ms, the key 7n mod `keys` and the value n.
 class large_state : public testing::Test {
  protected:
-  static constexpr std::int64_t keys = 40'000;
+  static constexpr std::int64_t keys = 64'000;
 
   static std::string rows_from(std::int64_t first, std::int64_t end) {
     std::string text;
@@ -97,7 +97,7 @@ TEST_F(large_state, gives_the_same_bytes_through_kills_and_other_instances) {
   expect_end(run_cep(command({"checkpoints.dir=undisturbed"})), 0);
   const std::string expected = read_file(folder.file("rest.jsonl"));
   std::uint64_t rows = 0;
-  for (const int instances : {1, 16, 3, 3}) {
+  for (const int instances : {1, 5, 2, 2}) {
     process program(command({"sources.t.speed=100x", "engine.batch_rows=256", "engine.threads=2",
                              fmt::format("queries.totals.instances={}", instances)}));
     await_checkpoint(state, rows += 17'000);
@@ -107,6 +107,18 @@ TEST_F(large_state, gives_the_same_bytes_through_kills_and_other_instances) {
   expect_end(run_cep(command({"sources.t.speed=1e9x"})), 0, {"resumed at row"});
   expect_totals_of(2 * keys);
   EXPECT_TRUE(read_file(folder.file("rest.jsonl")) == expected);
+}
+
+TEST_F(large_state, of_sixteen_instances_is_loaded_by_three) {
+  write_job("-");
+  {
+    process program(command({"queries.totals.instances=16"}));
+    send(program, 0, keys);
+    send(program, keys, keys + 500);
+    EXPECT_GE(logs().size(), 16U);
+  }
+  expect_end(run_cep(command({"queries.totals.instances=3"}), rows_from(keys + 500, 2 * keys)), 0);
+  expect_totals_of(2 * keys);
 }
 
 TEST_F(large_state, writes_only_what_has_changed_even_across_a_reload) {
@@ -170,10 +182,12 @@ TEST_F(large_state, names_a_damaged_log_and_goes_back_if_it_can) {
   // Each run writes a checkpoint, so those from before there were many keys are gone.
   for (int run = 0; run < 4; ++run) {
     process program(command({"sources.t.speed=3x", "engine.threads=1"}));
-    run == 0 ? await_checkpoint(state, 3000) : void(program.read_errors_through("resumed"));
+    if (run > 0) program.read_errors_through("resumed");
+    await_that([&] { return !checkpoint_files(state).empty() && !logs().empty(); });
     program.send_signal(SIGTERM);
     expect_end(program.wait(), 0);
   }
+  ASSERT_FALSE(logs().empty());
   std::filesystem::copy(state, folder.file("kept"));
   for (const std::filesystem::path& each : logs()) {
     std::fstream(each, std::ios::in | std::ios::out).seekp(100).write("corrupt", 7);
