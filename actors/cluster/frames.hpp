@@ -18,9 +18,11 @@ enum class node_frame : std::uint8_t {
   make_sinks,
   abandon,
   stop_at_barrier,
+  send_state,
   load,
   start,
   status,
+  read_block,
   settle,
   // From the coordinator, with no answer.
   order,

@@ -74,11 +74,13 @@ std::optional<std::string> remote_host::meet(const remote_host& other) {
   return std::nullopt;
 }
 
-std::string remote_host::probe(const std::string& serialised_topology, const std::string& source) {
+std::string remote_host::probe(const std::string& serialised_topology, const std::string& source,
+                               const std::string& question) {
   const std::string answer = call(node_frame::probe, [&](encoder& out) {
     out.write_text(working_folder());
     out.write_text(serialised_topology);
     out.write_text(source);
+    out.write_text(question);
   });
   return std::string(decoder(answer).read_text());
 }
@@ -147,7 +149,8 @@ void remote_host::follow(tap_list& taps, std::uint64_t bytes_shown) {
   });
 }
 
-/// What has to be settled stays on the node, under a key, for as long as the state is kept here.
+/// What has to be settled stays on the node, under a key, for as long as the state is kept here. So
+/// do the blocks of its logs.
 saved_actor remote_host::read_state(decoder& in) {
   const auto key = in.read<std::uint64_t>();
   saved_actor state = read_saved_actor(in);
@@ -158,6 +161,15 @@ saved_actor remote_host::read_state(decoder& in) {
   });
   state.to_settle.emplace_back(
       [keeper, write_key] { keeper->call(node_frame::settle, write_key); });
+  for (std::size_t log = 0; log < state.own.logs.size(); ++log) {
+    state.own.logs[log].blocks = [keeper, key, log](std::size_t index) {
+      const std::string answer = keeper->call(node_frame::read_block, [&](encoder& out) {
+        for (const std::uint64_t number : {key, log, index}) out.write(number);
+      });
+      decoder block(answer);
+      return block.at_end() ? std::nullopt : std::optional(read_string(block));
+    };
+  }
   return state;
 }
 

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "libcep/operators/source/instances/source_instances.hpp"
+
 namespace cep {
 namespace {
 
@@ -18,6 +20,9 @@ constexpr double wake_cost = 4;
 constexpr double fixed_share = 0.75;
 
 constexpr double capacity_step = 1.05;
+
+/// A name that the user gives has no dot.
+constexpr const char* automatic_prefix = "auto.";
 
 double load_of(const wiring& actors, actor_id id) {
   const graph_stage& of = actors.stage_of(id);
@@ -50,10 +55,12 @@ class packing {
   }
 
   /// A part with one instance, such as reader.order, runs where the user put its owner. On a node,
-  /// every part does.
+  /// every part does. The steps of a query that one instance of a source feeds are parts of that.
   void keep_parts_with_named_owners() {
     for (const actor_id id : unplaced()) {
-      const bool is_single = actors_->stage_of(id).plan.spread == distribution::single;
+      const distribution spread = actors_->stage_of(id).plan.spread;
+      const bool is_single =
+          spread == distribution::single || (spread == distribution::keyed && instance_of(id));
       const std::size_t homes = is_single ? named_count_ : first_local_;
       if (homes == 0) continue;
       const auto home = owner_thread(id);
@@ -114,7 +121,7 @@ class packing {
     std::erase_if(threads_, [](const thread_plan& thread) { return thread.actors.empty(); });
     std::size_t made = 0;
     for (thread_plan& thread : threads_) {
-      if (thread.name.empty()) thread.name = "auto." + std::to_string(made++);
+      if (thread.name.empty()) thread.name = automatic_prefix + std::to_string(made++);
       std::sort(thread.actors.begin(), thread.actors.end());
     }
     return std::move(threads_);
@@ -135,8 +142,15 @@ class packing {
     return ids;
   }
 
-  /// The thread of the stage that has the owner's own name, if it has one yet.
+  std::optional<stage_id> instance_of(actor_id id) const {
+    return instance_behind(actors_->stages(), actors_->at(id).stage);
+  }
+
+  /// The thread of its instance's reader, or else of the stage that has the owner's own name, if it
+  /// has one yet.
   std::optional<std::size_t> owner_thread(actor_id part) const {
+    if (const auto reader = instance_of(part))
+      return thread_of_[index_of(actors_->sources_of(*reader).front())];
     const std::string_view owner = owner_name(actors_->at(part).name);
     for (std::size_t i = 0; i < thread_of_.size(); ++i) {
       if (thread_of_[i] && actors_->stage_of(static_cast<actor_id>(i)).name == owner) {
@@ -240,6 +254,8 @@ class packing {
 };
 
 }  // namespace
+
+bool is_automatic(const thread_plan& thread) { return thread.name.starts_with(automatic_prefix); }
 
 placement default_placement(const wiring& actors, std::size_t cores, placement named) {
   packing start(actors, std::max<std::size_t>(cores, 1), std::move(named));

@@ -45,10 +45,18 @@ std::filesystem::path folder_of(std::uint64_t version) {
   return source_path(fmt::format("tests/recovery/version{}", version));
 }
 
+void replace_in(const scratch_folder& folder, const std::string& file, std::string_view old,
+                std::string_view with) {
+  std::string text = read_file(folder.file(file));
+  folder.write(file, text.replace(text.find(old), old.size(), with));
+}
+
 void copy_stored(std::uint64_t version, const scratch_folder& folder) {
   std::filesystem::copy(folder_of(version), folder.path(),
                         std::filesystem::copy_options::recursive);
   write_stored_inputs(folder);
+  // The queries that have state logs make too many rows to send them one by one.
+  if (version >= 3) replace_in(folder, "topology.toml", "batch_rows = 1", "batch_rows = 64");
 }
 
 process_setup stored_run(const scratch_folder& folder, const strings& flags) {
@@ -104,12 +112,6 @@ TEST_P(stored_format, is_continued) {
                 {R"("running")", R"("heatmap")", R"("possession")", R"("shot")", R"("Cedar")"});
 }
 
-void replace_in(const scratch_folder& folder, const std::string& file, std::string_view old,
-                std::string_view with) {
-  std::string text = read_file(folder.file(file));
-  folder.write(file, text.replace(text.find(old), old.size(), with));
-}
-
 TEST_P(stored_format, is_continued_with_edited_queries) {
   const scratch_folder resumed;
   const scratch_folder fresh;
@@ -129,6 +131,13 @@ TEST_P(stored_format, is_continued_with_edited_queries) {
   for (const std::string& name : stored_outputs) {
     EXPECT_TRUE(read_file(resumed.file(name)) == read_file(fresh.file(name))) << name;
   }
+}
+
+TEST(stored_logs, are_of_stages_with_and_without_trackers) {
+  const checkpoint whole = decode_checkpoint(stored_bytes(3));
+  std::set<std::string> owners;
+  for (const auto& each : whole.logs) owners.emplace(owner_name(each.first));
+  EXPECT_EQ(owners, (std::set<std::string>{"many_changes", "many_groups", "many_partitions"}));
 }
 
 TEST(newest_format, is_written_as_it_is_read) {

@@ -25,21 +25,20 @@ class change_output {
   /// The changes that wait for a tick, which only one instance may load.
   void save_waiting(encoder& out) const;
   void load_waiting(decoder& in);
-  /// Reads changes that were saved with those columns, with this result's columns in place of
-  /// those that it had then. They are paired by name, and a new one is NULL.
-  batch load_rows(decoder& in) const;
+  const schema& saved_columns() const { return saved_columns_; }
+  /// Changes that were saved with those columns, with this result's columns in place of those that
+  /// it had then. They are paired by name, and a new one is NULL.
+  batch with_own_columns(const batch& rows) const;
   std::size_t memory_bytes() const { return waiting_bytes_; }
 
  private:
   void wait(const batch& changes);
   void begin_tick(timestamp now);
-  void list(const batch& changes, std::span<const row_index> together, position place);
-  void emit_listed(const batch& changes, emitter& out, bool orders_signs = false);
+  void emit_each_cause(const batch& changes, std::span<const position> places, emitter& out) const;
 
   change_rules rules_;
   schema columns_;
   schema saved_columns_;
-  change_netter netter_;
 
   /// The changes since the last tick, which are netted each time that their number has doubled.
   std::vector<batch> waiting_;
@@ -47,11 +46,6 @@ class change_output {
   std::size_t waiting_bytes_ = 0;
   std::size_t netted_rows_ = 0;
   std::optional<timestamp> next_tick_;
-
-  buffer<row_index> listed_;
-  buffer<char> ops_;
-  buffer<timestamp> times_;
-  buffer<std::uint64_t> ties_;
 };
 
 }  // namespace cep

@@ -1,6 +1,7 @@
 #include "libcep/operators/rules/running_rules.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/operators/pattern/pattern_stage.hpp"
@@ -46,6 +47,25 @@ batch with_stamps(step_timing timing, batch rows) {
   return rows.with_order({rows.order().times, stamps.share()});
 }
 
+/// One batch, with the columns that each of some steps picks.
+class picked_batches {
+ public:
+  explicit picked_batches(const batch& rows) : rows_(rows) {}
+
+  const batch& with(const column_picks& picks) {
+    const auto [known, is_new] = made_.try_emplace(&picks);
+    if (!is_new) return known->second;
+    std::vector<column> columns;
+    columns.reserve(picks.size());
+    for (const auto& each : picks) columns.push_back(each ? rows_.column_at(*each) : column());
+    return known->second = rows_.with_columns(std::move(columns));
+  }
+
+ private:
+  const batch& rows_;
+  absl::flat_hash_map<const column_picks*, batch> made_;
+};
+
 }  // namespace
 
 class running_rules::node_emitter final : public emitter {
@@ -70,17 +90,19 @@ class running_rules::node_emitter final : public emitter {
 running_rules::running_rules(const step_tree& tree, const stage_context& context, rule_history past)
     : tree_(tree),
       context_(context),
+      catch_ups_(std::move(past.catch_ups)),
       results_(tree.group()),
       rejected_(tree.group()),
       rows_rejected_(past.rejected) {
   nodes_.reserve(tree.steps().size());
-  add_node(tree.steps().front(), none);
+  while (nodes_.size() <= catch_ups_.size()) add_node(tree.steps().front(), none);
   const std::vector<group_member>& members = tree.group().members;
   auto known = past.rules.begin();
   for (std::uint32_t member = 0; member < members.size(); ++member) {
     const std::string& name = members[member].planned->name;
     while (known != past.rules.end() && known->name < name) ++known;
-    add_member(member, known != past.rules.end() && known->name == name ? &*known : nullptr);
+    add_member(member, root_of(name),
+               known != past.rules.end() && known->name == name ? &*known : nullptr);
   }
   restore(past);
 }
@@ -88,16 +110,25 @@ running_rules::running_rules(const step_tree& tree, const stage_context& context
 running_rules::node_id running_rules::add_node(const tree_step& step, std::uint32_t past) {
   node& added = nodes_.emplace_back();
   added.of = &step;
+  added.picks = step.picks;
+  added.is_leaf = step.children.empty();
   added.past = past;
   added.first_child = children_.size();
   children_.resize(children_.size() + step.children.size(), none);
   return static_cast<node_id>(nodes_.size() - 1);
 }
 
-void running_rules::add_member(std::uint32_t member, const past_rule* past) {
+running_rules::node_id running_rules::root_of(const std::string& rule) const {
+  for (node_id i = 0; i < catch_ups_.size(); ++i) {
+    if (std::ranges::binary_search(catch_ups_[i].rules, rule)) return i + 1;
+  }
+  return 0;
+}
+
+void running_rules::add_member(std::uint32_t member, node_id root, const past_rule* past) {
   matches_.push_back(past == nullptr ? 0 : past->matches);
   const rule& planned = *tree_.group().members[member].planned;
-  node_id at = 0;
+  node_id at = root;
   for (const std::uint32_t index : tree_.path_of(member)) {
     const tree_step& step = tree_.steps()[index];
     std::uint32_t held = none;
@@ -153,6 +184,8 @@ void running_rules::make_stage(node& made) {
 
 rule_history running_rules::history() {
   rule_history past{.rejected = rows_rejected_};
+  std::ranges::copy_if(catch_ups_, std::back_inserter(past.catch_ups),
+                       [](const rule_catch_up& each) { return !each.seen.ties.empty(); });
   past.rules.reserve(matches_.size());
   const node_id* next = paths_.data();
   for (const group_member& member : tree_.group().members) {
@@ -210,10 +243,15 @@ void running_rules::settle(node_id id) {
   if (deadline < own.due) timers_.emplace(own.due = deadline, id);
 }
 
+/// A step that only picks columns is given those.
 void running_rules::give(node_id first_twin, const batch& rows) {
   for (node_id id = first_twin; id != none; id = nodes_[id].twin) {
     rows_given_ += rows.size();
-    run(id, [&](stage& running, emitter& out) { running.on_batch(0, rows, out); });
+    if (nodes_[id].picks != nullptr) {
+      pass_on(id, rows);
+    } else {
+      run(id, [&](stage& running, emitter& out) { running.on_batch(0, rows, out); });
+    }
   }
 }
 
@@ -224,6 +262,7 @@ void running_rules::pass_on(node_id from, const batch& rows) {
     rows_given_ += rows.size() * source.ending.size();
     for (const std::uint32_t member : source.ending) matches_[member] += rows.size();
   }
+  if (source.is_leaf) return;
   const auto children =
       std::span(children_).subspan(source.first_child, source.of->children.size());
   const predicate_index* index = source.of->index.get();
@@ -231,18 +270,61 @@ void running_rules::pass_on(node_id from, const batch& rows) {
     for (const node_id child : children) give(child, rows);
     return;
   }
-  for (const std::uint32_t place : index->unindexed()) give(children[place], rows);
+  picked_batches picked(rows);
+  const auto input_of = [&](node_id child) -> const batch& {
+    const column_picks* picks = child == none ? nullptr : nodes_[child].picks;
+    return picks == nullptr ? rows : picked.with(*picks);
+  };
+  for (const std::uint32_t place : index->unindexed())
+    give(children[place], input_of(children[place]));
   if (!source.reader) source.reader = std::make_unique<index_reader>(*index);
-  for (auto& [place, selected] : source.reader->select(rows)) {
-    give(children[place], rows.select(std::move(selected)));
+  std::vector<filter_rows> found = source.reader->select(rows);
+  for (const filter_rows& each : found) {
+    if (const node_id child = children[each.filter]; child != none)
+      __builtin_prefetch(&nodes_[child]);
   }
+  for (auto& [place, selected] : found)
+    give(children[place], input_of(children[place]).select(std::move(selected)));
 }
 
-std::size_t running_rules::take(const batch& rows) {
+std::size_t running_rules::take(const batch& rows, const rule_results::tie_finder& tie_of) {
   rows_given_ = 0;
   pass_on(0, rows);
+  for (node_id i = 0; i < catch_ups_.size(); ++i) {
+    buffer<row_index> unseen;
+    for (const row_index row : rows.rows()) {
+      if (!std::ranges::binary_search(catch_ups_[i].seen.ties, tie_of(rows.position_at(row).tie)))
+        unseen.push_back(row);
+    }
+    if (!unseen.empty()) pass_on(i + 1, rows.select(unseen.share()));
+  }
   advance(rows.times()[rows.rows().back()]);
   return rows_given_;
+}
+
+bool running_rules::has_missed_rows() const {
+  return std::ranges::any_of(catch_ups_, [](const auto& each) { return !each.missed.empty(); });
+}
+
+void running_rules::take_missed_rows(const std::function<batch(const batch&)>& with_stamps) {
+  timestamp latest = start_of_time;
+  for (node_id i = 0; i < catch_ups_.size(); ++i) {
+    for (const batch& rows : std::exchange(catch_ups_[i].missed, {})) {
+      pass_on(i + 1, with_stamps(rows));
+      latest = std::max(latest, rows.times()[rows.rows().back()]);
+    }
+  }
+  advance(latest);
+}
+
+bool running_rules::forget_seen_before(timestamp now) {
+  bool has_any = false;
+  for (rule_catch_up& each : catch_ups_) {
+    if (each.seen.until >= now) continue;
+    each.seen.ties.clear();
+    has_any = true;
+  }
+  return has_any;
 }
 
 /// Parents go first, since a step must have all its rows of earlier times before it hears of one.
