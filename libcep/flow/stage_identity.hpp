@@ -35,8 +35,19 @@ enum class stage_role : std::uint8_t {
 
 /// A piece of an operator's state that can come and go while the rest is kept.
 struct state_part {
-  /// A sink has a `heading`, which stands for the format and the columns of its lines.
-  enum class kind : std::uint8_t { aggregate, held_column, heading };
+  /// The values are stored in checkpoints.
+  enum class kind : std::uint8_t {
+    aggregate,
+    held_column,
+    /// The format and the columns of a sink's lines.
+    heading,
+    /// A stage of rules has one for each, with its logic. This and the next two have its name.
+    rule = 16,
+    /// One follows for each of the rule's steps that has state, with what that depends on.
+    rule_state,
+    /// After each of those: the rule's logic up to and including that step.
+    rule_state_logic,
+  };
 
   kind is = kind::aggregate;
   std::uint64_t id = 0;

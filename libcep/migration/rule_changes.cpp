@@ -9,7 +9,6 @@
 #include <fmt/core.h>
 
 #include "libcep/diagnostics/wording.hpp"
-#include "libcep/operators/rules/rule_parts.hpp"
 
 namespace cep {
 namespace {
@@ -28,9 +27,9 @@ using followed_moves = std::set<std::pair<stage_id, stage_id>>;
 void list_rules(const stage_spec& spec, stage_id id, rules_by_name& rules) {
   std::uint64_t state = 0;
   for (const state_part& part : spec.identity.parts) {
-    if (part.is == rule_sets::logic_part) rules[part.label] = {id, part.id};
-    if (part.is == rule_sets::step_state_part) state = part.id;
-    if (part.is == rule_sets::step_logic_part) rules[part.label].steps[state] = part.id;
+    if (part.is == state_part::kind::rule) rules[part.label] = {id, part.id};
+    if (part.is == state_part::kind::rule_state) state = part.id;
+    if (part.is == state_part::kind::rule_state_logic) rules[part.label].steps[state] = part.id;
   }
 }
 
@@ -113,7 +112,7 @@ std::string describe_rule_changes(const stage_spec* old, const stage_spec* next)
 }
 
 bool only_counts_matches(const stage_spec& spec) {
-  const auto is_logic = [](const state_part& part) { return part.is == rule_sets::logic_part; };
+  const auto is_logic = [](const state_part& part) { return part.is == state_part::kind::rule; };
   return !spec.identity.parts.empty() && std::ranges::all_of(spec.identity.parts, is_logic);
 }
 

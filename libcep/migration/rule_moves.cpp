@@ -4,8 +4,6 @@
 #include <iterator>
 #include <utility>
 
-#include "libcep/operators/rules/rule_parts.hpp"
-
 namespace cep {
 namespace {
 
@@ -47,7 +45,7 @@ std::vector<rule_origin> origins_of(const rule_names& rules, const stage_change&
 rule_names rules_of(const stage_spec& spec) {
   rule_names names;
   for (const state_part& part : spec.identity.parts) {
-    if (part.is == rule_sets::logic_part) names.emplace_back(part.label);
+    if (part.is == state_part::kind::rule) names.emplace_back(part.label);
   }
   return names;
 }

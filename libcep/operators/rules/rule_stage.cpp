@@ -7,7 +7,6 @@
 #include "libcep/flow/rule_matches.hpp"
 #include "libcep/operators/plan_parts.hpp"
 #include "libcep/operators/rejected_rows.hpp"
-#include "libcep/operators/rules/rule_parts.hpp"
 #include "libcep/operators/rules/running_rules.hpp"
 #include "libcep/state/stable_hash.hpp"
 
@@ -181,13 +180,13 @@ stage_identity identify_group(const rule_group& group) {
   for (const auto& [planned, places] : group.members) {
     all.write_text(planned->name);
     all.write(planned->logic);
-    identity.parts.push_back({logic_part, planned->logic, planned->name});
+    identity.parts.push_back({state_part::kind::rule, planned->logic, planned->name});
     std::uint64_t so_far = 0;
     for (const rule_step& step : planned->steps) {
       so_far = stable_hash(so_far, step.logic);
       if (step.state == 0) continue;
-      identity.parts.push_back({step_state_part, step.state, planned->name});
-      identity.parts.push_back({step_logic_part, so_far, planned->name});
+      identity.parts.push_back({state_part::kind::rule_state, step.state, planned->name});
+      identity.parts.push_back({state_part::kind::rule_state_logic, so_far, planned->name});
     }
   }
   identity.logic = stable_hash("rules", all.bytes(), column_names(group.output));
