@@ -10,6 +10,8 @@
 #include <caf/allowed_unsafe_message_type.hpp>
 
 #include "actors/caf/grouped_actor.hpp"
+#include "actors/caf/packet_outbox.hpp"
+#include "actors/caf/roaming.hpp"
 #include "actors/coordinator/memory_watch.hpp"
 #include "libcep/flow/runner.hpp"
 
@@ -23,14 +25,18 @@ struct actor_seat {
   std::unique_ptr<runner> logic;
   duration busy{0};
   std::optional<size_gauge> size;
-  /// Opens what an actor on another host has sent; nothing if it is to be dropped.
-  std::function<std::optional<flow_message>(actor_id from, std::uint64_t number, std::string_view)>
-      open_packet;
+  /// Hands out what a thread on another host has sent to the actors of this one.
+  std::function<void(actor_id from, std::uint64_t number, std::string_view)> open_packet;
+  /// That of its thread.
+  packet_outbox* packets = nullptr;
   /// Whether other instances can do the work that this one does not ask for.
   bool takes_spare_time = false;
 
   /// On the actor's thread. One that takes spare time returns its credit only when there is some.
-  void send(const actor_seat& to, flow_message message) const;
+  void send(const actor_seat& to, flow_message message);
+
+  /// If it is set, "the actor's thread" is whichever has begun its turn.
+  std::optional<roamer> roaming;
 
   std::atomic<bool> work_scheduled = false;
 
@@ -39,12 +45,20 @@ struct actor_seat {
   /// Has the runner stepped soon.
   void wake();
   void deliver(flow_message message) const;
-  /// For an actor on another host. `number` counts the packets from one actor to it.
+  /// For an actor on another host. See packet_outbox::sender.
   void deliver_packet(actor_id from, std::uint64_t number, std::string bytes) const;
   /// Has the actor call `task` between two steps.
   void ask(std::function<void(runner&)> task) const;
   /// Ends the actor, leaving the runner as it is.
   void dismiss() const;
+
+ private:
+  void pass(const actor_seat& to, flow_message message) const;
+  void owe(const actor_seat& reader, credit returned);
+
+  /// What a parser has not yet returned to a reader that roams.
+  std::uint32_t credits_owed_ = 0;
+  bool will_pay_ = false;
 };
 
 struct task_envelope {
@@ -63,6 +77,7 @@ class stage_actor final : public grouped_actor {
 
  private:
   caf::behavior make_behavior() override;
+  resume_result resume(caf::execution_unit* unit, std::size_t max_messages) override;
   void after_messages() override;
 
   actor_seat& seat_;

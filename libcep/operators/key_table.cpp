@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include "libcep/data/row_key.hpp"
+#include "libcep/operators/repeated_keys.hpp"
 
 namespace cep {
 namespace {
@@ -153,8 +154,13 @@ std::span<const key_id> key_table::look_up(const batch& rows,
   if (layout_ == layout::no_columns) {
     std::fill(found_.begin(), found_.end(), look_up_null<Insert>());
   } else if (layout_ == layout::composite) {
-    look_up_texts<Insert>(encode_keys(rows.columns(), rows.rows(), ascending(key_columns)),
-                          all_rows(rows.size()));
+    const auto repeats = find_repeated_keys(rows, key_columns);
+    const auto sought = repeats ? std::span<const row_index>(repeats->firsts)
+                                : std::span<const row_index>(rows.rows());
+    look_up_texts<Insert>(encode_keys(rows.columns(), sought, ascending(key_columns)),
+                          all_rows(sought.size()));
+    for (std::size_t i = repeats ? rows.size() : 0; i-- > 0;)
+      found_[i] = found_[repeats->places[i]];
   } else if (const column& keys = rows.column_at(key_columns[0]); layout_ == layout::text) {
     look_up_texts<Insert>(keys, rows.rows());
   } else {
