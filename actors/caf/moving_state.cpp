@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "libcep/flow/snapshot_encoding.hpp"
-#include "libcep/operators/rules/rule_parts.hpp"
 
 namespace cep {
 namespace {
@@ -15,7 +14,7 @@ namespace {
 bool moves_directly(const stage_change& change, const stage_identity& of) {
   return change.keeps_state() && change.transfer == state_transfer::encoded &&
          of.role != stage_role::watermarker && of.role != stage_role::replay &&
-         std::ranges::count(of.parts, rule_sets::logic_part, &state_part::is) == 0;
+         std::ranges::count(of.parts, state_part::kind::rule, &state_part::is) == 0;
 }
 
 }  // namespace
