@@ -202,7 +202,8 @@ class state_array final : public aggregate_states {
 /// An aggregate whose groups each start as a copy of `empty`.
 template <class State>
 bound_aggregate aggregate_of(data_type result, State empty = {}) {
-  return {.result = result, .make = [empty]() -> std::unique_ptr<aggregate_states> {
+  return {.result = result,
+          .make = [empty = std::move(empty)]() -> std::unique_ptr<aggregate_states> {
             return std::make_unique<state_array<State>>(empty);
           }};
 }
