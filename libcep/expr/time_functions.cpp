@@ -384,6 +384,7 @@ struct time_writer {
   time_writer() = default;
   /// A copy needs only a buffer of its own.
   time_writer(const time_writer& /*other*/) {}
+  time_writer(time_writer&&) = default;
   time_writer& operator=(const time_writer&) = delete;
 
   string_view operator()(timestamp time, const written_format& format, const named_zone& zone) {
