@@ -94,7 +94,7 @@ class LiveView(unittest.TestCase):
         self.addCleanup(self.run_.__exit__, None, None, None)
         self.addCleanup(self.run_.kill)
         self.feed(first_input)
-        while (said := self.run_.stderr.readline()).startswith(("warning:", " ")):
+        while "warning: " in (said := self.run_.stderr.readline()) or said.startswith(" "):
             pass
         self.assertRegex(said, "^the live view is at ")
         return said.split()[-1]
