@@ -20,11 +20,6 @@ void tell(const caf::actor& receiver, Parts... message) {
   receiver->eq_impl(caf::make_message_id(), nullptr, nullptr, std::move(message)...);
 }
 
-/// The same, but a grouped_actor that is idle is run by this thread_group in place of its own.
-inline void tell_on(caf::execution_unit& group, const caf::actor& receiver, flow_envelope message) {
-  receiver->eq_impl(caf::make_message_id(), nullptr, &group, std::move(message));
-}
-
 }  // namespace cep
 
 // Within a process, batches are shared and not serialised.

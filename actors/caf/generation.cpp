@@ -167,7 +167,6 @@ void generation::spawn_group(const thread_plan& thread) {
     };
     const graph_stage& of = actors_.stage_of(id);
     placed.seat.takes_spare_time = of.plan.spread == distribution::any && of.instances > 1;
-    if (may_roam(actors_, plan_.graph.threads, id)) placed.seat.roaming.emplace();
     placed.seat.handle = services_.system->spawn<stage_actor>(&group, &placed.seat, on_fault);
   }
   let_go_of_system();

@@ -52,13 +52,13 @@ void grouped_actor::report(const std::exception_ptr& thrown) const {
   }
 }
 
-void grouped_actor::enqueue(caf::mailbox_element_ptr element, caf::execution_unit* sender_unit) {
-  auto* const named = dynamic_cast<thread_group*>(sender_unit);
-  event_based_actor::enqueue(std::move(element), named != nullptr ? named : &group_);
+void grouped_actor::enqueue(caf::mailbox_element_ptr element,
+                            caf::execution_unit* /*sender_unit*/) {
+  event_based_actor::enqueue(std::move(element), &group_);
 }
 
 void grouped_actor::enqueue_after_others(caf::mailbox_element_ptr element) {
-  back_of_queue later(thread_group::current());
+  back_of_queue later(group_);
   event_based_actor::enqueue(std::move(element), &later);
 }
 
@@ -69,8 +69,7 @@ void grouped_actor::launch(caf::execution_unit* /*sender_unit*/, bool lazy, bool
 caf::resumable::resume_result grouped_actor::resume(caf::execution_unit* unit,
                                                     std::size_t max_messages) {
   const resume_result result = event_based_actor::resume(unit, max_messages);
-  // Another thread may have scheduled the actor again by now. If it can run it too, it waits for
-  // roamer::begin_turn.
+  // Another thread may have scheduled the actor again by now, but only this one runs it.
   if (result == done || has_thrown_) return result;
   try {
     after_messages();

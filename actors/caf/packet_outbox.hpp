@@ -29,7 +29,6 @@ class packet_outbox {
   /// After each turn of an actor. Packets go when the thread runs out of work, or before that if
   /// they have grown large or old.
   void end_turn(std::chrono::steady_clock::time_point now, bool has_worked) {
-    // An actor that roams may call this from another thread, but only where nothing is ever held.
     if (bytes_ == 0) return;
     has_worked_ = has_worked_ || has_worked;
     send_when_due(now);

@@ -14,31 +14,10 @@ constexpr std::chrono::microseconds turn_length(20);
 
 }  // namespace
 
-void actor_seat::send(const actor_seat& to, flow_message message) {
+void actor_seat::send(const actor_seat& to, flow_message message) const {
   const auto* granted = std::get_if<credit>(&message);
-  if (granted == nullptr || !takes_spare_time) return pass(to, std::move(message));
-  if (to.roaming) return owe(to, *granted);
+  if (granted == nullptr || !takes_spare_time) return to.deliver(std::move(message));
   group->in_spare_time([&to, returned = *granted] { to.deliver(returned); });
-}
-
-void actor_seat::pass(const actor_seat& to, flow_message message) const {
-  if (!roaming && !to.roaming) return to.deliver(std::move(message));
-  // Straight into the mailbox: a letter could be overtaken by what is sent from another thread.
-  tell_on(to.roaming && to.roaming->is_quick() ? thread_group::current() : *to.group, to.handle,
-          {std::move(message)});
-}
-
-/// The thread that asks for a chunk also reads it, so it asks for no more than it is about to
-/// parse.
-void actor_seat::owe(const actor_seat& reader, credit returned) {
-  credits_owed_ += returned.batches;
-  if (std::exchange(will_pay_, true)) return;
-  group->when_idle([this, &reader, channel = returned.channel] {
-    const std::uint32_t paid = reader.roaming->is_quick() ? 1 : credits_owed_;
-    credits_owed_ -= paid;
-    will_pay_ = false;
-    pass(reader, credit{channel, paid});
-  });
 }
 
 void actor_seat::wake() {
@@ -66,23 +45,15 @@ caf::behavior stage_actor::make_behavior() {
           [this](work_atom) { seat_.work_scheduled = false; }, [this](dismiss_atom) { quit(); }};
 }
 
-caf::resumable::resume_result stage_actor::resume(caf::execution_unit* unit,
-                                                  std::size_t max_messages) {
-  const auto turn = seat_.roaming ? seat_.roaming->begin_turn() : std::unique_lock<std::mutex>();
-  return grouped_actor::resume(unit, max_messages);
-}
-
 // Work waits behind the messages that have arrived, so that their frontiers coalesce.
 void stage_actor::after_messages() {
-  const auto turn = seat_.roaming ? roamer::longest_turn : turn_length;
   const auto start = std::chrono::steady_clock::now();
   auto now = start;
-  while (now - start < turn && seat_.logic->step()) now = std::chrono::steady_clock::now();
-  if (seat_.roaming && now != start) seat_.roaming->note_work(now - start);
+  while (now - start < turn_length && seat_.logic->step()) now = std::chrono::steady_clock::now();
   seat_.busy += now - start;
   if (now != start) seat_.size->set(seat_.logic->state_bytes() + seat_.logic->waiting_bytes());
   seat_.packets->end_turn(now, now != start);
-  if (now - start >= turn && !seat_.work_scheduled.exchange(true)) {
+  if (now - start >= turn_length && !seat_.work_scheduled.exchange(true)) {
     tell_self_later(work_atom::value);
   }
 }

@@ -11,7 +11,6 @@
 
 #include "actors/caf/grouped_actor.hpp"
 #include "actors/caf/packet_outbox.hpp"
-#include "actors/caf/roaming.hpp"
 #include "actors/coordinator/memory_watch.hpp"
 #include "libcep/flow/runner.hpp"
 
@@ -33,10 +32,7 @@ struct actor_seat {
   bool takes_spare_time = false;
 
   /// On the actor's thread. One that takes spare time returns its credit only when there is some.
-  void send(const actor_seat& to, flow_message message);
-
-  /// If it is set, "the actor's thread" is whichever has begun its turn.
-  std::optional<roamer> roaming;
+  void send(const actor_seat& to, flow_message message) const;
 
   std::atomic<bool> work_scheduled = false;
 
@@ -51,14 +47,6 @@ struct actor_seat {
   void ask(std::function<void(runner&)> task) const;
   /// Ends the actor, leaving the runner as it is.
   void dismiss() const;
-
- private:
-  void pass(const actor_seat& to, flow_message message) const;
-  void owe(const actor_seat& reader, credit returned);
-
-  /// What a parser has not yet returned to a reader that roams.
-  std::uint32_t credits_owed_ = 0;
-  bool will_pay_ = false;
 };
 
 struct task_envelope {
@@ -77,7 +65,6 @@ class stage_actor final : public grouped_actor {
 
  private:
   caf::behavior make_behavior() override;
-  resume_result resume(caf::execution_unit* unit, std::size_t max_messages) override;
   void after_messages() override;
 
   actor_seat& seat_;

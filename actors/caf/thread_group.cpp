@@ -20,7 +20,7 @@ constexpr std::chrono::milliseconds longest_hold(50);
 constexpr std::size_t messages_per_turn = 256;
 constexpr std::size_t max_thread_name_bytes = 15;
 
-thread_local thread_group* current_group = nullptr;
+thread_local const thread_group* current_group = nullptr;
 
 /// The unit that jobs are resumed with. CAF schedules the receiver of a message on its sender's
 /// unit, which would pull actors that belong to no group onto this thread.
@@ -50,11 +50,6 @@ void thread_group::close() {
   } else {
     serve();
   }
-}
-
-thread_group& thread_group::current() {
-  CEP_ASSERT(current_group != nullptr);
-  return *current_group;
 }
 
 void thread_group::start() {
@@ -92,16 +87,12 @@ void thread_group::announce(std::unique_lock<std::mutex> lock) {
 void thread_group::in_spare_time(std::function<void()> request) {
   // An actor that has a thread to itself takes time from no other.
   if (plan_.actors.size() == 1) return request();
-  when_idle(std::move(request));
-}
-
-void thread_group::when_idle(std::function<void()> request) {
   if (held_requests_.empty()) held_since_ = std::chrono::steady_clock::now();
   held_requests_.push_back(std::move(request));
 }
 
 void thread_group::serve() {
-  thread_group* const outer = std::exchange(current_group, this);
+  const thread_group* const outer = std::exchange(current_group, this);
   detour context(&system());
   sockets_.begin();
   while (caf::resumable* job = next_job()) {

@@ -24,9 +24,6 @@ class thread_group final : public caf::execution_unit {
   thread_group(caf::actor_system& system, thread_plan plan);
   ~thread_group() override { close(); }
 
-  /// On a group's thread: that group.
-  static thread_group& current();
-
   /// Jobs wait until this is called.
   void start();
   /// Runs the jobs that are left, and ends the thread.
@@ -50,8 +47,6 @@ class thread_group final : public caf::execution_unit {
   /// returned this way sends shared work to the threads that have time for it. Returned at once, it
   /// would go round in whatever split it began with.
   void in_spare_time(std::function<void()> request);
-  /// The same, and it waits even where the thread has one actor.
-  void when_idle(std::function<void()> request);
 
  private:
   static constexpr std::size_t cache_line_bytes = 64;

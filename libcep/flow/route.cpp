@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
 #include <utility>
 
 #include "libcep/data/partition_key.hpp"
@@ -186,12 +185,9 @@ void route::flush(transport& post) {
 }
 
 bool route::backed_up() const {
-  // A chunk is not read before it is known which of the parsers wants it.
-  const bool awaits_parser = reader_->plan.identity.role == stage_role::parser &&
-                             links_.size() > 1 && !has_ended_ && !cancelled() &&
-                             std::ranges::all_of(links_, std::logical_not(), &link::credits);
-  return awaits_parser || !undealt_.signals.empty() ||
-         std::ranges::any_of(links_, [](const link& to) { return !to.unsent.signals.empty(); });
+  return !undealt_.signals.empty() || std::any_of(links_.begin(), links_.end(), [](const link& to) {
+    return !to.unsent.signals.empty();
+  });
 }
 
 void route::add_credit(std::uint32_t instance, std::uint32_t batches) {

@@ -5,7 +5,6 @@
 #include <atomic>
 #include <cstring>
 #include <utility>
-#include <vector>
 
 #include "libcep/data/column_builder.hpp"
 #include "libcep/formats/cell_text.hpp"
@@ -16,40 +15,7 @@
 namespace cep {
 namespace {
 
-/// Buffers are used again once every chunk in them is gone, which spares their page faults. Each
-/// thread has its own, since to write over what another core has in its cache is much slower.
-class buffer_pool {
- public:
-  using shared_buffer = std::shared_ptr<buffer<char>>;
-
-  static buffer_pool& of_this_thread() {
-    thread_local buffer_pool pool;
-    return pool;
-  }
-
-  bool has(const shared_buffer& bytes) const {
-    return std::ranges::find(buffers_, bytes) != buffers_.end();
-  }
-
-  /// One that has grown beyond `usual_bytes` is not used again.
-  shared_buffer take(std::size_t usual_bytes) {
-    for (shared_buffer& each : buffers_) {
-      if (each.use_count() > 1) continue;
-      // The last reader's loads come before our stores.
-      std::atomic_thread_fence(std::memory_order_acquire);
-      if (each->size() > usual_bytes) each = std::make_shared<buffer<char>>();
-      return each;
-    }
-    // Those that are held for long make way.
-    if (buffers_.size() == max_buffers) buffers_.erase(buffers_.begin());
-    return buffers_.emplace_back(std::make_shared<buffer<char>>());
-  }
-
- private:
-  static constexpr std::size_t max_buffers = 32;
-
-  std::vector<shared_buffer> buffers_;
-};
+constexpr std::size_t max_pooled_buffers = 32;
 
 column one_text(std::string_view text) {
   column_builder builder(data_type::varchar);
@@ -66,7 +32,9 @@ chunk_reader::chunk_reader(std::unique_ptr<byte_source> source,
       sampler_(options_, split_count::one),
       framer_(options_, split_count::one),
       // With the default batch_rows, a chunk and its columns fit the second-level cache.
-      chunk_bytes_(std::min<std::size_t>(options_->limits.batch_rows, 1U << 16U) * 64) {}
+      chunk_bytes_(std::min<std::size_t>(options_->limits.batch_rows, 1U << 16U) * 64) {
+  current_ = free_buffer();
+}
 
 std::size_t chunk_reader::read_source(std::span<char> into) {
   if (source_ended_ || stopped_) return 0;
@@ -163,7 +131,6 @@ std::optional<batch> chunk_reader::next() {
 
 /// Says whether there are pieces to hand out.
 bool chunk_reader::frame_more() {
-  if (filled_ < chunk_bytes_ / 4 && !buffer_pool::of_this_thread().has(current_)) change_buffer(0);
   for (std::size_t target = chunk_bytes_;; target = 2 * filled_) {
     const bool is_full = fill(std::max(target, filled_));
     const bool is_last = source_ended_ && sample_.empty();
@@ -195,26 +162,21 @@ void chunk_reader::count_as_read(std::size_t size) {
 }
 
 shared_span<char> chunk_reader::cut(std::size_t size) {
-  if (size >= chunk_bytes_ / 4) {
-    shared_span<char> taken{current_, {current_->data(), size}};
-    change_buffer(size);
-    return taken;
+  const std::string_view rest = text().substr(size);
+  shared_span<char> taken;
+  if (size < chunk_bytes_ / 4) {
+    // A live feed's few lines are not worth a whole buffer.
+    buffer<char> copy;
+    copy.append(text().substr(0, size));
+    taken = copy.share();
+  } else {
+    taken = {current_, {current_->data(), size}};
+    current_ = free_buffer();
+    current_->resize(std::max(chunk_bytes_, rest.size()));
   }
-  // A live feed's few lines are not worth a whole buffer.
-  buffer<char> copy;
-  copy.append(text().substr(0, size));
-  filled_ -= size;
-  std::memmove(current_->data(), current_->data() + size, filled_);
-  return copy.share();
-}
-
-/// Goes on in another buffer, with the text from `first_kept` on.
-void chunk_reader::change_buffer(std::size_t first_kept) {
-  const std::string_view kept = text().substr(first_kept);
-  const auto old = std::exchange(current_, buffer_pool::of_this_thread().take(chunk_bytes_));
-  current_->resize(std::max(chunk_bytes_, kept.size()));
-  std::copy(kept.begin(), kept.end(), current_->data());
-  filled_ = kept.size();
+  std::memmove(current_->data(), rest.data(), rest.size());
+  filled_ = rest.size();
+  return taken;
 }
 
 batch chunk_reader::make_chunk(const shared_span<char>& text,
@@ -225,6 +187,19 @@ batch chunk_reader::make_chunk(const shared_span<char>& text,
            one_text(control ? encode_control(*control) : ""),
            layout_},
           {buffer<timestamp>(1, start_of_time).share()}};
+}
+
+std::shared_ptr<buffer<char>> chunk_reader::free_buffer() {
+  std::erase_if(pool_, [&](const auto& each) { return each->size() > chunk_bytes_; });
+  for (const auto& each : pool_) {
+    if (each.use_count() > 1) continue;
+    // The last reader's loads come before our stores.
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return each;
+  }
+  auto added = std::make_shared<buffer<char>>();
+  if (pool_.size() < max_pooled_buffers) pool_.push_back(added);
+  return added;
 }
 
 }  // namespace cep

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "libcep/data/batch.hpp"
 #include "libcep/formats/byte_source.hpp"
@@ -68,7 +69,7 @@ class chunk_reader {
   shared_span<char> cut(std::size_t size);
   batch make_chunk(const shared_span<char>& text,
                    const std::optional<control_record>& control) const;
-  void change_buffer(std::size_t first_kept);
+  std::shared_ptr<buffer<char>> free_buffer();
 
   std::shared_ptr<const read_options> options_;
   std::unique_ptr<byte_source> source_;
@@ -93,8 +94,10 @@ class chunk_reader {
   std::uint64_t to_skip_ = 0;
   std::uint64_t digest_ = 0;
   bool may_seek_ = false;
-  std::shared_ptr<buffer<char>> current_ = std::make_shared<buffer<char>>();
+  std::shared_ptr<buffer<char>> current_;
   std::size_t filled_ = 0;
+  /// Buffers are used again once every chunk in them is gone, which spares their page faults.
+  std::vector<std::shared_ptr<buffer<char>>> pool_;
 };
 
 }  // namespace cep

@@ -21,9 +21,6 @@ constexpr double fixed_share = 0.75;
 
 constexpr double capacity_step = 1.05;
 
-/// A name that the user gives has no dot.
-constexpr const char* automatic_prefix = "auto.";
-
 double load_of(const wiring& actors, actor_id id) {
   const graph_stage& of = actors.stage_of(id);
   return of.plan.cost > 0 ? std::min(of.plan.cost, 1e12) / of.instances : 0;
@@ -121,7 +118,7 @@ class packing {
     std::erase_if(threads_, [](const thread_plan& thread) { return thread.actors.empty(); });
     std::size_t made = 0;
     for (thread_plan& thread : threads_) {
-      if (thread.name.empty()) thread.name = automatic_prefix + std::to_string(made++);
+      if (thread.name.empty()) thread.name = "auto." + std::to_string(made++);
       std::sort(thread.actors.begin(), thread.actors.end());
     }
     return std::move(threads_);
@@ -254,8 +251,6 @@ class packing {
 };
 
 }  // namespace
-
-bool is_automatic(const thread_plan& thread) { return thread.name.starts_with(automatic_prefix); }
 
 placement default_placement(const wiring& actors, std::size_t cores, placement named) {
   packing start(actors, std::max<std::size_t>(cores, 1), std::move(named));

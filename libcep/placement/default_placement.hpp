@@ -12,7 +12,4 @@ namespace cep {
 /// and by nothing but its arguments.
 placement default_placement(const wiring& actors, std::size_t cores, placement named = {});
 
-/// Whether the thread is one of those new ones.
-bool is_automatic(const thread_plan& thread);
-
 }  // namespace cep

@@ -142,7 +142,7 @@ TEST_F(file_source, agrees_with_a_naive_reference_through_saves_and_any_batches)
   EXPECT_GT(late, 100U);
 }
 
-TEST_F(file_source, keeps_its_order_and_counts_when_any_thread_may_read_it) {
+TEST_F(file_source, keeps_its_order_and_counts_on_any_threads_and_credits) {
   std::string text = "t,v\n";
   std::string expected = "t,v\n";
   for (int row = 1; row <= 3000; ++row) {
