@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <utility>
 
 #include "libcep/data/partition_key.hpp"
@@ -102,7 +103,11 @@ batch route::without_seen(const batch& rows) const {
 batch route::number(const batch& rows) {
   buffer<std::uint64_t> ties(rows.stored_rows());
   std::uint64_t next = (std::uint64_t{input_} << tie_input_shift) + numbered_;
-  for (const row_index row : rows.rows()) ties[row] = next++;
+  if (rows.size() == rows.stored_rows()) {
+    std::iota(ties.begin(), ties.end(), next);
+  } else {
+    for (const row_index row : rows.rows()) ties[row] = next++;
+  }
   numbered_ += rows.size();
   return rows.with_order({rows.order().times, ties.share()});
 }

@@ -23,6 +23,14 @@
 namespace cep {
 namespace {
 
+/// Times since 1970 are in order if no step between them has its sign bit, which vector code finds.
+bool never_go_back(std::span<const timestamp> times) {
+  const auto bits = [&](std::size_t i) { return static_cast<std::uint64_t>(to_nanos(times[i])); };
+  std::uint64_t signs = bits(0);
+  for (std::size_t i = 1; i < times.size(); ++i) signs |= bits(i) | (bits(i) - bits(i - 1));
+  return signs >> 63U == 0 || std::ranges::is_sorted(times);
+}
+
 /// How many late rows, and how many rejected ones, are shown as they happen.
 constexpr std::uint64_t shown_rows = 5;
 constexpr std::size_t shown_characters = 100;
@@ -243,8 +251,7 @@ class watermarker final : public stage {
         state_.partitions.empty() ? state_.count.highest : state_.count.watermark;
     return times[0] != start_of_time && times[0] >= passed &&
            state_.partitions.limit_from(times[0]) && !setup_.time.max_jump &&
-           !is_ahead(times.back(), input.times()[first]) &&
-           std::is_sorted(times.begin(), times.end());
+           !is_ahead(times.back(), input.times()[first]) && never_go_back(times);
   }
 
   bool is_ahead(timestamp time, timestamp arrival) const {
