@@ -67,7 +67,7 @@ void parse(benchmark::State& state, row_maker make_row, std::uint32_t columns,
     request.wanted.push_back((columns >> i & 1U) != 0);
   }
   const auto parser = inferred.layout.format == "csv" ? make_csv_parser(request, instructions)
-                                                      : make_json_parser(request);
+                                                      : make_json_parser(request, instructions);
   for ([[maybe_unused]] auto step : state) benchmark::DoNotOptimize(parser->parse(text));
   state.counters["per_row"] = {
       static_cast<double>(inferred.rows),

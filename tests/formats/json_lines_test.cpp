@@ -73,10 +73,26 @@ TEST(json_lines, give_their_values_whatever_the_lines_before_them_were_like) {
       lines += (i == 0 ? "" : "\n") + line;
       expected.push_back(is_cut ? "!" : writer.row());
     }
-    std::vector<std::string> rows = read_text(lines, options).rows;
-    for (std::string& row : rows) row.resize(row.starts_with('!') ? 1 : row.size());
-    EXPECT_EQ(rows, expected) << "seed " << seed;
+    for (const instruction_set each : usable_instruction_sets()) {
+      std::vector<std::string> rows = read_text(lines, options, {.instructions = each}).rows;
+      for (std::string& row : rows) row.resize(row.starts_with('!') ? 1 : row.size());
+      EXPECT_EQ(rows, expected) << "seed " << seed << ", instructions " << static_cast<int>(each);
+    }
   }
+}
+
+TEST(json_lines, give_a_text_that_follows_a_long_run_of_bytes_above_127) {
+  const read_options options{.declared = {{"a", data_type::varchar}, {"b", data_type::varchar}},
+                             .declares_all = true};
+  std::string lines;
+  std::vector<std::string> expected;
+  for (std::string accents; expected.size() < 2200; accents += "é") {
+    const std::string number = std::to_string(expected.size());
+    lines.append(R"({"a":")").append(accents).append(R"(","b":")").append(number).append("\"}\n");
+    expected.push_back(std::string(accents).append("|").append(number));
+  }
+  for (const instruction_set each : usable_instruction_sets())
+    EXPECT_TRUE(read_text(lines, options, {.instructions = each}).rows == expected);
 }
 
 }  // namespace

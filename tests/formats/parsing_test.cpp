@@ -15,13 +15,6 @@ namespace {
 
 using row_list = std::vector<std::string>;
 
-std::vector<instruction_set> usable_instruction_sets() {
-  std::vector sets{instruction_set::none, instruction_set::portable, instruction_set::avx2,
-                   instruction_set::avx512};
-  std::erase_if(sets, [](instruction_set each) { return each > best_instruction_set(); });
-  return sets;
-}
-
 read_options declaring(schema columns) {
   read_options options{.declared = std::move(columns), .declares_all = true};
   test::set_option(options, "header", false);
@@ -54,7 +47,7 @@ TEST(number_kernels, agree_with_the_c_library_at_every_length) {
                               : "!");
     }
     const read_options options = declaring({{"i", data_type::bigint}, {"d", data_type::real}});
-    for (const instruction_set each : usable_instruction_sets()) {
+    for (const instruction_set each : test::usable_instruction_sets()) {
       row_list rows = test::read_text(text, options, {each}).rows;
       for (std::string& row : rows) row.resize(row[0] == '!' ? 1 : row.size());
       ASSERT_EQ(rows, expected) << longest << " digits, set " << static_cast<int>(each);
@@ -79,7 +72,7 @@ TEST(number_kernels, follow_a_column_whose_width_changes_in_runs_of_any_length) 
     expected.emplace_back("!");
   }
   const read_options options = declaring({{"a", data_type::bigint}, {"b", data_type::bigint}});
-  for (const instruction_set each : usable_instruction_sets()) {
+  for (const instruction_set each : test::usable_instruction_sets()) {
     row_list rows = test::read_text(text, options, {each}).rows;
     for (std::string& row : rows) row.resize(row[0] == '!' ? 1 : row.size());
     ASSERT_EQ(rows, expected) << "set " << static_cast<int>(each);
@@ -143,7 +136,7 @@ TEST(csv_parser, gives_the_same_rows_with_any_kernel_and_any_chunks) {
     const row_list expected = read(instruction_set::none, text.size());
     for (const std::string& row : expected)
       ++(row.find('!') == std::string::npos ? good : rejected);
-    for (const instruction_set each : usable_instruction_sets()) {
+    for (const instruction_set each : test::usable_instruction_sets()) {
       ASSERT_EQ(read(each, text.size()), expected) << "seed " << seed;
     }
     options.limits.batch_rows = 1 + random() % 30;

@@ -10,6 +10,7 @@
 #include "libcep/formats/chunk_reader.hpp"
 #include "libcep/formats/csv/csv_parser.hpp"
 #include "libcep/formats/format_choice.hpp"
+#include "libcep/formats/jsonl/json_lines.hpp"
 
 namespace cep::test {
 
@@ -46,6 +47,13 @@ inline void set_option(read_options& options, const std::string& name, setting_v
   options.values.set(name, std::move(item));
 }
 
+inline std::vector<instruction_set> usable_instruction_sets() {
+  std::vector sets{instruction_set::none, instruction_set::portable, instruction_set::avx2,
+                   instruction_set::avx512};
+  std::erase_if(sets, [](instruction_set each) { return each > best_instruction_set(); });
+  return sets;
+}
+
 struct reading_way {
   instruction_set instructions = best_instruction_set();
   /// The most bytes that one read gives.
@@ -71,8 +79,10 @@ inline text_read read_text(std::string bytes, const read_options& options = {},
   for (std::size_t i = 0; i < request.columns.size(); ++i) {
     request.wanted.push_back((way.wanted >> (i % 64) & 1U) != 0);
   }
-  const auto parser = request.layout.format == "csv"
-                          ? make_csv_parser(request, way.instructions)
+  const std::string& format = request.layout.format;
+  const auto parser = format == "csv" ? make_csv_parser(request, way.instructions)
+                      : format == "jsonl"
+                          ? make_json_parser(request, way.instructions)
                           : format_of(request.layout, options).reader->make_parser(request);
   reader.start(result.inferred, 0);
   while (const auto chunk = reader.next()) {

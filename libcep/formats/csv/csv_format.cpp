@@ -1,7 +1,6 @@
 // CSV as a registered format.
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/builtin_formats.hpp"
@@ -12,17 +11,6 @@
 
 namespace cep {
 namespace {
-
-/// The processor's best, unless CEP_INSTRUCTIONS names a lesser one to compare it with.
-instruction_set allowed_instructions() {
-  const char* variable = std::getenv("CEP_INSTRUCTIONS");
-  const std::string name = variable == nullptr ? "" : variable;
-  if (name.empty()) return best_instruction_set();
-  if (name == "portable") return instruction_set::portable;
-  if (name == "avx2") return std::min(instruction_set::avx2, best_instruction_set());
-  throw user_error("CEP_INSTRUCTIONS cannot be " + in_quotes(name), {},
-                   suggest(name, {"portable", "avx2"}));
-}
 
 class csv_framer final : public framer {
  public:

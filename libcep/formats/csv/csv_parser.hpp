@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "libcep/formats/chunk_parser.hpp"
-#include "libcep/formats/csv/instruction_set.hpp"
+#include "libcep/formats/instruction_set.hpp"
 
 namespace cep {
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "libcep/formats/csv/instruction_set.hpp"
+#include "libcep/formats/instruction_set.hpp"
 
 namespace cep {
 

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "libcep/formats/csv/instruction_set.hpp"
+#include "libcep/formats/instruction_set.hpp"
 
 namespace cep {
 

@@ -7,6 +7,7 @@
 
 #include "libcep/formats/chunk_parser.hpp"
 #include "libcep/formats/format.hpp"
+#include "libcep/formats/instruction_set.hpp"
 #include "libcep/formats/type_evidence.hpp"
 
 namespace cep {
@@ -19,7 +20,9 @@ constexpr bool trails_json_record(char each) {
   return each == ' ' || each == '\t' || each == '\r' || each == ']' || each == ',';
 }
 
-std::unique_ptr<chunk_parser> make_json_parser(const parse_request& request);
+/// The result is the same for every instruction set.
+std::unique_ptr<chunk_parser> make_json_parser(const parse_request& request,
+                                               instruction_set instructions);
 
 /// See format_reader::infer. Throws user_error if there are too many columns.
 void infer_json(std::string_view text, std::size_t line, const read_options& options,

@@ -101,10 +101,11 @@ column with_nulls(const column& values, std::span<const std::uint64_t> nulls) {
 
 class json_parser final : public chunk_parser {
  public:
-  explicit json_parser(const parse_request& request)
+  json_parser(const parse_request& request, instruction_set instructions)
       : chunk_parser(request),
         columns_(request.columns),
         repairs_text_(request.layout.repairs_text),
+        strings_(instructions),
         notices_left_(request.options->declares_all ? 0 : max_notices),
         max_keys_(2 * request.options->limits.max_columns) {
     std::size_t count = 0;
@@ -408,8 +409,9 @@ class json_parser final : public chunk_parser {
 
 }  // namespace
 
-std::unique_ptr<chunk_parser> make_json_parser(const parse_request& request) {
-  return std::make_unique<json_parser>(request);
+std::unique_ptr<chunk_parser> make_json_parser(const parse_request& request,
+                                               instruction_set instructions) {
+  return std::make_unique<json_parser>(request, instructions);
 }
 
 }  // namespace cep

@@ -18,6 +18,8 @@ class jsonl_format_reader final : public format_reader {
                        .finds_columns_by_name = true,
                        .unfolds = &json_unfolding}) {}
 
+  void check(const settings& /*values*/) const override { allowed_instructions(); }
+
   int likeness(std::string_view text, const read_options& /*options*/) const override {
     for (int lines = 0; lines < 10 && !text.empty(); ++lines) {
       std::string_view line = first_line(text);
@@ -37,7 +39,7 @@ class jsonl_format_reader final : public format_reader {
   }
 
   std::unique_ptr<chunk_parser> make_parser(const parse_request& request) const override {
-    return make_json_parser(request);
+    return make_json_parser(request, allowed_instructions());
   }
 };
 

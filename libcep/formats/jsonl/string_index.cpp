@@ -9,7 +9,6 @@
 #include <cstring>
 
 #include "libcep/diagnostics/assert.hpp"
-#include "libcep/formats/csv/instruction_set.hpp"
 
 namespace cep {
 namespace {
@@ -27,7 +26,7 @@ alignas(16) constexpr auto set_bit_places = [] {
 }();
 
 /// Gives their number. It reads, and may list, up to 31 bytes more. No branch depends on the text.
-[[CEP_FOR_AVX2]] std::size_t list_stops(std::string_view text, std::uint16_t* const stops) {
+[[CEP_FOR_AVX2]] std::size_t list_with_avx2(std::string_view text, std::uint16_t* const stops) {
   using bytes = signed char __attribute__((vector_size(32)));
   using offsets = std::uint16_t __attribute__((vector_size(16)));
   std::uint16_t* to = stops;
@@ -51,15 +50,44 @@ alignas(16) constexpr auto set_bit_places = [] {
   return static_cast<std::size_t>(to - stops);
 }
 
+/// The same, with up to 63 bytes more.
+[[CEP_FOR_AVX512]] std::size_t list_with_avx512(std::string_view text, std::uint16_t* const stops) {
+  using offsets = std::uint16_t __attribute__((vector_size(64)));
+  const __m512i places = _mm512_set_epi64(
+      0x3F3E3D3C3B3A3938, 0x3736353433323130, 0x2F2E2D2C2B2A2928, 0x2726252423222120,
+      0x1F1E1D1C1B1A1918, 0x1716151413121110, 0x0F0E0D0C0B0A0908, 0x0706050403020100);
+  std::uint16_t* to = stops;
+  offsets passed{};
+  for (std::size_t at = 0; at < text.size(); at += sizeof places, passed += sizeof places) {
+    __builtin_prefetch(text.data() + text.size() + at);
+    const __m512i some = _mm512_loadu_si512(text.data() + at);
+    const std::uint64_t bits =
+        _mm512_cmplt_epi8_mask(_mm512_xor_si512(some, _mm512_set1_epi8(2)), _mm512_set1_epi8('!')) |
+        _mm512_cmpeq_epi8_mask(some, _mm512_set1_epi8('\\'));
+    __m512i packed = _mm512_mask_compress_epi8(places, bits, places);
+    for (int left = std::popcount(bits);; left -= 32) {
+      const __m256i half = _mm512_maskz_extracti64x4_epi64(0xF, packed, 0);
+      const offsets found = reinterpret_cast<offsets>(_mm512_cvtepu8_epi16(half)) + passed;
+      std::memcpy(to, &found, sizeof found);
+      to += std::min(left, 32);
+      if (left <= 32) [[likely]]
+        break;
+      packed = _mm512_maskz_alignr_epi64(0xFF, packed, packed, 4);
+    }
+  }
+  return static_cast<std::size_t>(to - stops);
+}
+
 #else
 
-std::size_t list_stops(std::string_view /*text*/, std::uint16_t* /*stops*/) { CEP_UNREACHABLE(); }
+std::size_t list_with_avx2(std::string_view /*text*/, std::uint16_t* /*stops*/) {
+  CEP_UNREACHABLE();
+}
+constexpr auto list_with_avx512 = list_with_avx2;
 
 #endif
 
 }  // namespace
-
-string_index::string_index() : is_listed_(best_instruction_set() >= instruction_set::avx2) {}
 
 std::size_t string_index::count_stops(std::string_view text) {
   return static_cast<std::size_t>(std::ranges::count_if(text, [](char each) {
@@ -76,7 +104,8 @@ string_index::cursor string_index::seek(const char* quote, cursor guess) {
   }
   window_ = quote;
   const std::size_t size = std::min(static_cast<std::size_t>(end_ - quote), window_bytes);
-  count_ = list_stops({quote, size}, stops_.data());
+  const auto list = instructions_ == instruction_set::avx512 ? list_with_avx512 : list_with_avx2;
+  count_ = list({quote, size}, stops_.data());
   while (stops_[count_ - 1] >= size) --count_;
   return 0;
 }

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "libcep/data/json_scanner.hpp"
+#include "libcep/formats/instruction_set.hpp"
 
 namespace cep {
 
@@ -17,7 +18,7 @@ class string_index {
   /// A guess at the place in the list of the next stop. A wrong one costs only time.
   using cursor = std::size_t;
 
-  string_index();
+  explicit string_index(instruction_set instructions) : instructions_(instructions) {}
 
   static std::size_t count_stops(std::string_view text);
 
@@ -29,7 +30,7 @@ class string_index {
 
   /// As json_scanner::skip_plain_string, for a quote in that text. It moves the cursor on.
   const char* skip_plain_string(const char* quote, cursor& next) {
-    if (!is_listed_) return json_scanner::skip_plain_string(quote, end_);
+    if (instructions_ < instruction_set::avx2) return json_scanner::skip_plain_string(quote, end_);
     if (next + 1 >= count_ || window_ + stops_[next] != quote) [[unlikely]] {
       next = seek(quote, next);
       if (next + 1 >= count_) return nullptr;
@@ -46,12 +47,12 @@ class string_index {
   cursor seek(const char* quote, cursor guess);
 
   /// The list is worth making only with vector instructions that not all processors have.
-  bool is_listed_;
+  instruction_set instructions_;
   const char* end_ = nullptr;
   const char* window_ = nullptr;
   std::size_t count_ = 0;
-  /// Offsets in the window. They are written eight at a time.
-  std::array<std::uint16_t, window_bytes + 8> stops_{};
+  /// Offsets in the window. They are written up to 32 at a time.
+  std::array<std::uint16_t, window_bytes + 32> stops_{};
 };
 
 }  // namespace cep

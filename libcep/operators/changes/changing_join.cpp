@@ -333,9 +333,8 @@ class changing_join final : public change_operator {
   std::vector<bool> test_pairs(change_round& round) {
     std::vector<bool> met(pairs_.size(), !condition_);
     if (!condition_ || pairs_.empty()) return met;
-    const batch rows(
-        unpack(pairs_, tested_, [](const row_pair& pair) -> const row_pair& { return pair; }),
-        {buffer<timestamp>(pairs_.size(), start_of_time).share()});
+    const batch rows(unpack(pairs_, tested_, std::identity()),
+                     {buffer<timestamp>(pairs_.size(), start_of_time).share()});
     row_failures failures;
     for (const row_index row : condition_->select(rows, failures)) met[row] = true;
     const probe* by = probes_.data();

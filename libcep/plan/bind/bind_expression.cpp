@@ -87,7 +87,7 @@ std::optional<expression> add_months(const expression_binder& binder, const sql:
   if (call.arguments[side].function != months_call) return std::nullopt;
   const auto& parts = call.arguments[side].arguments;
   const std::int64_t months = std::get<std::int64_t>(parts[0].constant);
-  const expression moved =
+  expression moved =
       make_call("timestampadd",
                 {make_constant(std::string("month")), make_constant(subtracts ? -months : months),
                  binder.bind(call.arguments[1 - side])},

@@ -82,7 +82,7 @@ sequencer::sequencer(const sequencing& rules, const stage_context& context)
 
 void sequencer::on_batch(std::size_t /*input*/, const batch& given, emitter& out) {
   const column& controls = given.column_at(parsed_controls_);
-  const auto rows = given.rows();
+  const auto& rows = given.rows();
   for (std::size_t first = 0, end = 0; first < rows.size(); first = end) {
     const timestamp arrival = given.times()[rows[first]];
     end = first + 1;

@@ -1,4 +1,4 @@
-// The vector instructions that the CSV kernels are compiled for. The choice is made at run time.
+// The vector instructions that the parsers are compiled for. The choice is made at run time.
 #pragma once
 
 #include <cstdint>
@@ -34,5 +34,9 @@ inline instruction_set best_instruction_set() {
 #endif
   return instruction_set::portable;
 }
+
+/// The processor's best, unless CEP_INSTRUCTIONS names a lesser one to compare it with. Throws
+/// user_error.
+instruction_set allowed_instructions();
 
 }  // namespace cep
