@@ -71,6 +71,7 @@ class engine::state {
   state(const state&) = delete;
   state& operator=(const state&) = delete;
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): wait throws only if the engine was never started.
   ~state() {
     stop();
     if (!live_) close_streams();

@@ -28,7 +28,10 @@ std::string compact(std::uint64_t count) {
   if (count < 100'000) return std::to_string(count);
   auto scaled = static_cast<double>(count) / 1000;
   std::string_view prefixes = "kMGTPE";
-  for (; scaled >= 999.5; scaled /= 1000) prefixes.remove_prefix(1);
+  while (scaled >= 999.5) {
+    scaled /= 1000;
+    prefixes.remove_prefix(1);
+  }
   return fmt::format("{:.3g}{}", scaled, prefixes.front());
 }
 

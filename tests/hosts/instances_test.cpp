@@ -86,8 +86,8 @@ TEST(source_instances, give_the_rows_in_the_order_of_one_reader) {
   expect_as_one_reader(
       folder, "time = 't:ms', delay = '1s', metadata = ['file', 'line']",
       {"SELECT * FROM rows", "SELECT * FROM rows.late", "SELECT * FROM rows.rejected", exact_window,
-       "SELECT k, sum(x), first(line) FROM TUMBLE(rows, t, INTERVAL '1' SECOND) "
-       "GROUP BY window_start, k"});
+       R"(SELECT k, sum(x), first(line) FROM TUMBLE(rows, t, INTERVAL '1' SECOND)
+          GROUP BY window_start, k)"});
   expect_as_one_reader(folder, "time = 'none'", {"SELECT * FROM rows WHERE v < 100"});
 }
 

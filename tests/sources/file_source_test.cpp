@@ -150,7 +150,7 @@ TEST_F(file_source, keeps_its_order_and_counts_on_any_threads_and_credits) {
     const bool is_bad = row % 1000 == 1;
     const bool is_late = row % 500 == 0;
     text += (is_late ? "0" : number) + "," + (is_bad ? "x" : number) + "\n";
-    if (!is_bad && !is_late) expected += number + "," + number + "\n";
+    if (!is_bad && !is_late) expected.append(number).append(",").append(number).append("\n");
   }
   folder_.write("in.csv", text);
   const auto query = [&](const char* threads, const char* credits, const char* limit) {

@@ -53,9 +53,8 @@ class budgeted_runner final : public sample_runner {
   }
 
   std::optional<benchmark_result> measure(const std::optional<layout>& tried) override {
-    topology written = laid_out(tried);
-    return runner_.measure(is_stand_in_ ? on_this_host(std::move(written)) : written, plan_,
-                           watch_);
+    const topology written = laid_out(tried);
+    return runner_.measure(is_stand_in_ ? on_this_host(written) : written, plan_, watch_);
   }
 
   double time_used() const override {

@@ -31,10 +31,9 @@ class window_splitter {
     for (const plan_part& part : plan.parts) {
       const auto* source = part.results.back().node->as<source_op>();
       if (source == nullptr) continue;
-      const auto& stages = source->stages->stages();
-      for (std::size_t i = 0; i < stages.size(); ++i) {
-        if (can_divert(stages[i].plan))
-          sources_[part.name].diverted.push_back(scan_of(stages[i].name, stages[i].plan));
+      for (const auto& stage : source->stages->stages()) {
+        if (can_divert(stage.plan))
+          sources_[part.name].diverted.push_back(scan_of(stage.name, stage.plan));
       }
     }
   }
