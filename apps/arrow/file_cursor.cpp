@@ -86,11 +86,11 @@ void file_cursor::decode(lane& each, std::size_t most_frames, slab& made) const 
 }
 
 file_cursor::frame file_cursor::frame_of(const file_rows& from, std::uint64_t reached) const {
-  encoder out;
-  write_frame(out, *from.importer, from.rows, fields_);
-  frame made{from.rows.count, std::min(file_->share_read(reached), 1.0), out.bytes().size(),
-             heap_.copy(out.bytes())};
-  if (!made.shared) made.bytes = out.finish();
+  const frame_writer writer(*from.importer, from.rows, fields_);
+  frame made{from.rows.count, std::min(file_->share_read(reached), 1.0), writer.size(),
+             heap_.allocate(writer.size())};
+  if (!made.shared) made.bytes.resize(made.size);
+  writer.write(made.shared ? made.shared.get() : made.bytes.data());
   return made;
 }
 

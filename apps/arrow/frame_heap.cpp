@@ -1,6 +1,5 @@
 #include "apps/arrow/frame_heap.hpp"
 
-#include <algorithm>
 #include <mutex>
 #include <new>
 
@@ -37,14 +36,11 @@ void frame_heap::deleter::operator()(char* start) const {
   heap->allocator_->blocks.deallocate(start);
 }
 
-frame_heap::block frame_heap::copy(std::string_view bytes) {
+frame_heap::block frame_heap::allocate(std::size_t bytes) {
   if (!allocator_) return {};
-  std::unique_lock lock(allocator_->mutex);
-  void* const room = allocator_->blocks.allocate(bytes.size() + buffer_padding, std::nothrow);
-  lock.unlock();
-  block made(static_cast<char*>(room), {this});
-  if (made) std::ranges::copy(bytes, made.get());
-  return made;
+  const std::lock_guard lock(allocator_->mutex);
+  void* const room = allocator_->blocks.allocate(bytes + buffer_padding, std::nothrow);
+  return {static_cast<char*>(room), {this}};
 }
 
 std::uint64_t frame_heap::lend(block given) const {

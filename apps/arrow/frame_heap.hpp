@@ -1,9 +1,9 @@
 // Hands out blocks of the memory that cep-arrow shares with the engine.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <string_view>
 
 namespace cep {
 
@@ -20,7 +20,7 @@ class frame_heap {
   ~frame_heap();
 
   /// Null if there is no room for the bytes.
-  block copy(std::string_view bytes);
+  block allocate(std::size_t bytes);
   /// Gives the block to the engine, which knows it by its offset.
   std::uint64_t lend(block given) const;
   void take_back(std::uint64_t offset);

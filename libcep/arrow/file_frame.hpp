@@ -1,14 +1,14 @@
 // Some rows of a Parquet or Arrow file, as bytes on their way from the program that decodes it to a
-// source's parser.
+// source's parser. A heading is followed by the columns' arrays, each at a multiple of eight bytes,
+// so that they are used where they lie.
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "libcep/arrow/arrow_import.hpp"
-#include "libcep/state/encoding.hpp"
 
 namespace cep {
 
@@ -19,23 +19,28 @@ struct frame_column {
   std::vector<arrow_misfit> misfits;
 };
 
-/// The columns of the rows are these fields of the file, which ascend.
-void write_frame(encoder& out, const arrow_importer& importer, const arrow_rows& rows,
-                 const std::vector<std::size_t>& fields);
-
-/// A view of what write_frame wrote. Throws run_error if that is damaged.
-class file_frame {
+class frame_writer {
  public:
-  explicit file_frame(std::string_view bytes);
+  /// The columns of the rows are these fields of the file.
+  frame_writer(const arrow_importer& importer, const arrow_rows& rows,
+               const std::vector<std::size_t>& fields);
 
-  std::size_t rows() const { return rows_; }
-  /// Its values are absent if the frame lacks that field.
-  frame_column read(std::size_t field_index) const;
+  std::size_t size() const;
+  /// Fills size() bytes.
+  void write(char* to) const;
 
  private:
-  std::size_t rows_;
-  std::vector<std::size_t> fields_;
-  std::vector<std::string_view> columns_;
+  std::string heading_;
+  std::vector<shared_span<char>> arrays_;
 };
+
+struct file_frame {
+  std::size_t rows = 0;
+  /// By their fields.
+  std::map<std::size_t, frame_column> columns;
+};
+
+/// The columns share the bytes. Throws run_error if those are damaged.
+file_frame read_frame(shared_span<char> bytes);
 
 }  // namespace cep

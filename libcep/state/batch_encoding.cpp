@@ -30,7 +30,11 @@ column read_column(decoder& in) {
   const auto type = in.read<data_type>();
   const auto bytes = read_shared<char>(in);
   const auto offsets = read_shared<std::uint32_t>(in);
-  const auto validity = read_shared<std::uint64_t>(in);
+  return checked_column(type, bytes, offsets, read_shared<std::uint64_t>(in));
+}
+
+column checked_column(data_type type, const shared_span<char>& bytes,
+                      const shared_span<std::uint32_t>& offsets, const validity_bitmap& validity) {
   const std::size_t elements = bytes.size() / element_bytes(type);
   decoder::expect(has_offsets(type) != offsets.empty());
   const std::size_t rows = has_offsets(type) ? offsets.size() - 1 : elements;

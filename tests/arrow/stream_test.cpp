@@ -174,14 +174,20 @@ TEST_F(mixed_rows, come_back_from_staging_as_they_were) {
 }
 
 TEST_F(mixed_rows, come_back_from_a_frame_by_their_fields) {
-  encoder out;
-  write_frame(out, arrow_importer(*to_arrow(columns)), {share(to_arrow(rows)), 3, 9},
-              {0, 2, 4, 6, 8, 10, 12, 14});
-  const file_frame frame(out.bytes());
-  EXPECT_FALSE(frame.read(5).values.present());
+  const frame_writer writer(arrow_importer(*to_arrow(columns)), {share(to_arrow(rows)), 3, 9},
+                            {0, 2, 4, 6, 8, 10, 12, 14});
   const batch expected = rows.slice(3, 9).compact();
-  EXPECT_EQ(lines_of(expected.with_columns({frame.read(6).values, frame.read(14).values})),
-            lines_of(expected.with_columns({expected.column_at(3), expected.column_at(7)})));
+  for (const std::size_t start : {0U, 3U}) {
+    buffer<char> room(start + writer.size());
+    writer.write(room.data() + start);
+    const shared_span<char> bytes = room.share().slice(start, writer.size());
+    const file_frame frame = read_frame(bytes);
+    EXPECT_FALSE(frame.columns.contains(5));
+    EXPECT_EQ(
+        lines_of(expected.with_columns({frame.columns.at(6).values, frame.columns.at(14).values})),
+        lines_of(expected.with_columns({expected.column_at(3), expected.column_at(7)})));
+    EXPECT_THROW(read_frame(bytes.slice(0, bytes.size() - 8)), run_error);
+  }
 }
 
 TEST_F(mixed_rows, pass_through_an_engine_from_a_source_or_a_push) {

@@ -124,7 +124,7 @@ shared_span<char> arrow_helper::exchange(helper_request request) {
   for (std::string* path : {&request.path, &request.target}) {
     if (!path->empty()) *path = std::filesystem::absolute(*path);
   }
-  if (parent_ != ::getpid()) dismiss();
+  if (frames_ && frames_->has_been_forked()) dismiss();
   if (socket_ < 0) start();
   request.returned = frames_->take_returned();
   auto reply = send_to_peer(socket_, request.encode()) ? receive_from_peer(socket_) : std::nullopt;

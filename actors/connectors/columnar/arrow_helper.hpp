@@ -28,8 +28,8 @@ struct helper_frame {
   shared_span<char> bytes;
 };
 
-/// One such process, which is started when it is first asked, and again if it has died. Any thread
-/// may ask, and they take turns.
+/// One such process, which is started when it is first asked, and again if it has died or we have
+/// forked. Any thread may ask, and they take turns.
 class arrow_helper {
  public:
   arrow_helper() = default;

@@ -1,18 +1,32 @@
 #include "actors/connectors/columnar/frame_memory.hpp"
 
+#include <atomic>
 #include <cerrno>
 #include <system_error>
 #include <utility>
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "actors/connectors/columnar/helper_protocol.hpp"
 
 namespace cep {
+namespace {
+
+/// It changes on both sides of each fork.
+std::uint64_t fork_count() {
+  static std::atomic<std::uint64_t> count = 0;
+  [[maybe_unused]] static const int is_counting =
+      ::pthread_atfork([] { ++count; }, nullptr, nullptr);
+  return count;
+}
+
+}  // namespace
 
 frame_memory::frame_memory()
-    : descriptor_(::memfd_create("cep-arrow frames", MFD_CLOEXEC)),
+    : forks_before_(fork_count()),
+      descriptor_(::memfd_create("cep-arrow frames", MFD_CLOEXEC)),
       start_(descriptor_ < 0
                  ? MAP_FAILED
                  : ::mmap(nullptr, frame_memory_bytes, PROT_READ, MAP_SHARED, descriptor_, 0)) {
@@ -27,6 +41,8 @@ frame_memory::~frame_memory() {
   ::close(descriptor_);
 }
 
+bool frame_memory::has_been_forked() const { return fork_count() != forks_before_; }
+
 shared_span<char> frame_memory::borrow(std::uint64_t offset, std::uint64_t size) {
   decoder::expect(offset <= frame_memory_bytes && size <= frame_memory_bytes - offset);
   const char* const block = static_cast<const char*>(start_) + offset;
@@ -39,6 +55,7 @@ shared_span<char> frame_memory::borrow(std::uint64_t offset, std::uint64_t size)
 
 std::vector<std::uint64_t> frame_memory::take_returned() {
   const std::lock_guard lock(mutex_);
+  if (has_been_forked()) return {};
   return std::exchange(returned_, {});
 }
 

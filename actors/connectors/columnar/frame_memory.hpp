@@ -22,6 +22,8 @@ class frame_memory : public std::enable_shared_from_this<frame_memory> {
   frame_memory& operator=(const frame_memory&) = delete;
 
   int descriptor() const { return descriptor_; }
+  /// Then another process may have views of any block, so none must be used again.
+  bool has_been_forked() const;
 
   /// The block stays as it is while any view of it is left, even if cep-arrow has ended.
   shared_span<char> borrow(std::uint64_t offset, std::uint64_t size);
@@ -29,6 +31,7 @@ class frame_memory : public std::enable_shared_from_this<frame_memory> {
   std::vector<std::uint64_t> take_returned();
 
  private:
+  std::uint64_t forks_before_;
   int descriptor_;
   void* start_;
   std::mutex mutex_;

@@ -19,7 +19,7 @@
 namespace cep {
 
 /// Every request begins with it. Raise it when a message changes.
-inline constexpr std::uint8_t helper_protocol_version = 2;
+inline constexpr std::uint8_t helper_protocol_version = 3;
 
 /// The file that both map; see frame_memory. It is empty until cep-arrow has given it this size.
 inline constexpr int frame_memory_descriptor = 3;

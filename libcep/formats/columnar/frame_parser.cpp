@@ -14,13 +14,14 @@ class frame_parser final : public chunk_parser {
   explicit frame_parser(const parse_request& request) : chunk_parser(request), request_(request) {}
 
   parsed_chunk parse(const shared_span<char>& text) override {
-    const file_frame frame({text.data(), text.size()});
+    const file_frame frame = read_frame(text);
     std::vector<column> columns(request_.columns.size());
     std::vector<arrow_misfit> misfits;
     auto cell = cells().begin();
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (!request_.wanted[i]) continue;
-      frame_column found = frame.read(request_.layout.columns[i].field);
+      const auto own = frame.columns.find(request_.layout.columns[i].field);
+      frame_column found = own == frame.columns.end() ? frame_column() : own->second;
       if (found.values.present()) {
         columns[i] = typed(found, *cell);
       } else if (!cell->is_spare()) {
@@ -29,7 +30,7 @@ class frame_parser final : public chunk_parser {
       if (!cell++->is_spare())
         misfits.insert(misfits.end(), found.misfits.begin(), found.misfits.end());
     }
-    parsed_chunk parsed = textless_rows(frame.rows(), misfits);
+    parsed_chunk parsed = textless_rows(frame.rows, misfits);
     parsed.covered = text.size();
     parsed.columns = std::move(columns);
     return parsed;
