@@ -137,7 +137,8 @@ void thread_group::spin_for_news() {
   while (!has_news_.load(std::memory_order_acquire) && woken_.empty()) {
     if (plan_.wait == wait_mode::sleep && std::chrono::steady_clock::now() >= until) return;
     sockets_.read(false);
-    relax();
+    // The news may have to come from a thread that is waiting for this core.
+    plan_.wait == wait_mode::sleep ? std::this_thread::yield() : relax();
   }
   busy_since_ += 3 * (std::chrono::steady_clock::now() - idle_since);
 }
