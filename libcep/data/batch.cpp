@@ -1,9 +1,11 @@
 #include "libcep/data/batch.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include "libcep/data/column_builder.hpp"
+#include "libcep/diagnostics/error.hpp"
 
 namespace cep {
 namespace {
@@ -51,17 +53,58 @@ auto part_of_each(std::span<const batch> sources, Part part) {
   return parts;
 }
 
+validity_bitmap gather_validity(const std::vector<const column*>& sources,
+                                const buffer<pick>& picks) {
+  const auto may_have_nulls = [](const column* each) {
+    return each != nullptr && each->may_have_nulls();
+  };
+  if (std::ranges::none_of(sources, may_have_nulls)) return {};
+  buffer<std::uint64_t> valid((picks.size() + 63) / 64, ~std::uint64_t{0});
+  bool has_nulls = false;
+  for (std::size_t i = 0; i < picks.size(); ++i) {
+    const bool is_null = sources[picks[i].source]->is_null(picks[i].row);
+    valid[i / 64] ^= std::uint64_t{is_null} << (i % 64);
+    has_nulls |= is_null;
+  }
+  return has_nulls ? valid.share() : validity_bitmap();
+}
+
+/// Texts that lie side by side in a source are copied together.
+column gather_texts(const std::vector<const column*>& sources, const buffer<pick>& picks) {
+  buffer<std::uint32_t> offsets(picks.size() + 1);
+  std::size_t size = offsets[0] = 0;
+  for (std::size_t i = 0; i < picks.size(); ++i) {
+    size += sources[picks[i].source]->text(picks[i].row).size();
+    offsets[i + 1] = static_cast<std::uint32_t>(size);
+  }
+  if (size > UINT32_MAX)
+    throw run_error("one batch holds over 4 GiB in a column; lower engine.batch_rows");
+  buffer<char> bytes(size);
+  for (std::size_t first = 0, end = 1; first < picks.size(); first = end++) {
+    const auto [source, row] = picks[first];
+    while (end < picks.size() && picks[end].source == source &&
+           picks[end].row == row + (end - first))
+      ++end;
+    if (offsets[end] == offsets[first]) continue;
+    std::memcpy(&bytes[offsets[first]], sources[source]->text(row).data(),
+                offsets[end] - offsets[first]);
+  }
+  return {sources[picks[0].source]->type(), bytes.share(), offsets.share(),
+          gather_validity(sources, picks)};
+}
+
 column gather(const std::vector<const column*>& sources, const buffer<pick>& picks) {
   const data_type type = sources[picks[0].source]->type();
-  bool plain_words = element_bytes(type) == sizeof(std::int64_t);
   std::vector<const std::int64_t*> words(sources.size());
   for (std::size_t i = 0; i < sources.size(); ++i) {
     if (sources[i] == nullptr) continue;
     if (!sources[i]->present()) return {};
-    plain_words = plain_words && !sources[i]->may_have_nulls();
+    CEP_ASSERT(sources[i]->type() == type || !has_offsets(type));
     words[i] = reinterpret_cast<const std::int64_t*>(sources[i]->bytes().data());
   }
-  if (plain_words) return {type, gather(words, picks)};
+  if (element_bytes(type) == sizeof(std::int64_t))
+    return {type, gather(words, picks), gather_validity(sources, picks)};
+  if (holds_bytes(type)) return gather_texts(sources, picks);
   column_builder builder(type);
   builder.reserve(picks.size());
   for (const auto [source, row] : picks) builder.append_row(*sources[source], row);

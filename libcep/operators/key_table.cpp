@@ -47,12 +47,6 @@ std::size_t buckets_for(std::size_t keys) {
                    std::min(2 * keys, most_half_full_buckets), keys + keys / 3});
 }
 
-/// What a std::string of this size takes from the allocator.
-std::size_t allocated_for_text(std::size_t size) {
-  constexpr std::size_t granule = 16;
-  return size < granule ? 0 : (size / granule + 1) * granule;
-}
-
 std::vector<std::size_t> first_indexes(std::size_t count) {
   std::vector<std::size_t> indexes(count);
   std::iota(indexes.begin(), indexes.end(), 0);
@@ -75,6 +69,12 @@ std::size_t key_table::home_of(std::uint64_t tag) const {
   return ((tag ^ (tag >> 32U)) * 0x9E3779B97F4A7C15) >> shift_;
 }
 
+std::size_t key_table::allocated_for(key_id id) const {
+  constexpr std::size_t granule = 16;
+  const std::size_t room = bytes_[id].capacity();
+  return room > inlined_bytes ? (room + granule - 1) / granule * granule : 0;
+}
+
 bool key_table::is_small(std::uint64_t tag) const {
   return layout_ == layout::word && tag < small_words;
 }
@@ -84,7 +84,7 @@ inline key_id key_table::probe(form held_as, std::uint64_t tag, std::string_view
   for (std::size_t at = home_of(tag);; at = (at + 1) & (buckets_.size() - 1)) {
     const bucket& entry = buckets_[at];
     if (entry.id == no_key) return Insert ? add(held_as, tag, bytes) : no_key;
-    if (entry.tag == tag && (held_as == form::tag || bytes_[entry.id] == bytes)) return entry.id;
+    if (entry.tag == tag && (held_as == form::tag || bytes_of(entry.id) == bytes)) return entry.id;
   }
 }
 
@@ -194,8 +194,8 @@ key_id key_table::add(form held_as, std::uint64_t tag, std::string_view bytes) {
   added_.push_back(id);
   if (held_as == form::bytes) {
     if (id >= bytes_.size()) bytes_.resize(tags_.size());
-    bytes_[id] = std::string(bytes);
-    long_bytes_ += allocated_for_text(bytes.size());
+    bytes_[id] = key_bytes(bytes.begin(), bytes.end());
+    long_bytes_ += allocated_for(id);
   }
   if (held_as == form::null) {
     null_id_ = id;
@@ -250,8 +250,8 @@ void key_table::erase(key_id id) {
     vacate(id);
   }
   if (forms_[id] == form::bytes) {
-    long_bytes_ -= allocated_for_text(bytes_[id].size());
-    std::string().swap(bytes_[id]);
+    long_bytes_ -= allocated_for(id);
+    key_bytes().swap(bytes_[id]);
   }
   forms_[id] = form::erased;
   free_.push_back(id);
@@ -299,7 +299,7 @@ std::vector<key_id> key_table::ids() const {
 }
 
 std::string_view key_table::text_of(key_id id) const {
-  if (forms_[id] == form::bytes) return bytes_[id];
+  if (forms_[id] == form::bytes) return bytes_of(id);
   return {reinterpret_cast<const char*>(&tags_[id]), tags_[id] >> length_shift};
 }
 
@@ -419,7 +419,7 @@ key_id key_table::load(decoder& in) {
 std::size_t key_table::memory_bytes() const {
   const std::size_t each = sizeof(form) + sizeof(std::uint64_t);
   const std::size_t in_use =
-      size() * (each + (bytes_.empty() ? 0 : sizeof(std::string))) + hashed_ * 3 * sizeof(bucket);
+      size() * (each + (bytes_.empty() ? 0 : sizeof(key_bytes))) + hashed_ * 3 * sizeof(bucket);
   const std::size_t held = id_limit() * each + bytes_.memory_bytes() + free_.memory_bytes() +
                            buckets_.memory_bytes() + small_.size() * sizeof(key_id);
   return counted_bytes(in_use, held) + long_bytes_;

@@ -5,9 +5,10 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
+
+#include <absl/container/inlined_vector.h>
 
 #include "libcep/data/batch.hpp"
 #include "libcep/data/partition_key.hpp"
@@ -72,6 +73,13 @@ class key_table {
   enum class form : std::uint8_t { erased, null, tag, bytes };
   enum class layout : std::uint8_t { no_columns, word, text, composite };
 
+  /// A key of two numbers fits within it.
+  static constexpr std::size_t inlined_bytes = 24;
+  struct key_bytes : absl::InlinedVector<char, inlined_bytes> {
+    using InlinedVector::InlinedVector;
+    using is_relocatable = void;
+  };
+
   struct [[gnu::packed, gnu::aligned(alignof(key_id))]] bucket {
     std::uint64_t tag = 0;
     key_id id = no_key;
@@ -97,6 +105,9 @@ class key_table {
   void place(bucket entry);
   bool is_small(std::uint64_t tag) const;
   std::string_view text_of(key_id id) const;
+  /// For a key that is held as bytes: those, and what they take from the allocator.
+  std::string_view bytes_of(key_id id) const { return {bytes_[id].data(), bytes_[id].size()}; }
+  std::size_t allocated_for(key_id id) const;
   void sort_at_once(std::span<key_id> ids) const;
   std::vector<std::size_t> split_into_ranges(std::vector<key_id>& ids) const;
 
@@ -113,7 +124,7 @@ class key_table {
 
   large_array<form> forms_;
   large_array<std::uint64_t> tags_;
-  large_array<std::string> bytes_;
+  large_array<key_bytes> bytes_;
   std::size_t long_bytes_ = 0;
   large_array<key_id> free_;
 

@@ -27,6 +27,12 @@ inline std::size_t counted_bytes(std::size_t in_use, std::size_t held) {
   return held > (std::size_t{1} << 20U) ? held : in_use;
 }
 
+/// Its bytes may be moved to another address. A type says so itself if nothing points into it.
+template <class T>
+concept relocatable = std::is_trivially_copyable_v<T> || requires {
+  typename T::is_relocatable;
+};
+
 template <class T>
 class large_array {
  public:
@@ -95,7 +101,7 @@ class large_array {
 
   void grow(std::size_t count) {
     count = std::max(count, 2 * capacity_);
-    if (std::is_trivially_copyable_v<T> && is_mapped()) {
+    if (relocatable<T> && is_mapped()) {
       data_ =
           static_cast<T*>(detail::grow_pages(data_, mapped_bytes(capacity_), mapped_bytes(count)));
       capacity_ = count;

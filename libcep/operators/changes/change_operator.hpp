@@ -53,6 +53,10 @@ class change_operator {
   /// The changes that follow from those of the inputs, any of which may have none.
   virtual batch apply(std::span<const batch> inputs, change_round& round) = 0;
 
+  /// Whether, in what it last gave, each cause named no id twice and had first its retractions and
+  /// then its insertions in the order of their ids.
+  virtual bool gave_net_changes() const { return false; }
+
   /// Forgets what time has made final. No later change of an input has a time below its frontier,
   /// and the answer is the same for this step. When it is called changes no result.
   virtual timestamp advance(std::span<const timestamp> frontiers, timestamp /*clock*/) {

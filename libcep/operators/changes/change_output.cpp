@@ -71,9 +71,9 @@ class change_listing {
 
 }  // namespace
 
-void change_output::add(const batch& changes, cause first, std::span<const position> places,
-                        emitter& out) {
-  if (!rules_.every) return emit_each_cause(changes, places, out);
+void change_output::add(const batch& changes, bool is_net, cause first,
+                        std::span<const position> places, emitter& out) {
+  if (!rules_.every) return emit_each_cause(changes, is_net, places, out);
   const auto time_of = [&](row_index row) { return places[cause_of(changes, row)].time; };
   advance(places[first].time, out);
   for (batch rest = changes; !rest.empty();) {
@@ -87,13 +87,13 @@ void change_output::add(const batch& changes, cause first, std::span<const posit
   }
 }
 
-void change_output::emit_each_cause(const batch& changes, std::span<const position> places,
-                                    emitter& out) const {
+void change_output::emit_each_cause(const batch& changes, bool is_net,
+                                    std::span<const position> places, emitter& out) const {
   const std::span<const row_index> all = changes.rows();
   const std::uint64_t* const marks = changes.order().ties.data();
   const buffer<std::uint32_t> undone = undone_retractions(changes);
   const std::uint32_t* next_undone = undone.begin();
-  change_netter netter(changes);
+  change_netter netter(changes, is_net);
   change_listing listing(changes);
   for (std::size_t first = 0, end = 1; first < all.size(); first = end++) {
     const row_index one = all[first];

@@ -12,8 +12,10 @@ class change_output {
   change_output(change_rules rules, schema columns)
       : rules_(std::move(rules)), columns_(std::move(columns)) {}
 
-  /// The changes of the input rows from `first` on, whose positions are `places`, by cause.
-  void add(const batch& changes, cause first, std::span<const position> places, emitter& out);
+  /// The changes of the input rows from `first` on, whose positions are `places`, by cause. For
+  /// `is_net`, see change_netter.
+  void add(const batch& changes, bool is_net, cause first, std::span<const position> places,
+           emitter& out);
   /// Emits the changes of a tick that time has passed.
   void advance(timestamp now, emitter& out);
   /// Emits what these changes and those that wait for a tick come to, at once.
@@ -34,7 +36,8 @@ class change_output {
  private:
   void wait(const batch& changes);
   void begin_tick(timestamp now);
-  void emit_each_cause(const batch& changes, std::span<const position> places, emitter& out) const;
+  void emit_each_cause(const batch& changes, bool is_net, std::span<const position> places,
+                       emitter& out) const;
 
   change_rules rules_;
   schema columns_;

@@ -45,20 +45,6 @@ buffer<std::uint64_t> digests_of(const batch& rows) {
   return digests;
 }
 
-/// As string_view::compare. Ids are a few words long, which is too short for a call to pay.
-inline int compare_ids(std::string_view one, std::string_view other) {
-  constexpr std::size_t word = sizeof(std::uint64_t);
-  const std::size_t common = std::min(one.size(), other.size());
-  if (common < word) return one.compare(other);
-  for (std::size_t done = 0; done < common; done += word) {
-    const std::size_t at = std::min(done, common - word);
-    const auto left = from_raw<std::uint64_t>({one.data() + at, word});
-    const auto right = from_raw<std::uint64_t>({other.data() + at, word});
-    if (left != right) return __builtin_bswap64(left) < __builtin_bswap64(right) ? -1 : 1;
-  }
-  return one.size() == other.size() ? 0 : one.size() < other.size() ? -1 : 1;
-}
-
 /// Any order in which rows are equal only if they are written the same.
 int compare_values(const batch& rows, row_index one, row_index other) {
   for (const column& values : rows.columns()) {
@@ -72,12 +58,6 @@ int compare_values(const batch& rows, row_index one, row_index other) {
 }
 
 }  // namespace
-
-void append_place(buffer<char>& out, const batch& rows, row_index row) {
-  const std::uint64_t time = to_ordered_bytes(to_nanos(rows.times()[row]));
-  std::memcpy(out.extend(sizeof time), &time, sizeof time);
-  out.append(id_of(rows, row));
-}
 
 column fixed_texts(const shared_span<char>& bytes, std::size_t width) {
   buffer<std::uint32_t> offsets(bytes.size() / width + 1);
@@ -157,7 +137,7 @@ batch without_unchanged(const batch& rows) {
 std::span<const net_change> change_netter::by_id(std::span<const row_index> some) {
   const batch& rows = rows_;
   const auto compare = [&ids = rows.order().tie_keys](row_index one, row_index other) {
-    return compare_ids(ids.text(one), ids.text(other));
+    return compare_words(ids.text(one), ids.text(other));
   };
   // Rows ascend, so those of one id stay in their order.
   const auto precedes = [&](row_index one, row_index other) {
@@ -189,8 +169,17 @@ std::span<const net_change> change_netter::by_id(std::span<const row_index> some
 }
 
 std::span<const net_change> change_netter::by_value(std::span<const row_index> some) {
-  if (by_id(some).size() < 2) return changes_;
-  cancel_equal_rows();
+  if (is_net_) {
+    changes_.resize(some.size());
+    std::ranges::transform(
+        some, changes_.begin(), [marks = rows_.order().ties.data()](row_index row) {
+          return sign_in(marks[row]) == change_sign::retraction ? net_change{.before = row}
+                                                                : net_change{.after = row};
+        });
+  } else if (by_id(some).size() < 2) {
+    return changes_;
+  }
+  if (!cancel_equal_rows() && is_net_) return changes_;
   in_turn_.resize(changes_.size() + 1);
   std::size_t count = 0;
   for (const auto& [has_before, has_after] :
@@ -204,7 +193,7 @@ std::span<const net_change> change_netter::by_value(std::span<const row_index> s
   return std::span(in_turn_).first(count);
 }
 
-void change_netter::cancel_equal_rows() {
+bool change_netter::cancel_equal_rows() {
   if (digests_.empty()) digests_ = digests_of(rows_);
   // An insertion is looked at only if some retraction has a digest like its own.
   constexpr unsigned digest_bits = 11;
@@ -220,7 +209,7 @@ void change_netter::cancel_equal_rows() {
   for (net_change& each : changes_) {
     if (each.after != no_row && lost_digests[bit_of(each.after)]) halves_.push_back(&each.after);
   }
-  if (retractions == 0 || retractions == halves_.size()) return;
+  if (retractions == 0 || retractions == halves_.size()) return false;
   const auto precedes = [&](const row_index* one, const row_index* other) {
     const int order = compare_values(rows_, *one, *other);
     return order != 0 ? order < 0 : one < other;
@@ -234,6 +223,7 @@ void change_netter::cancel_equal_rows() {
     if (order <= 0) ++lost;
     if (order >= 0) ++gained;
   }
+  return true;
 }
 
 }  // namespace cep

@@ -8,6 +8,7 @@
 // A retraction repeats the time, the id and the values of the row that it takes back.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <string_view>
 #include <vector>
@@ -37,8 +38,38 @@ inline std::string_view id_of(const batch& rows, row_index row) {
   return rows.order().tie_keys.text(row);
 }
 
+/// As buffer::append. Ids and keys are mostly a few words long, too short for a call to pay.
+[[gnu::always_inline]] inline void append_words(buffer<char>& out, std::string_view bytes) {
+  constexpr std::size_t word = sizeof(std::uint64_t);
+  const std::size_t size = bytes.size();
+  if (size < word || size > 4 * word) return out.append(bytes);
+  char* const to = out.extend(size);
+  for (std::size_t done = 0; done < 4 * word; done += word) {
+    const std::size_t at = std::min(done, size - word);
+    std::memcpy(to + at, bytes.data() + at, word);
+  }
+}
+
 /// Appends bytes that are ordered as the plain query's rows are.
-void append_place(buffer<char>& out, const batch& rows, row_index row);
+inline void append_place(buffer<char>& out, const batch& rows, row_index row) {
+  const std::uint64_t time = to_ordered_bytes(to_nanos(rows.times()[row]));
+  std::memcpy(out.extend(sizeof time), &time, sizeof time);
+  append_words(out, id_of(rows, row));
+}
+
+/// As string_view::compare, for the same short runs.
+inline int compare_words(std::string_view one, std::string_view other) {
+  constexpr std::size_t word = sizeof(std::uint64_t);
+  const std::size_t common = std::min(one.size(), other.size());
+  if (common < word) return one.compare(other);
+  for (std::size_t done = 0; done < common; done += word) {
+    const std::size_t at = std::min(done, common - word);
+    const auto left = from_raw<std::uint64_t>({one.data() + at, word});
+    const auto right = from_raw<std::uint64_t>({other.data() + at, word});
+    if (left != right) return __builtin_bswap64(left) < __builtin_bswap64(right) ? -1 : 1;
+  }
+  return one.size() == other.size() ? 0 : one.size() < other.size() ? -1 : 1;
+}
 
 /// Text in which each row has so many bytes.
 column fixed_texts(const shared_span<char>& bytes, std::size_t width);
@@ -49,7 +80,7 @@ class change_order {
   /// Makes room for about so many rows.
   explicit change_order(std::size_t rows = 0);
 
-  void add_to_id(std::string_view bytes) { bytes_.append(bytes); }
+  void add_to_id(std::string_view bytes) { append_words(bytes_, bytes); }
   /// As eight bytes that are ordered as the numbers are.
   void add_to_id(std::int64_t number) {
     const std::uint64_t bytes = to_ordered_bytes(number);
@@ -91,7 +122,8 @@ struct net_change {
 /// Works out what some changes of one batch come to, taken together. The batch outlives it.
 class change_netter {
  public:
-  explicit change_netter(const batch& rows) : rows_(rows) {}
+  /// `is_net` is as change_operator::gave_net_changes, and then it is given one cause at a time.
+  explicit change_netter(const batch& rows, bool is_net = false) : rows_(rows), is_net_(is_net) {}
 
   /// One for each id whose row differs in the end. The answer lasts until the next call.
   std::span<const net_change> by_id(std::span<const row_index> some);
@@ -100,9 +132,11 @@ class change_netter {
   std::span<const net_change> by_value(std::span<const row_index> some);
 
  private:
-  void cancel_equal_rows();
+  /// False if it has surely found none.
+  bool cancel_equal_rows();
 
   const batch& rows_;
+  bool is_net_;
   /// By row, once they are needed. Equal rows have the same.
   buffer<std::uint64_t> digests_;
   std::size_t hint_ = 0;

@@ -278,8 +278,15 @@ class changes_stage final : public interleaved_stage, public incremental_saving 
     for (const failed_change& each : round.failures)
       rejected_.add(places_[each.by], each.reason, each.raw);
     rejected_.flush(out);
-    output_.add(changes.back(), round.first, places_, out);
+    output_.add(changes.back(), gave_net_changes(), round.first, places_, out);
     return most;
+  }
+
+  /// A projection leaves ids and their order as they are.
+  bool gave_net_changes() const {
+    std::size_t step = steps_.size() - 1;
+    while (std::holds_alternative<project_spec>(steps_[step].op)) step = steps_[step].inputs[0];
+    return operators_[step] && operators_[step]->gave_net_changes();
   }
 
   void forget() {

@@ -65,21 +65,33 @@ class changing_rank final : public change_operator {
     const column orders = encode_keys(rows.columns(), rows.rows(), spec_.order);
     packer_.fetch(rows);
     cause current = round.first;
+    has_lone_rows_ = std::ranges::adjacent_find(rows.rows(), {}, [&](row_index row) {
+                       return cause_of(rows, row);
+                     }) == rows.rows().end();
+    const bool replaces = has_lone_rows_ && has_one_place_ && !takes_back_ && offset_ == 0;
     for (std::size_t i = 0; i < rows.size(); ++i) {
       keys_.fetch_ahead(ids, i, partitions_);
       const row_index row = rows.rows()[i];
       if (const cause by = cause_of(rows, row); by != current) {
-        settle(current, round.clock[current]);
+        if (!replaces) settle(current, round.clock[current]);
         current = by;
       }
       const timestamp now = round.clock[current];
       if (keys_.has_expired(ids[i], now)) drop(partitions_[ids[i]]);
       keys_.renew(ids[i], rows, row, now);
       key_.clear();
-      key_.append(orders.text(i));
+      append_words(key_, orders.text(i));
       append_place(key_, rows, row);
-      is_retraction(rows, row) ? erase(ids[i], current)
-                               : insert(ids[i], rows, row, orders.text(i).size(), now);
+      const auto hold = [&] {
+        return rows_.add({packer_.pack(key_in_hand(), rows, row, rows_.bytes()),
+                          static_cast<std::uint32_t>(orders.text(i).size()),
+                          static_cast<std::uint32_t>(key_.size()), 0, now});
+      };
+      if (replaces) {
+        replace(ids[i], current, hold);
+      } else {
+        is_retraction(rows, row) ? erase(ids[i], current) : insert(ids[i], hold);
+      }
     }
     settle(current, round.clock[current]);
     batch changes = finish();
@@ -88,6 +100,12 @@ class changing_rank final : public change_operator {
     }
     emptied_.clear();
     return changes;
+  }
+
+  /// Ids that have both the rank and the row's own id change whenever a row moves.
+  bool gave_net_changes() const override {
+    return has_lone_rows_ && spec_.kind == rank_kind::row_number && tells_ranks_apart_ &&
+           !has_one_place_;
   }
 
   timestamp advance(std::span<const timestamp> frontiers, timestamp clock) override {
@@ -156,6 +174,8 @@ class changing_rank final : public change_operator {
   static constexpr std::size_t untouched = SIZE_MAX;
 
   struct partition {
+    using is_relocatable = void;
+
     absl::InlinedVector<pool_index, 4> top;
     /// All of these follow those on top. There are some only while the top is full.
     std::unique_ptr<sorted_rows> reserve;
@@ -174,24 +194,43 @@ class changing_rank final : public change_operator {
 
   std::string_view key_in_hand() const { return {key_.data(), key_.size()}; }
 
-  auto place_on_top(partition& held) {
-    return std::ranges::partition_point(
-        held.top, [&](pool_index each) { return rows_[each].key() < key_in_hand(); });
+  bool comes_first(pool_index held) const {
+    return compare_words(rows_[held].key(), key_in_hand()) < 0;
   }
 
-  void insert(key_id key, const batch& rows, row_index row, std::size_t order_size, timestamp now) {
+  pool_index* place_on_top(partition& held) {
+    const auto is_before = [&](pool_index each) { return comes_first(each); };
+    if (!follows_ranks_) return std::ranges::partition_point(held.top, is_before);
+    // Each row that this passes is about to be read for its new rank.
+    return std::find_if(held.top.rbegin(), held.top.rend(), is_before).base();
+  }
+
+  /// As insert and settle, where only the first row is kept. `hold` stores the row in hand.
+  template <class Hold>
+  void replace(key_id key, cause by, const Hold& hold) {
+    auto& top = partitions_[key].top;
+    if (!top.empty()) {
+      if (comes_first(top[0])) return;
+      hide(key, top[0], by);
+      rows_.remove(top[0]);
+      top.pop_back();
+    }
+    rows_[top.emplace_back(hold())].shown_as = 1;
+    note(key, top[0], by, change_sign::insertion);
+  }
+
+  template <class Hold>
+  void insert(key_id key, const Hold& hold) {
     partition& held = partitions_[key];
     const bool is_beyond =
         takes_back_
             ? held.reserve && !held.reserve->empty() && held.reserve->begin()->first < key_in_hand()
             : spec_.kind == rank_kind::row_number && held.top.size() >= max_rank_ &&
-                  (held.top.empty() || rows_[held.top.back()].key() < key_in_hand());
+                  (held.top.empty() || comes_first(held.top.back()));
     if (held.top.empty()) emptied_.push_back(key);
     if (is_beyond && !takes_back_) return;
-    const auto place = is_beyond ? held.top.end() : place_on_top(held);
-    const pool_index index = rows_.add({packer_.pack(key_in_hand(), rows, row, rows_.bytes()),
-                                        static_cast<std::uint32_t>(order_size),
-                                        static_cast<std::uint32_t>(key_.size()), 0, now});
+    const pool_index* const place = is_beyond ? held.top.end() : place_on_top(held);
+    const pool_index index = hold();
     if (is_beyond) return reserve(held, index);
     touch(key, held.top.insert(place, index));
     enter(key, index);
@@ -402,10 +441,12 @@ class changing_rank final : public change_operator {
 
   row_packer packer_;
   live_keys keys_;
-  std::vector<partition> partitions_;
+  large_array<partition> partitions_;
   row_pool<ranked_row> rows_;
   std::size_t sweep_at_ = 0;
 
+  /// Whether no two rows of the last input had the same cause.
+  bool has_lone_rows_ = false;
   /// That of the row in hand.
   buffer<char> key_;
   /// Of the partition that is being settled: how many rows on top keep their ranks, and the ranks

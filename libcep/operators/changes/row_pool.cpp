@@ -3,7 +3,22 @@
 #include <algorithm>
 #include <cstring>
 
+#include "libcep/operators/large_array.hpp"
+
 namespace cep {
+
+/// Slabs double, up to 256 KiB, so that a step with few rows takes little. One with many gets huge
+/// pages, which cost less to take and to find.
+std::span<char> byte_pool::add_slab() {
+  constexpr std::size_t most_small_slabs = 40;
+  constexpr std::size_t large_bytes = std::size_t{8} << 20U;
+  if (slabs_.size() < most_small_slabs)
+    return slabs_.emplace_back(most_grains * grain << std::min<std::size_t>(slabs_.size(), 8));
+  const std::shared_ptr<void> pages(detail::grow_pages(nullptr, 0, large_bytes),
+                                    [](void* start) { detail::free_pages(start, large_bytes); });
+  large_slabs_.push_back(pages);
+  return {static_cast<char*>(pages.get()), large_bytes - buffer_padding};
+}
 
 char* byte_pool::allocate(std::size_t size) {
   const std::size_t grains = grains_in(size);
@@ -19,10 +34,7 @@ char* byte_pool::allocate(std::size_t size) {
     std::memcpy(&free_[grains], run, sizeof run);
     return run;
   }
-  if (uncut_.size() < size) {
-    // Slabs double, up to 256 KiB, so that a step with few rows takes little.
-    uncut_ = slabs_.emplace_back(most_grains * grain << std::min<std::size_t>(slabs_.size(), 8));
-  }
+  if (uncut_.size() < size) uncut_ = add_slab();
   // A slab is seldom in the cache, and the next runs are about to be written.
   constexpr std::size_t ahead = 2048;
   for (std::size_t at = ahead; at < std::min(ahead + size, uncut_.size()); at += 64)

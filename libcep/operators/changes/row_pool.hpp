@@ -33,7 +33,10 @@ class byte_pool {
     return (std::max<std::size_t>(size, 1) + grain - 1) / grain;
   }
 
+  std::span<char> add_slab();
+
   std::vector<buffer<char>> slabs_;
+  std::vector<std::shared_ptr<void>> large_slabs_;
   std::span<char> uncut_;
   /// By size in grains.
   std::array<char*, most_grains + 1> free_{};

@@ -59,7 +59,9 @@ void append_word(column_builder& out, std::uint64_t word) {
 
 void stored_column::append(const column& values, std::span<const row_index> rows) {
   CEP_ASSERT(values.present() && values.type() == type_);
-  if (values.may_have_nulls()) {
+  // A column that is NULL in other kinds of row may have none among those that are stored.
+  if (values.may_have_nulls() &&
+      std::ranges::any_of(rows, [&](row_index row) { return values.is_null(row); })) {
     may_have_nulls_ = true;
     nulls_.append(rows.size(), [&](std::size_t i) { return values.is_null(rows[i]); });
   } else {
@@ -124,7 +126,7 @@ column stored_column::unpack(buffer<std::uint64_t> words, std::span<const event_
                              std::span<const std::uint8_t> absent) const {
   if (absent.empty() && !may_have_nulls_ && !ids.empty()) {
     if (element_bytes(type_) == word_bytes) return {type_, words.share()};
-    if (type_ == data_type::varchar && long_bytes_.empty()) return unpack_short_text(words);
+    if (holds_bytes(type_)) return unpack_text(words);
   }
   column_builder out(type_);
   out.reserve(ids.size());
@@ -140,16 +142,26 @@ column stored_column::unpack(buffer<std::uint64_t> words, std::span<const event_
   return out.finish();
 }
 
-/// Each text is written as a whole word, whose excess the next one covers.
-column stored_column::unpack_short_text(std::span<const std::uint64_t> words) const {
-  buffer<char> text(words.size_bytes());
+/// A short text is written as a whole word, whose excess the next one covers.
+column stored_column::unpack_text(std::span<const std::uint64_t> words) const {
+  std::size_t most_bytes = words.size_bytes();
+  for (const std::uint64_t& word : long_bytes_.empty() ? words.first(0) : words)
+    most_bytes += is_long(word) ? bytes_of(word).size() - word_bytes : 0;
+  if (most_bytes > UINT32_MAX)
+    throw run_error("one batch holds over 4 GiB in a column; lower engine.batch_rows");
+  buffer<char> text(most_bytes);
   buffer<std::uint32_t> offsets(words.size() + 1);
   char* const to = text.data();
   std::uint32_t* offset = offsets.data();
-  std::uint32_t end = *offset = 0;
-  for (const std::uint64_t word : words) {
-    std::memcpy(to + end, &word, word_bytes);
-    *++offset = end += static_cast<std::uint32_t>(size_within(word));
+  std::size_t end = *offset = 0;
+  for (const std::uint64_t& word : words) {
+    if (is_long(word)) {
+      end += bytes_of(word).copy(to + end, std::string_view::npos);
+    } else {
+      std::memcpy(to + end, &word, word_bytes);
+      end += size_within(word);
+    }
+    *++offset = static_cast<std::uint32_t>(end);
   }
   text.resize(end);
   return {type_, text.share(), offsets.share()};

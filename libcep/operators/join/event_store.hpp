@@ -69,7 +69,7 @@ class stored_column {
   std::string_view bytes_of(const std::uint64_t& word) const;
   void append_bytes(const column& values, std::span<const row_index> rows);
   std::uint64_t append_long(std::string_view bytes);
-  column unpack_short_text(std::span<const std::uint64_t> words) const;
+  column unpack_text(std::span<const std::uint64_t> words) const;
   bool equals_in_value(std::uint64_t word, const stored_column& other,
                        std::uint64_t other_word) const;
   void drop_long_bytes(event_id first, event_id end);

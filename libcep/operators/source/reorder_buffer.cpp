@@ -78,13 +78,18 @@ batch reorder_buffer::take(timestamp watermark, std::size_t limit) {
     head lowest = heads_.back();
     heads_.pop_back();
     run& from = *lowest.of;
+    const position due{watermark, UINT64_MAX};
+    const position bound = empty() ? due : std::min(due, first());
+    const std::size_t long_end = from.taken + long_stretch;
+    if (taken > 0 && long_end <= from.rows.size() && from.position_of(long_end - 1) < bound) {
+      keep_or_drop(lowest.of);
+      break;
+    }
     if (std::exchange(from.last_take, takes_) != takes_) {
       from.source = static_cast<std::uint32_t>(sources.size());
       sources.push_back(from.rest());
     }
-    const position bound{watermark, UINT64_MAX};
-    const std::size_t count =
-        from.advance(empty() ? bound : std::min(bound, first()), limit - taken);
+    const std::size_t count = from.advance(bound, limit - taken);
     stretches.push_back({from.source, static_cast<std::uint32_t>(count)});
     taken += count;
     keep_or_drop(lowest.of);
