@@ -132,6 +132,19 @@ TEST(key_table, finds_every_key_of_a_large_table_after_erasures) {
   for (key_id id = 0; id < rows.size(); ++id) ASSERT_EQ(found[id], id % 3 == 0 ? no_key : id);
 }
 
+TEST(key_table, keeps_short_and_long_texts_while_their_pages_move) {
+  constexpr key_id count = 300'000;
+  column_builder texts(data_type::varchar);
+  for (key_id id = 0; id < count; ++id) texts.append(std::to_string(id).append(id % 40, 'x'));
+  const batch rows({texts.finish()}, {buffer<timestamp>(count, start_of_time).share()});
+  const indexes first = {0};
+  key_table keys({{"k", data_type::varchar}}, first);
+  keys.insert(rows, first);
+  for (key_id id = 0; id < count; id += 3) keys.erase(id);
+  const std::span<const key_id> found = keys.find(rows, first);
+  for (key_id id = 0; id < count; ++id) ASSERT_EQ(found[id], id % 3 == 0 ? no_key : id);
+}
+
 TEST(key_table, sorts_more_keys_than_it_sorts_at_once) {
   constexpr std::int64_t count = 600'000;
   buffer<std::int64_t> numbers;

@@ -1,6 +1,7 @@
 """Parquet and Arrow files, against pyarrow and DuckDB."""
 
 import itertools
+import os
 import resource
 import shutil
 import signal
@@ -108,6 +109,31 @@ def test_frames_come_whole_whether_or_not_shared_memory_has_room(program, larges
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file)),
     )
     assert done.stdout.decode() == f"i,n\n{sum(range(len(widths)))},{sum(widths)}\n"
+
+
+def test_results_that_are_held_stay_whole_when_they_fill_the_shared_memory():
+    numbers = duckdb.sql("SELECT range AS i FROM range(10_000_000)").pl().to_arrow()
+    write(numbers, "many.parquet", rows=1_000_000, use_dictionary=False)
+    assert pa.table(cep.query("SELECT i FROM 'many.parquet'"))["i"].equals(numbers["i"])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_keeps_a_result_that_its_parent_has_dropped():
+    for number in (1, 2):
+        write(pa.table({"i": [number] * 200_000}), f"{number}.parquet", rows=50_000)
+    held = pa.table(cep.query("SELECT i FROM '1.parquet'"))
+    wait_end, go_end = os.pipe()
+    child = os.fork()
+    if child == 0:
+        os.read(wait_end, 1)
+        os._exit(0 if held["i"].to_pylist() == [1] * 200_000 else 1)
+    del held
+    try:
+        later = [pa.table(cep.query("SELECT i FROM '2.parquet'")) for _ in range(5)]
+    finally:
+        os.write(go_end, b"!")
+    assert os.waitpid(child, 0)[1] == 0
+    assert [each["i"].to_pylist() for each in later] == [[2] * 200_000] * 5
 
 
 def test_the_files_of_polars_are_read():
