@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Runs cep and a peer, DuckDB or Flink, in turn on the same text, checks that their answers
-agree, and prints the median ratio of their speeds. docs/performance.md describes the workloads."""
+agree, and prints the median ratio of their speeds. bench/README.md describes the workloads."""
 
 import argparse
 import os
