@@ -1,17 +1,46 @@
 // The `cep` program. docs/commands.md is its manual.
-#include "apps/cli/include/cep/program.hpp"
-
-#if defined(CEP_HAS_MIMALLOC)
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
+#include <system_error>
+#include <thread>
+#include <utility>
 
-#include <mimalloc.h>
+#include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "apps/cli/include/cep/program.hpp"
+#include "libcep/operators/changes/row_pool.hpp"
+
+#if defined(CEP_HAS_MIMALLOC)
+#include <mimalloc.h>
+#endif
+
 namespace {
 
+/// If it fails, the pages come when they are first written.
+void prefault(std::shared_ptr<void> pages, std::size_t bytes) {
+  cpu_set_t others;
+  if (::sched_getaffinity(0, sizeof others, &others) != 0) return;
+  CPU_CLR(static_cast<std::size_t>(::sched_getcpu()), &others);
+  if (CPU_COUNT(&others) == 0) return;
+  // To clear a huge page may hold a core for milliseconds, and starve the stages that it feeds.
+  ::madvise(pages.get(), bytes, MADV_NOHUGEPAGE);
+  try {
+    std::thread worker([pages = std::move(pages), bytes, others] {
+      ::sched_setaffinity(0, sizeof others, &others);
+      ::pthread_setname_np(::pthread_self(), "cep-prefault");
+      ::madvise(pages.get(), bytes, MADV_POPULATE_WRITE);
+    });
+    worker.detach();
+  } catch (const std::system_error&) {
+    return;
+  }
+}
+
+#if defined(CEP_HAS_MIMALLOC)
 /// Gives the allocator a first region that Linux may back with huge pages, where batches cause few
 /// page faults and TLB misses. It takes memory as it is used and keeps it, so it is of modest size.
 /// If any step is refused, the allocator does as it would have.
@@ -43,13 +72,14 @@ void allocate_from_huge_pages() {
   for (std::size_t at = 0; at < region_bytes; at += segment_bytes)
     ::madvise(static_cast<char*>(region) + at, huge_page_bytes, MADV_NOHUGEPAGE);
 }
+#endif
 
 }  // namespace
-#endif
 
 int main(int argc, char** argv) {
 #if defined(CEP_HAS_MIMALLOC)
   allocate_from_huge_pages();
 #endif
+  cep::byte_pool::prefault = prefault;
   return cep::run_program(argc, argv);
 }

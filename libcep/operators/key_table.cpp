@@ -194,7 +194,7 @@ key_id key_table::add(form held_as, std::uint64_t tag, std::string_view bytes) {
   added_.push_back(id);
   if (held_as == form::bytes) {
     if (id >= bytes_.size()) bytes_.resize(tags_.size());
-    bytes_[id] = key_bytes(bytes.begin(), bytes.end());
+    bytes_[id].assign(bytes.begin(), bytes.end());
     long_bytes_ += allocated_for(id);
   }
   if (held_as == form::null) {

@@ -31,12 +31,13 @@ inline std::optional<repeated_keys> find_repeated_keys(const batch& rows,
     if (!holds_integers(part.type()) || part.may_have_nulls()) return std::nullopt;
     parts.push_back(part.integers().data());
   }
-  repeated_keys found{buffer<row_index>(1, rows.rows().front()),
-                      buffer<std::uint32_t>(rows.size())};
+  repeated_keys found{buffer<row_index>(rows.size() + 1), buffer<std::uint32_t>(rows.size())};
+  found.firsts[0] = rows.rows().front();
+  std::uint32_t count = 1;
   // By hash, the place of the latest key that had it.
   std::array<std::uint32_t, std::size_t{1} << table_bits> latest{};
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i == trial_rows && 4 * found.firsts.size() > 3 * trial_rows) return std::nullopt;
+    if (i == trial_rows && 4 * count > 3 * trial_rows) return std::nullopt;
     const row_index row = rows.rows()[i];
     std::uint64_t hash = 0;
     for (const std::int64_t* part : parts)
@@ -45,12 +46,12 @@ inline std::optional<repeated_keys> find_repeated_keys(const batch& rows,
     const row_index known = found.firsts[place];
     bool is_same = true;
     for (const std::int64_t* part : parts) is_same &= part[row] == part[known];
-    if (!is_same) {
-      place = static_cast<std::uint32_t>(found.firsts.size());
-      found.firsts.push_back(row);
-    }
-    found.places[i] = place;
+    // Whether a key repeats cannot be foreseen, so there is no branch on it.
+    found.firsts[count] = row;
+    found.places[i] = place = is_same ? place : count;
+    count += is_same ? 0 : 1;
   }
+  found.firsts.resize(count);
   return found;
 }
 

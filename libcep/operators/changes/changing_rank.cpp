@@ -64,6 +64,7 @@ class changing_rank final : public change_operator {
     partitions_.resize(keys_.id_limit());
     const column orders = encode_keys(rows.columns(), rows.rows(), spec_.order);
     packer_.fetch(rows);
+    make_sort_keys(rows, orders);
     cause current = round.first;
     has_lone_rows_ = std::ranges::adjacent_find(rows.rows(), {}, [&](row_index row) {
                        return cause_of(rows, row);
@@ -79,13 +80,16 @@ class changing_rank final : public change_operator {
       const timestamp now = round.clock[current];
       if (keys_.has_expired(ids[i], now)) drop(partitions_[ids[i]]);
       keys_.renew(ids[i], rows, row, now);
-      key_.clear();
-      append_words(key_, orders.text(i));
-      append_place(key_, rows, row);
+      key_in_hand_ = {sort_keys_.data() + key_ends_[i], key_ends_[i + 1] - key_ends_[i]};
       const auto hold = [&] {
-        return rows_.add({packer_.pack(key_in_hand(), rows, row, rows_.bytes()),
-                          static_cast<std::uint32_t>(orders.text(i).size()),
-                          static_cast<std::uint32_t>(key_.size()), 0, now});
+        // Field by field: a copy of a whole row would wait for the stores that pack has just made.
+        const pool_index index = rows_.add_blank();
+        ranked_row& held = rows_[index];
+        held.order_size = static_cast<std::uint32_t>(orders.text(i).size());
+        held.key_size = static_cast<std::uint32_t>(key_in_hand_.size());
+        held.arrived = now;
+        held.bytes = packer_.pack_fetched(key_in_hand_, rows, row, rows_.bytes());
+        return index;
       };
       if (replaces) {
         replace(ids[i], current, hold);
@@ -192,10 +196,19 @@ class changing_rank final : public change_operator {
     std::int64_t rank;
   };
 
-  std::string_view key_in_hand() const { return {key_.data(), key_.size()}; }
+  void make_sort_keys(const batch& rows, const column& orders) {
+    sort_keys_.clear();
+    key_ends_.resize(rows.size() + 1);
+    key_ends_[0] = 0;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      append_words(sort_keys_, orders.text(i));
+      append_place(sort_keys_, rows, rows.rows()[i]);
+      key_ends_[i + 1] = sort_keys_.size();
+    }
+  }
 
   bool comes_first(pool_index held) const {
-    return compare_words(rows_[held].key(), key_in_hand()) < 0;
+    return compare_words(rows_[held].key(), key_in_hand_) < 0;
   }
 
   pool_index* place_on_top(partition& held) {
@@ -224,7 +237,7 @@ class changing_rank final : public change_operator {
     partition& held = partitions_[key];
     const bool is_beyond =
         takes_back_
-            ? held.reserve && !held.reserve->empty() && held.reserve->begin()->first < key_in_hand()
+            ? held.reserve && !held.reserve->empty() && held.reserve->begin()->first < key_in_hand_
             : spec_.kind == rank_kind::row_number && held.top.size() >= max_rank_ &&
                   (held.top.empty() || comes_first(held.top.back()));
     if (held.top.empty()) emptied_.push_back(key);
@@ -241,12 +254,12 @@ class changing_rank final : public change_operator {
     partition& held = partitions_[key];
     emptied_.push_back(key);
     if (auto* const place = place_on_top(held);
-        place != held.top.end() && rows_[*place].key() == key_in_hand()) {
+        place != held.top.end() && rows_[*place].key() == key_in_hand_) {
       hide(key, *place, by);
       rows_.remove(*place);
       touch(key, held.top.erase(place));
     } else if (held.reserve) {
-      if (const auto found = held.reserve->extract(key_in_hand())) rows_.remove(found.mapped());
+      if (const auto found = held.reserve->extract(key_in_hand_)) rows_.remove(found.mapped());
     }
   }
 
@@ -447,8 +460,10 @@ class changing_rank final : public change_operator {
 
   /// Whether no two rows of the last input had the same cause.
   bool has_lone_rows_ = false;
-  /// That of the row in hand.
-  buffer<char> key_;
+  /// What ranked_row::key would be for each of those rows, and for the one in hand.
+  buffer<char> sort_keys_;
+  buffer<std::size_t> key_ends_;
+  std::string_view key_in_hand_;
   /// Of the partition that is being settled: how many rows on top keep their ranks, and the ranks
   /// of the others.
   std::size_t unmoved_ = 0;

@@ -31,6 +31,14 @@ bool has_bit(const char* bits, std::size_t index) {
   return (bits[index / 8] >> (index % 8) & 1) != 0;
 }
 
+bool has_null_among(const column& values, std::span<const row_index> rows) {
+  if (!values.may_have_nulls()) return false;
+  const std::uint64_t* const words = values.validity().data();
+  std::uint64_t valid = 1;
+  for (const row_index row : rows) valid &= words[row / 64] >> (row % 64);
+  return valid == 0;
+}
+
 }  // namespace
 
 /// Makes one column of so many rows, which it is given rows_at_once at a time.
@@ -164,8 +172,40 @@ std::string_view row_packer::pack_values(std::string_view prefix, byte_pool& poo
   return {run, prefix.size() + size};
 }
 
-void row_packer::fetch(const batch& rows) const {
+void row_packer::note_plain_columns(const batch& rows) {
+  words_.clear();
+  runs_.clear();
+  are_plain_ = std::ranges::all_of(held_, [&](const held_column& each) {
+    const column& values = rows.column_at(each.index);
+    (each.has_fixed_width ? words_ : runs_)
+        .push_back({values.bytes().data(), values.offsets().data(), each.place});
+    return each.width == (each.has_fixed_width ? word_width : 1) &&
+           !has_null_among(values, rows.rows());
+  });
+}
+
+std::string_view row_packer::pack_fetched(std::string_view prefix, const batch& rows, row_index row,
+                                          byte_pool& pool) const {
+  std::size_t size = fixed_bytes_;
+  for (const fetched_column& each : runs_) size += each.offsets[row + 1] - each.offsets[row];
+  if (!are_plain_ || size > UINT32_MAX) return pack(prefix, rows, row, pool);
+  char* const run = pool.allocate(prefix.size() + size);
+  char* const to = run + prefix.copy(run, prefix.size());
+  for (std::size_t i = 0; i < null_bytes_; i += sizeof(row_offset)) put_offset(to, i, 0);
+  std::size_t end = fixed_bytes_;
+  put_offset(to, null_bytes_, end);
+  for (const fetched_column& each : words_)
+    std::memcpy(to + each.place, each.bytes + row * word_width, word_width);
+  for (const fetched_column& each : runs_) {
+    const std::string_view text(each.bytes + each.offsets[row], each.bytes + each.offsets[row + 1]);
+    put_offset(to, each.place, end += text.copy(to + end, text.size()));
+  }
+  return {run, prefix.size() + size};
+}
+
+void row_packer::fetch(const batch& rows) {
   if (rows.empty()) return;
+  note_plain_columns(rows);
   const std::size_t first = rows.rows().front();
   const std::size_t end = rows.rows().back() + std::size_t{1};
   if (end - first > 2 * rows.size()) return;

@@ -22,10 +22,13 @@ class row_packer {
   row_packer(schema columns, const column_ids& ids, const column_mask& held);
 
   /// Brings the held columns of rows that are about to be packed into the cache, all at once.
-  void fetch(const batch& rows) const;
+  void fetch(const batch& rows);
   /// A run from the pool, with the prefix and then the row.
   std::string_view pack(std::string_view prefix, const batch& rows, row_index row,
                         byte_pool& pool) const;
+  /// The same for one of the rows that were last fetched, and quicker.
+  std::string_view pack_fetched(std::string_view prefix, const batch& rows, row_index row,
+                                byte_pool& pool) const;
   /// A row of NULLs.
   packed_row nulls() const { return nulls_.data(); }
   /// All the columns, of which those are present that are both held and wanted.
@@ -51,8 +54,16 @@ class row_packer {
     std::size_t start_place = 0;
   };
 
+  /// A held column of the rows that were fetched.
+  struct fetched_column {
+    const char* bytes;
+    const std::uint32_t* offsets;
+    std::size_t place;
+  };
+
   class column_filler;
 
+  void note_plain_columns(const batch& rows);
   template <class Value>
   std::string_view pack_values(std::string_view prefix, byte_pool& pool,
                                const Value& value_of) const;
@@ -67,6 +78,10 @@ class row_packer {
   /// For each held column, its place among so many that were saved.
   std::vector<std::optional<std::size_t>> saved_places_;
   std::size_t saved_count_ = 0;
+  /// Whether those rows hold only words and runs of bytes, and no NULL.
+  bool are_plain_ = false;
+  std::vector<fetched_column> words_;
+  std::vector<fetched_column> runs_;
 };
 
 }  // namespace cep

@@ -7,17 +7,37 @@
 
 namespace cep {
 
+namespace {
+
+constexpr std::size_t large_slab_bytes = std::size_t{4} << 20U;
+
+std::shared_ptr<void> map_large_slab() {
+  return {detail::grow_pages(nullptr, 0, large_slab_bytes),
+          [](void* start) { detail::free_pages(start, large_slab_bytes); }};
+}
+
+}  // namespace
+
 /// Slabs double, up to 256 KiB, so that a step with few rows takes little. One with many gets huge
-/// pages, which cost less to take and to find.
+/// pages, which cost less to find, and has the next slab made ready while it fills one.
 std::span<char> byte_pool::add_slab() {
   constexpr std::size_t most_small_slabs = 40;
-  constexpr std::size_t large_bytes = std::size_t{8} << 20U;
   if (slabs_.size() < most_small_slabs)
     return slabs_.emplace_back(most_grains * grain << std::min<std::size_t>(slabs_.size(), 8));
-  const std::shared_ptr<void> pages(detail::grow_pages(nullptr, 0, large_bytes),
-                                    [](void* start) { detail::free_pages(start, large_bytes); });
-  large_slabs_.push_back(pages);
-  return {static_cast<char*>(pages.get()), large_bytes - buffer_padding};
+  if (large_slabs_.empty()) large_slabs_.push_back(map_large_slab());
+  char* const start = static_cast<char*>(large_slabs_.back().get());
+  large_slabs_.push_back(map_large_slab());
+  if (prefault != nullptr) prefault(large_slabs_.back(), large_slab_bytes);
+  return {start, large_slab_bytes - buffer_padding};
+}
+
+char* byte_pool::cut(std::size_t size) {
+  while (uncut_.size() < size) uncut_ = add_slab();
+  // A slab is seldom in the cache, and the next runs are about to be written.
+  constexpr std::size_t ahead = 2048;
+  for (std::size_t at = ahead; at < std::min(ahead + size, uncut_.size()); at += 64)
+    __builtin_prefetch(&uncut_[at], 1);
+  return std::exchange(uncut_, uncut_.subspan(size)).data();
 }
 
 char* byte_pool::allocate(std::size_t size) {
@@ -32,14 +52,10 @@ char* byte_pool::allocate(std::size_t size) {
   }
   if (char* const run = free_[grains]) {
     std::memcpy(&free_[grains], run, sizeof run);
+    __builtin_prefetch(free_[grains], 1);
     return run;
   }
-  if (uncut_.size() < size) uncut_ = add_slab();
-  // A slab is seldom in the cache, and the next runs are about to be written.
-  constexpr std::size_t ahead = 2048;
-  for (std::size_t at = ahead; at < std::min(ahead + size, uncut_.size()); at += 64)
-    __builtin_prefetch(&uncut_[at], 1);
-  return std::exchange(uncut_, uncut_.subspan(size)).data();
+  return cut(size);
 }
 
 std::string_view byte_pool::keep(std::string_view bytes) {

@@ -4,7 +4,9 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <string_view>
+#include <type_traits>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -17,7 +19,13 @@ namespace cep {
 /// run that is given back serves the next of its size. buffer_padding bytes may be read after each.
 class byte_pool {
  public:
+  /// If a program sets it, before any run: starts to have the system provide these pages, on
+  /// another thread. In a virtual machine that can take a quarter as long as all work on the rows.
+  static inline void (*prefault)(std::shared_ptr<void> pages, std::size_t bytes) = nullptr;
+
   char* allocate(std::size_t size);
+  /// Memory that is neither counted nor given back. The size is a small multiple of 16.
+  char* cut(std::size_t size);
   /// A copy.
   std::string_view keep(std::string_view bytes);
   void release(std::string_view bytes);
@@ -36,6 +44,7 @@ class byte_pool {
   std::span<char> add_slab();
 
   std::vector<buffer<char>> slabs_;
+  /// The last is still unused.
   std::vector<std::shared_ptr<void>> large_slabs_;
   std::span<char> uncut_;
   /// By size in grains.
@@ -54,14 +63,18 @@ class row_pool {
  public:
   byte_pool& bytes() { return bytes_; }
 
-  pool_index add(const Row& row) {
+  pool_index add_blank() {
     pool_index index = made_;
     if (!free_.empty()) {
       index = free_.back();
       free_.pop_back();
     } else if (made_++ % page_rows == 0) {
-      pages_.push_back(std::make_unique<page>());
+      pages_.push_back(new (bytes_.cut(sizeof(page))) page());
     }
+    return index;
+  }
+  pool_index add(const Row& row) {
+    const pool_index index = add_blank();
     (*this)[index] = row;
     return index;
   }
@@ -76,7 +89,8 @@ class row_pool {
 
   void sweep() {
     for (const pool_index index : removed_) {
-      bytes_.release(std::exchange((*this)[index], {}).bytes);
+      bytes_.release((*this)[index].bytes);
+      (*this)[index] = {};
       free_.push_back(index);
     }
     removed_.clear();
@@ -88,8 +102,10 @@ class row_pool {
  private:
   static constexpr pool_index page_rows = 64;
   using page = std::array<Row, page_rows>;
+  static_assert(std::is_trivially_destructible_v<Row>);
 
-  std::vector<std::unique_ptr<page>> pages_;
+  /// They lie in the slabs.
+  std::vector<page*> pages_;
   pool_index made_ = 0;
   std::vector<pool_index> free_;
   std::vector<pool_index> removed_;
