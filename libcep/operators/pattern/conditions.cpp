@@ -142,13 +142,17 @@ column conditions::gather(const match_term& term, std::span<const row_place> row
                                         : gather_presence(found);
 }
 
-void conditions::test_rows(std::span<const row_place> rows) {
+void conditions::test_rows(std::span<const row_place> rows, const batch& input) {
   if (rows.empty() || tests_.empty()) return;
   tested_.resize(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) tested_[i] = rows[i].rows->at(rows[i].row);
   std::vector<column> terms(spec_.terms.size());
   for (std::size_t i = 0; i < terms.size(); ++i) {
-    if (tested_terms_[i]) terms[i] = gather(spec_.terms[i], rows);
+    if (!tested_terms_[i]) continue;
+    const match_term& term = spec_.terms[i];
+    const bool is_in_input =
+        !input.empty() && term.kind == term_form::column && term.way.shift == 0;
+    terms[i] = is_in_input ? take(input.column_at(term.column), input.rows()) : gather(term, rows);
   }
   const batch tested = batch_of(std::move(terms), rows.size());
   failures_.clear();

@@ -52,8 +52,9 @@ class conditions {
   /// What MATCH_NUMBER() is from now on.
   void set_match_number(std::int64_t number) { memory_.set_match_number(number); }
 
-  /// Sets the flags of rows whose neighbours have arrived.
-  void test_rows(std::span<const row_place> rows);
+  /// Sets the flags of rows whose neighbours have arrived. Unless `input` is empty, it has
+  /// just those rows, and is quicker to read them from.
+  void test_rows(std::span<const row_place> rows, const batch& input = {});
 
   /// The thread's memory if it can take the row. A condition that fails is not true, and adds to
   /// `faults` unless the row is already there.

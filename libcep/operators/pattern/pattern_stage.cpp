@@ -161,7 +161,7 @@ class pattern_stage final : public timed_pattern {
     places_.resize(ids.size());
     for (std::size_t i = 0; i < ids.size(); ++i) places_[i].rows = &parts_[ids[i]].rows;
     states_.format().append(rows, places_);
-    test_rows_with_neighbours();
+    test_rows_with_neighbours(rows);
 
     const row_index* indexes = rows.rows().data();
     const timestamp* times = rows.times().data();
@@ -183,8 +183,8 @@ class pattern_stage final : public timed_pattern {
     }
   }
 
-  void test_rows_with_neighbours() {
-    if (look_ahead_ == 0) return states_.defined().test_rows(places_);
+  void test_rows_with_neighbours(const batch& rows) {
+    if (look_ahead_ == 0) return states_.defined().test_rows(places_, rows);
     std::vector<row_place> ready;
     for (const row_place place : places_) {
       if (place.row >= look_ahead_) ready.push_back({place.rows, place.row - look_ahead_});
