@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "libcep/data/column_builder.hpp"
-#include "libcep/diagnostics/error.hpp"
+#include "libcep/data/column_parts.hpp"
 
 namespace cep {
 namespace {
@@ -77,8 +77,7 @@ column gather_texts(const std::vector<const column*>& sources, const buffer<pick
     size += sources[picks[i].source]->text(picks[i].row).size();
     offsets[i + 1] = static_cast<std::uint32_t>(size);
   }
-  if (size > UINT32_MAX)
-    throw run_error("one batch holds over 4 GiB in a column; lower engine.batch_rows");
+  require_offsets_fit(size);
   buffer<char> bytes(size);
   for (std::size_t first = 0, end = 1; first < picks.size(); first = end++) {
     const auto [source, row] = picks[first];

@@ -5,6 +5,7 @@
 
 #include "libcep/data/buffer.hpp"
 #include "libcep/data/column_builder.hpp"
+#include "libcep/data/column_parts.hpp"
 
 namespace cep {
 namespace detail {
@@ -45,6 +46,12 @@ std::string_view column::raw(std::size_t row) const {
   const std::size_t width = element_bytes(type_);
   if (offsets_.empty()) return {values_.data() + row * width, width};
   return {values_.data() + offsets_[row] * width, (offsets_[row + 1] - offsets_[row]) * width};
+}
+
+column null_column(data_type type, std::size_t rows) {
+  column_builder nulls(type);
+  while (nulls.size() < rows) nulls.append_null();
+  return nulls.finish();
 }
 
 column take(const column& source, std::span<const row_index> rows) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "libcep/data/column_parts.hpp"
 #include "libcep/diagnostics/error.hpp"
 
 namespace cep {
@@ -108,9 +109,7 @@ column column_builder::finish() {
 }
 
 void column_builder::check_offsets(std::size_t elements) {
-  if (elements > UINT32_MAX) {
-    throw run_error("one batch holds over 4 GiB in a column; lower engine.batch_rows");
-  }
+  require_offsets_fit(elements);
   if (ends_.empty()) ends_.push_back(0);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "libcep/data/column_parts.hpp"
 #include "libcep/expr/cell_program.hpp"
 
 namespace cep {
@@ -114,13 +115,6 @@ column spread(const column& dense, std::span<const row_index> rows, std::size_t 
   return {type, dense.bytes(), offsets.share(), validity.share()};
 }
 
-column without_validity(const column& values) {
-  if (has_offsets(values.type())) return {values.type(), values.bytes(), values.offsets()};
-  if (values.type() == data_type::boolean)
-    return {values.type(), values.bytes().slice(0, values.size())};
-  return {values.type(), values.bytes().as<std::int64_t>().slice(0, values.size())};
-}
-
 /// A filter often leaves out just the rows in which a column is NULL, as when it picks one kind of
 /// event. That column then loses its validity, so that nothing after it has to test its rows.
 batch without_idle_validity(const batch& rows) {
@@ -140,7 +134,7 @@ batch without_idle_validity(const batch& rows) {
   for (column& each : columns) {
     if (each.may_have_nulls() &&
         std::equal(selected.begin(), selected.end(), each.validity().begin(), are_valid))
-      each = without_validity(each);
+      each = with_validity(each, {});
   }
   return rows.with_columns(std::move(columns));
 }

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "libcep/data/column_builder.hpp"
+#include "libcep/data/column_parts.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/formats/format_choice.hpp"
 
@@ -40,9 +40,7 @@ parsed_chunk chunk_decoder::decode(const shared_span<char>& text, std::string_vi
     parsed.covered = text.size();
   }
   for (const std::size_t i : unreadable_) {
-    column_builder nulls(request_.columns[i].type);
-    while (nulls.size() < parsed.raw.size()) nulls.append_null();
-    parsed.columns[i] = nulls.finish();
+    parsed.columns[i] = null_column(request_.columns[i].type, parsed.raw.size());
   }
   return parsed;
 }

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "libcep/data/column_builder.hpp"
+#include "libcep/data/column_parts.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
 namespace cep {
@@ -225,9 +225,7 @@ bool fill_with_nulls(batch& rows, const schema& columns, const column_mask& need
   bool had_gaps = false;
   for (std::size_t i = 0; i < std::min(columns.size(), needed.size()); ++i) {
     if (filled.at(i).present() || !needed[i]) continue;
-    column_builder nulls(columns[i].type);
-    while (nulls.size() < rows.stored_rows()) nulls.append_null();
-    filled[i] = nulls.finish();
+    filled[i] = null_column(columns[i].type, rows.stored_rows());
     had_gaps = true;
   }
   if (had_gaps) rows = rows.with_columns(std::move(filled));

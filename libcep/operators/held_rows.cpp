@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "libcep/data/column_builder.hpp"
+#include "libcep/data/column_parts.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/state/batch_encoding.hpp"
 
@@ -109,9 +109,7 @@ batch held_row_loader::load(decoder& in) {
   for (std::size_t i = 0; i < columns.size(); ++i) {
     columns[i] = saved_column(rows, i);
     if (columns[i].present() || !read_[i]) continue;
-    column_builder nulls(input_[i].type);
-    while (nulls.size() < rows.size()) nulls.append_null();
-    columns[i] = nulls.finish();
+    columns[i] = null_column(input_[i].type, rows.size());
     if (reported_[i]) continue;
     reported_[i] = true;
     warn_(null_in_held_rows(input_[i]));

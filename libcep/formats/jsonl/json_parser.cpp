@@ -7,6 +7,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 
+#include "libcep/data/column_parts.hpp"
 #include "libcep/data/json_scanner.hpp"
 #include "libcep/formats/cell_text.hpp"
 #include "libcep/formats/inference.hpp"
@@ -93,10 +94,7 @@ column with_nulls(const column& values, std::span<const std::uint64_t> nulls) {
     validity[i] = (values.may_have_nulls() ? values.validity()[i] : ~std::uint64_t{0}) &
                   ~(i < nulls.size() ? nulls[i] : 0);
   }
-  if (holds_bytes(values.type()))
-    return {values.type(), values.bytes(), values.offsets(), validity.share()};
-  if (values.type() == data_type::boolean) return {values.type(), values.bytes(), validity.share()};
-  return {values.type(), values.bytes().as<std::int64_t>(), validity.share()};
+  return with_validity(values, validity.share());
 }
 
 class json_parser final : public chunk_parser {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "libcep/data/column_builder.hpp"
+#include "libcep/data/column_parts.hpp"
 #include "libcep/operators/held_rows.hpp"
 #include "libcep/state/batch_encoding.hpp"
 
@@ -186,9 +186,7 @@ batch change_output::with_own_columns(const batch& rows) const {
       decoder::expect(columns.back().present() && columns.back().type() == each.type);
       continue;
     }
-    column_builder nulls(each.type);
-    while (nulls.size() < rows.size()) nulls.append_null();
-    columns.push_back(nulls.finish());
+    columns.push_back(null_column(each.type, rows.size()));
   }
   return rows.with_columns(std::move(columns));
 }

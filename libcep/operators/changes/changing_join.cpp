@@ -293,8 +293,9 @@ class changing_join final : public change_operator {
     }
     const bool has_null_key = arrived.have_null_keys[place];
     if (has_null_key && !keeps_unmatched(spec_.kind, side)) return;
-    const std::string_view bytes = arrived.kept ? refer_to(id, {*arrived.kept, row})
-                                                : packers_[side].pack(id, rows, row, rows_.bytes());
+    const std::string_view bytes = arrived.kept
+                                       ? refer_to(id, {*arrived.kept, row})
+                                       : packers_[side].pack_fetched(id, rows, row, rows_.bytes());
     add_probe(side,
               hold(side, {bytes, static_cast<std::uint32_t>(id.size()), key, rows.times()[row],
                           arrived.deadlines[place], 0, has_null_key, !arrived.kept}),

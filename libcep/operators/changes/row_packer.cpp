@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "libcep/data/column_parts.hpp"
 #include "libcep/operators/held_rows.hpp"
 
 namespace cep {
@@ -29,14 +30,6 @@ void put_offset(char* row, std::size_t place, std::size_t offset) {
 
 bool has_bit(const char* bits, std::size_t index) {
   return (bits[index / 8] >> (index % 8) & 1) != 0;
-}
-
-bool has_null_among(const column& values, std::span<const row_index> rows) {
-  if (!values.may_have_nulls()) return false;
-  const std::uint64_t* const words = values.validity().data();
-  std::uint64_t valid = 1;
-  for (const row_index row : rows) valid &= words[row / 64] >> (row % 64);
-  return valid == 0;
 }
 
 }  // namespace
@@ -81,8 +74,7 @@ class row_packer::column_filler {
     std::size_t bytes = 0;
     for (const packed_row row : some)
       bytes += offset_at(row, held_.place) - offset_at(row, held_.start_place);
-    if (values_.size() + bytes > UINT32_MAX)
-      throw run_error("one batch holds over 4 GiB in a column; lower engine.batch_rows");
+    require_offsets_fit(values_.size() + bytes);
     // The other rows are taken to be about as long as the first, unless those are unusually so.
     constexpr std::size_t usual_bytes = 1024;
     if (ends_.size() == 1) values_.reserve(rows_ * std::min(bytes / some.size() + 8, usual_bytes));

@@ -18,8 +18,8 @@ std::shared_ptr<void> map_large_slab() {
 
 }  // namespace
 
-/// Slabs double, up to 256 KiB, so that a step with few rows takes little. One with many gets huge
-/// pages, which cost less to find, and has the next slab made ready while it fills one.
+/// Slabs double, up to 256 KiB, so that a step with few rows takes little. One with many maps
+/// larger ones, and has the next made ready while it fills one.
 std::span<char> byte_pool::add_slab() {
   constexpr std::size_t most_small_slabs = 40;
   if (slabs_.size() < most_small_slabs)

@@ -8,6 +8,7 @@
 
 #include <xxhash.h>
 
+#include "libcep/data/column_parts.hpp"
 #include "libcep/data/row_key.hpp"
 #include "libcep/diagnostics/error.hpp"
 
@@ -60,8 +61,7 @@ void append_word(column_builder& out, std::uint64_t word) {
 void stored_column::append(const column& values, std::span<const row_index> rows) {
   CEP_ASSERT(values.present() && values.type() == type_);
   // A column that is NULL in other kinds of row may have none among those that are stored.
-  if (values.may_have_nulls() &&
-      std::ranges::any_of(rows, [&](row_index row) { return values.is_null(row); })) {
+  if (has_null_among(values, rows)) {
     may_have_nulls_ = true;
     nulls_.append(rows.size(), [&](std::size_t i) { return values.is_null(rows[i]); });
   } else {
@@ -147,8 +147,7 @@ column stored_column::unpack_text(std::span<const std::uint64_t> words) const {
   std::size_t most_bytes = words.size_bytes();
   for (const std::uint64_t& word : long_bytes_.empty() ? words.first(0) : words)
     most_bytes += is_long(word) ? bytes_of(word).size() - word_bytes : 0;
-  if (most_bytes > UINT32_MAX)
-    throw run_error("one batch holds over 4 GiB in a column; lower engine.batch_rows");
+  require_offsets_fit(most_bytes);
   buffer<char> text(most_bytes);
   buffer<std::uint32_t> offsets(words.size() + 1);
   char* const to = text.data();

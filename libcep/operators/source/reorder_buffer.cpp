@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "libcep/data/column_builder.hpp"
+#include "libcep/data/column_parts.hpp"
 #include "libcep/state/batch_encoding.hpp"
 
 namespace cep {
@@ -103,10 +103,8 @@ std::size_t reorder_buffer::fill_absent(std::size_t index, data_type type) {
   std::size_t filled = 0;
   for (run& each : runs_) {
     if (each.rows.column_at(index).present()) continue;
-    column_builder nulls(type);
-    while (nulls.size() < each.rows.stored_rows()) nulls.append_null();
     std::vector<column> columns = each.rows.columns();
-    columns[index] = nulls.finish();
+    columns[index] = null_column(type, each.rows.stored_rows());
     bytes_ -= held_bytes(each.rows);
     each.rows = each.rows.with_columns(std::move(columns));
     bytes_ += held_bytes(each.rows);

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "libcep/data/column_builder.hpp"
+#include "libcep/data/column_parts.hpp"
 #include "libcep/operators/source/event_times.hpp"
 
 namespace cep {
@@ -32,12 +33,6 @@ std::optional<control_record> steering_in(std::string_view encoded) {
   const bool steers =
       control.kind >= control_kind::idle_tick && control.kind <= control_kind::split_ahead;
   return steers ? std::optional(std::move(control)) : std::nullopt;
-}
-
-column all_null(data_type type, std::size_t rows) {
-  column_builder nulls(type);
-  while (nulls.size() < rows) nulls.append_null();
-  return nulls.finish();
 }
 
 }  // namespace
@@ -158,7 +153,7 @@ void sequencer::send(const batch& rows, std::span<const timestamp> times, emitte
   std::vector<column> columns;
   for (const field& each : rules_.values) {
     columns.push_back(has_rows() ? cep::take(rows.column_at(columns.size()), sources)
-                                 : all_null(each.type, count));
+                                 : null_column(each.type, count));
   }
   columns.push_back(texts.finish());
   columns.push_back(notes.finish());
