@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flink import Flink
-from inputs import Inputs, Table
+from inputs import WEB_COLUMNS, Inputs, Table
 from nodes import CommandWithNode
 from parquet_input import as_parquet
 from programs import (
@@ -329,6 +329,7 @@ WORKLOADS = STANDARD | {
     "tumble-hosts-alike": lambda arena: arena.tumble_hosts(lone_instances=2),
     "soccer-sql": Arena.soccer_sql,
     "tumble-parquet": lambda arena: arena.parquet_query("tumble", WINDOW_ANSWER),
+    "whole-rows": lambda arena: arena.web_query("whole-rows", "csv", WEB_COLUMNS["csv"]),
     "join-hot-key": lambda arena: arena.join(keys="hot"),
     "join-unique-keys": lambda arena: arena.join(keys="unique"),
     "join-long": lambda arena: arena.join(rows=10 * MARKET_ROWS),

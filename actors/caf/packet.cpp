@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "libcep/data/deferred.hpp"
+
 namespace cep {
 namespace {
 
@@ -52,7 +54,7 @@ void packet_writer::add(encoder& packet, addressed_message sent) {
   if (signal != nullptr && !signal->rows.empty()) {
     const auto [columns, is_new] = columns_.try_emplace(carried->channel);
     if (is_new) columns->second = columns_sent_on(actors_, actors_.at(carried->channel));
-    signal->rows = without_unread_columns(signal->rows, columns->second);
+    signal->rows = convert_deferred(without_unread_columns(signal->rows, columns->second));
   }
   packet.write(sent.from);
   packet.write(sent.to);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "libcep/data/deferred.hpp"
+
 namespace cep {
 
 std::optional<stream_id> stream_in_use(const wiring& actors, const std::string& name) {
@@ -53,7 +55,7 @@ void tap_list::show_to_all(const wiring& actors, stream_id stream, const batch& 
     const named_stream* named = stages.find_stream(open->stream_name);
     if (named != nullptr &&
         stream == stream_in_use(actors, open->stream_name).value_or(named->id)) {
-      open->handler(stages.columns(stream), rows);
+      open->handler(stages.columns(stream), convert_deferred(rows));
     }
   }
 }

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <numeric>
 
 #include "libcep/data/column_builder.hpp"
 #include "libcep/data/column_parts.hpp"
+#include "libcep/data/deferred.hpp"
 
 namespace cep {
 namespace {
@@ -156,15 +158,12 @@ batch batch::with_order(row_order order) const {
 
 batch batch::compact() const {
   if (size() == stored_rows()) return *this;
-  std::vector<column> taken;
-  taken.reserve(columns().size());
-  for (const column& each : columns()) taken.push_back(take(each, rows_));
   const auto take_part = [&]<class T>(const shared_span<T>& part) {
     buffer<T> kept(part.empty() ? 0 : size());
     for (std::size_t i = 0; i < kept.size(); ++i) kept[i] = part[rows_[i]];
     return kept.share();
   };
-  return {std::move(taken),
+  return {take_each(columns(), rows_),
           {take_part(order().times), take_part(order().ties), take(order().tie_keys, rows_)}};
 }
 
@@ -177,6 +176,11 @@ std::size_t batch::memory_bytes() const {
 }
 
 batch interleave(std::span<const batch> sources, std::span<const row_run> runs) {
+  std::vector<batch> converted;
+  if (std::ranges::any_of(sources, has_deferred)) {
+    std::ranges::transform(sources, std::back_inserter(converted), convert_deferred);
+    sources = converted;
+  }
   const buffer<pick> picks = picks_of(sources, runs);
   if (picks.empty()) return {};
   std::vector<column> columns(sources[picks[0].source].columns().size());

@@ -42,6 +42,14 @@ column::column(data_type type, std::size_t size, shared_span<char> values,
   CEP_ASSERT(validity_.empty() || validity_.size() * 64 >= size);
 }
 
+column::column(data_type type, std::size_t size, std::shared_ptr<const deferred_values> deferred,
+               validity_bitmap validity)
+    : present_(true),
+      type_(type),
+      size_(size),
+      validity_(std::move(validity)),
+      deferred_(std::move(deferred)) {}
+
 std::string_view column::raw(std::size_t row) const {
   const std::size_t width = element_bytes(type_);
   if (offsets_.empty()) return {values_.data() + row * width, width};
@@ -56,8 +64,9 @@ column null_column(data_type type, std::size_t rows) {
 
 column take(const column& source, std::span<const row_index> rows) {
   if (!source.present()) return {};
+  CEP_ASSERT(source.deferred() == nullptr || rows.empty());
   column_builder builder(source.type());
-  builder.append_rows(source, rows);
+  if (source.deferred() == nullptr) builder.append_rows(source, rows);
   return builder.finish();
 }
 

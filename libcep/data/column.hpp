@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -49,6 +50,8 @@ constexpr std::size_t element_bytes(data_type type) {
   return type == data_type::map ? sizeof(map_entry) : sizeof(std::int64_t);
 }
 
+struct deferred_values;
+
 /// The value in a NULL row is initialised but means nothing.
 class column {
  public:
@@ -66,6 +69,11 @@ class column {
          validity_bitmap validity = {})
       : column(type, offsets.size() - 1, values.template as<char>(), offsets, std::move(validity)) {
   }
+
+  /// For the engine's own use: see deferred.hpp. It has its validity, and no values to be read.
+  column(data_type type, std::size_t size, std::shared_ptr<const deferred_values> deferred,
+         validity_bitmap validity);
+  const deferred_values* deferred() const { return deferred_.get(); }
 
   bool present() const { return present_; }
   data_type type() const { return type_; }
@@ -121,6 +129,7 @@ class column {
   shared_span<char> values_;
   shared_span<std::uint32_t> offsets_;
   validity_bitmap validity_;
+  std::shared_ptr<const deferred_values> deferred_;
 };
 
 /// A copy of the given rows, in that order. An absent column stays absent.

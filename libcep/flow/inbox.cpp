@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "libcep/data/deferred.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
@@ -92,8 +93,9 @@ void inbox::save(saved_stage& out) const {
     const auto& batches = merge_.waiting(lane);
     const std::uint32_t input = merge_.rules(lane).input;
     const bool is_copy = actors_.at(self_).instance > 0 && is_broadcast(stage_.plan, input);
-    if (!batches.empty() && !is_copy)
-      out.waiting.push_back({input, {batches.begin(), batches.end()}});
+    if (batches.empty() || is_copy) continue;
+    out.waiting.push_back({input});
+    for (const batch& rows : batches) out.waiting.back().batches.push_back(convert_deferred(rows));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "libcep/data/deferred.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
 
@@ -13,6 +14,16 @@ std::string describe(position place) {
   return "time " + std::to_string(to_nanos(place.time)) + " ns, tie " + std::to_string(place.tie);
 }
 
+/// A stage may give the same columns to all its outputs. One that is deferred for another output's
+/// sake is not wanted of this one, whose readers may not know what it is.
+batch without_stray_deferred(const batch& rows, const column_mask& deferrable) {
+  std::vector<column> columns = rows.columns();
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].deferred() != nullptr && (deferrable.empty() || !deferrable[i])) columns[i] = {};
+  }
+  return rows.with_columns(std::move(columns));
+}
+
 }  // namespace
 
 outbox::outbox(const wiring& actors, actor_id self, const engine_options& options, transport& post,
@@ -20,10 +31,14 @@ outbox::outbox(const wiring& actors, actor_id self, const engine_options& option
     : actors_(actors), post_(post), budget_(options.batch_rows) {
   const auto& plans = actors.stage_of(self).plan.outputs;
   const auto& ends = saved_of(saved, actors.stage_of(self).name).outputs;
+  const std::vector<column_mask> deferrable = actors.deferrable(actors.at(self).stage);
   for (std::uint32_t output = 0; output < plans.size(); ++output) {
     const bool has_ties = actors.tie_origin({actors.at(self).stage, output}).has_value();
-    outputs_.push_back(
-        {&plans[output], has_ties, {}, output < ends.size() ? ends[output] : end_signal()});
+    outputs_.push_back({&plans[output],
+                        has_ties,
+                        {},
+                        output < ends.size() ? ends[output] : end_signal(),
+                        deferrable[output]});
   }
   std::map<std::pair<stage_id, std::uint32_t>, std::vector<channel_id>> by_reader;
   for (const channel_id id : actors.at(self).outgoing) {
@@ -56,6 +71,7 @@ void outbox::emit(std::size_t output, batch rows) {
   CEP_ASSERT(output < outputs_.size());
   output_state& state = outputs_[output];
   check_columns(*state.plan, rows);
+  if (has_deferred(rows)) rows = without_stray_deferred(rows, state.deferrable);
   if (!state.has_ties && (!rows.order().ties.empty() || rows.order().tie_keys.present())) {
     rows = rows.with_order({rows.order().times});
   }

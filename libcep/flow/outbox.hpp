@@ -49,6 +49,7 @@ class outbox final : public emitter {
     /// No later row may lie below this.
     position promised;
     end_signal end;
+    column_mask deferrable;
   };
 
   static void check_columns(const output_plan& plan, const batch& rows);

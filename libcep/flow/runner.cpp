@@ -53,6 +53,7 @@ stage_context context_for(const wiring& actors, actor_id self, stage_context ser
   services.instance = actors.at(self).instance;
   services.instances = actors.stage_of(self).instances;
   services.wanted = actors.wanted(actors.at(self).stage);
+  services.deferrable = actors.deferrable(actors.at(self).stage);
   return services;
 }
 

@@ -70,6 +70,8 @@ struct stage_context {
   /// An earlier stage of this run wrote the files in stage_plan::files_written, so this one adds to
   /// them.
   bool appends = false;
+  /// For each output, those of the wanted columns that may be deferred. It may be empty.
+  std::vector<column_mask> deferrable;
 };
 
 struct stage_plan {
@@ -118,6 +120,11 @@ struct stage_plan {
   /// same number, among as many, of a stage with the same stage_identity::state; it has no pending
   /// work, and is fit only to be destroyed afterwards.
   std::function<void(stage& successor, stage& predecessor)> inherit;
+
+  /// For those of the engine's own stages that can be given deferred columns. As `reads`, for the
+  /// columns that are needed in every row.
+  std::function<column_mask(std::size_t input, const std::vector<column_mask>& eager)>
+      reads_eagerly;
 };
 
 /// The stage_plan::take_over of a stage that simply carries on.

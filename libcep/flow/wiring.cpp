@@ -22,6 +22,7 @@ column_mask columns_read(const graph_stage& reader, std::size_t input, std::size
 
 wiring::wiring(graph stages) : graph_(std::move(stages)), facts_(graph_.stages().size()) {
   find_wanted_columns();
+  find_eager_columns();
   for (std::size_t i = 0; i < facts_.size(); ++i) {
     if (facts_[i].runs) add_actors(static_cast<stage_id>(i));
   }
@@ -47,6 +48,36 @@ void wiring::find_wanted_columns() {
       for (std::size_t c = 0; c < width; ++c) wanted[c] = wanted[c] || read[c];
     }
   }
+}
+
+/// A stage that takes no deferred columns needs all that are filled, and not only those that it
+/// reads: rows that it holds may meet a reload, after which it reads more.
+void wiring::find_eager_columns() {
+  for (stage_facts& each : facts_) {
+    for (const column_mask& wanted : each.wanted) each.eager.emplace_back(wanted.size());
+  }
+  const auto& stages = graph_.stages();
+  for (std::size_t i = stages.size(); i-- > 0;) {
+    const stage_plan& plan = stages[i].plan;
+    for (std::size_t input = 0; facts_[i].runs && input < stages[i].inputs.size(); ++input) {
+      const stream_id from = stages[i].inputs[input];
+      stage_facts& producer = facts_[index_of(from.stage)];
+      const column_mask read = plan.reads_eagerly && plan.spread != distribution::keyed
+                                   ? plan.reads_eagerly(input, facts_[i].eager)
+                                   : producer.wanted[from.output];
+      column_mask& eager = producer.eager[from.output];
+      for (std::size_t c = 0; c < read.size(); ++c) eager[c] = eager[c] || read[c];
+    }
+  }
+}
+
+std::vector<column_mask> wiring::deferrable(stage_id id) const {
+  std::vector<column_mask> masks = wanted(id);
+  for (std::size_t output = 0; output < masks.size(); ++output) {
+    const column_mask& eager = facts_[index_of(id)].eager[output];
+    for (std::size_t c = 0; c < eager.size(); ++c) masks[output][c] = masks[output][c] && !eager[c];
+  }
+  return masks;
 }
 
 std::vector<column_mask> wiring::reads(stage_id id) const {

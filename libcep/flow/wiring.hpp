@@ -53,6 +53,9 @@ class wiring {
   /// See stage_context::wanted.
   const std::vector<column_mask>& wanted(stage_id id) const { return facts_[index_of(id)].wanted; }
 
+  /// See stage_context::deferrable.
+  std::vector<column_mask> deferrable(stage_id id) const;
+
   /// For each input of the stage, the columns that it reads.
   std::vector<column_mask> reads(stage_id id) const;
 
@@ -69,11 +72,14 @@ class wiring {
   struct stage_facts {
     bool runs = false;
     std::vector<column_mask> wanted;
+    /// Those of them that are needed in every row.
+    std::vector<column_mask> eager;
     std::vector<actor_id> sources;
     actor_id first_actor{};
   };
 
   void find_wanted_columns();
+  void find_eager_columns();
   void add_actors(stage_id id);
 
   graph graph_;

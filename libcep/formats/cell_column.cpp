@@ -162,16 +162,26 @@ std::string cell_column::misfit(std::string_view text) const {
                      options_->declares_all ? "columns" : "types");
 }
 
-column cell_column::finish(std::size_t rows) {
+validity_bitmap cell_column::take_validity(std::size_t rows) {
   while (!validity_.empty() && validity_.size() * 64 < rows) validity_.push_back(all_valid);
+  return validity_.share();
+}
+
+column cell_column::finish(std::size_t rows) {
   if (holds_bytes(type_)) {
-    column finished(type_, values_.share(), ends_.share(), validity_.share());
+    column finished(type_, values_.share(), ends_.share(), take_validity(rows));
     // The next chunk's text is likely to be as long, and need then not be moved as it grows.
     values_.reserve(finished.bytes().size() + finished.bytes().size() / 16);
     return finished;
   }
-  if (type_ == data_type::boolean) return {type_, values_.share(), validity_.share()};
-  return {type_, values_.share().as<std::int64_t>(), validity_.share()};
+  if (type_ == data_type::boolean) return {type_, values_.share(), take_validity(rows)};
+  return {type_, values_.share().as<std::int64_t>(), take_validity(rows)};
+}
+
+validity_bitmap cell_column::finish_validity(std::size_t rows) {
+  values_.clear();
+  ends_.clear();
+  return take_validity(rows);
 }
 
 }  // namespace cep

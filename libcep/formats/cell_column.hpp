@@ -31,6 +31,10 @@ class cell_column {
   /// See parse_request::spare.
   bool is_spare() const { return is_spare_; }
   void make_spare() { is_spare_ = true; }
+  /// A deferred column need be given only the cells that may be NULL or may not fit.
+  bool is_deferred() const { return is_deferred_; }
+  /// It has no effect while find_first_value still looks for one.
+  void set_deferred(bool deferred) { is_deferred_ = deferred && !rules_.was_empty; }
   void reserve(std::size_t rows);
 
   /// False if the text does not fit; the row is then NULL. Only a quoted cell is empty text.
@@ -61,17 +65,44 @@ class cell_column {
   }
   /// The same for text that is not empty and has buffer_padding bytes after it.
   void append_padded_text(std::string_view text) {
-    constexpr std::size_t short_text = 32;
     if (text.size() > short_text) return append_text(text);
     std::memcpy(values_.extend(text.size()), text.data(), short_text);
     end_text();
   }
 
+  /// The same for text_of(first), text_of(first + 1) ... up to `end`, in a loop that keeps its
+  /// places in registers. It may stop sooner, and does at an empty text. Gives where it stopped.
+  template <class TextOf>
+  std::size_t append_padded_texts(std::size_t first, std::size_t end, TextOf text_of) {
+    std::uint32_t* next_end = ends_.extend(end - first);
+    char* const bytes = values_.data();
+    const std::size_t room = values_.capacity();
+    std::size_t size = values_.size();
+    for (; first != end; ++first) {
+      const std::string_view text = text_of(first);
+      if (text.empty() || size + text.size() > room) break;
+      std::size_t done = 0;
+      do {
+        std::memcpy(bytes + size + done, text.data() + done, short_text);
+      } while ((done += short_text) < text.size());
+      size += text.size();
+      *next_end++ = static_cast<std::uint32_t>(size);
+    }
+    values_.resize(size);
+    ends_.resize(static_cast<std::size_t>(next_end - ends_.data()));
+    return first;
+  }
+
   /// Gives the column away, and starts again.
   column finish(std::size_t rows);
+  /// The same for a deferred column.
+  validity_bitmap finish_validity(std::size_t rows);
 
  private:
+  static constexpr std::size_t short_text = 32;
+
   void end_text() { ends_.push_back(static_cast<std::uint32_t>(values_.size())); }
+  validity_bitmap take_validity(std::size_t rows);
   bool set_text(std::size_t row, std::string_view text, bool quoted);
   bool set_value(std::size_t row, std::string_view text);
   bool set_extended(std::size_t row, std::string_view text);
@@ -83,6 +114,7 @@ class cell_column {
   column_layout rules_;
   bool repairs_text_;
   bool is_spare_ = false;
+  bool is_deferred_ = false;
   const read_options* options_;
   timestamp_reader timestamps_;
 

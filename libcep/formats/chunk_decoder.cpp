@@ -27,8 +27,9 @@ bool chunk_decoder::prepare(std::string_view text, std::string_view control,
 }
 
 parsed_chunk chunk_decoder::decode(const shared_span<char>& text, std::string_view control,
-                                   std::string_view layout) {
+                                   std::string_view layout, const column_mask& deferred) {
   if (layout != layout_) follow_layout(layout);
+  parser_->defer(control.empty() ? deferred : column_mask());
   parsed_chunk parsed;
   if (control.empty()) {
     parsed = parser_->parse(text);

@@ -23,9 +23,9 @@ class chunk_decoder {
   bool is_waiting() const { return parser_ && parser_->is_waiting(); }
 
   /// As chunk_parser::parse, or as set_aside if there is a control record. Both it and the layout
-  /// are encoded.
+  /// are encoded. For `deferred`, see chunk_parser::defer.
   parsed_chunk decode(const shared_span<char>& text, std::string_view control,
-                      std::string_view layout);
+                      std::string_view layout, const column_mask& deferred = {});
 
  private:
   void follow_layout(std::string_view encoded);

@@ -17,7 +17,15 @@ chunk_parser::chunk_parser(const parse_request& request) : wanted_(request.wante
     if (i < request.spare.size() && request.spare[i]) cells_.back().make_spare();
   }
   constexpr std::size_t max_cells = std::size_t{1} << 21U;
-  max_rows_ = 1 + max_cells / (cells_.size() + 1);
+  max_rows_ = request.limits_rows ? 1 + max_cells / (cells_.size() + 1) : SIZE_MAX;
+}
+
+void chunk_parser::defer(const column_mask& columns) {
+  if (!can_defer()) return;
+  auto cell = cells_.begin();
+  for (std::size_t i = 0; i < wanted_.size(); ++i) {
+    if (wanted_[i]) cell++->set_deferred(!columns.empty() && columns[i]);
+  }
 }
 
 parsed_chunk chunk_parser::parse(const shared_span<char>& text) {
@@ -65,6 +73,10 @@ parsed_chunk chunk_parser::finish(const shared_span<char>& text) {
   std::map<std::size_t, std::uint64_t> repeated;
   for (std::size_t i = 0; i < wanted_.size(); ++i) {
     if (!wanted_[i]) continue;
+    if (cell->is_deferred()) {
+      parsed.deferred.push_back({i, cell++->finish_validity(rows())});
+      continue;
+    }
     parsed.columns[i] = cell->finish(rows());
     for (const std::size_t row : cell->take_repeated_rows()) repeated[row] |= column_bit(i);
     if (auto first = cell->is_spare() ? std::nullopt : cell->find_first_value(parsed.columns[i]))

@@ -20,8 +20,14 @@
 
 namespace cep {
 
+/// A column that has been validated, and not converted.
+struct validated_column {
+  std::size_t index = 0;
+  validity_bitmap validity;
+};
+
 struct parsed_chunk {
-  /// Absent where not wanted.
+  /// Absent where not wanted, or deferred.
   std::vector<column> columns;
   /// Each row's text, line end included. It shares the chunk's memory.
   column raw;
@@ -29,6 +35,7 @@ struct parsed_chunk {
   column controls;
   /// Set where `raw` is not the text itself.
   std::optional<std::size_t> covered;
+  std::vector<validated_column> deferred;
 
   /// How much of the text the rows cover.
   std::size_t bytes() const { return covered.value_or(raw.bytes().size()); }
@@ -52,6 +59,8 @@ struct parse_request {
   const read_options* options = nullptr;
   /// Those of the wanted columns in which a value that does not fit is NULL, and rejects no row.
   column_mask spare;
+  /// False for text whose rows are known to fit in memory: see chunk_parser::parse.
+  bool limits_rows = true;
 };
 
 class chunk_parser {
@@ -64,6 +73,9 @@ class chunk_parser {
   virtual bool prepare(std::string_view /*text*/, const waiting_rules& /*waiting*/) { return true; }
   virtual bool is_waiting() const { return false; }
 
+  /// From now on, it may just validate these columns. An empty mask flags none.
+  void defer(const column_mask& columns);
+
   /// The text is not empty, and has buffer_padding bytes after it. If short lines in a wide table
   /// would take too much memory, only its first records are parsed.
   virtual parsed_chunk parse(const shared_span<char>& text);
@@ -73,6 +85,9 @@ class chunk_parser {
  protected:
   /// Adds a row for each record, while it has room.
   virtual void parse_records(std::string_view text) = 0;
+
+  /// Whether the text of any well-formed rows, put together, parses to those same rows.
+  virtual bool can_defer() const { return false; }
 
   /// The wanted columns, in the schema's order.
   std::span<cell_column> cells() { return cells_; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "libcep/data/deferred.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/expr/evaluator.hpp"
 #include "libcep/operators/rejected_rows.hpp"
@@ -44,10 +45,17 @@ class project_stage final : public stage {
     if (spec_->filter) filter_.emplace(*spec_->filter);
   }
 
-  void on_batch(std::size_t /*input*/, const batch& rows, emitter& out) override {
-    failures_.clear();
-    batch result =
-        columns_.project(filter_ ? rows.select(filter_->select(rows, failures_)) : rows, failures_);
+  void on_batch(std::size_t /*input*/, const batch& given, emitter& out) override {
+    batch rows = given;
+    batch passed = filtered(rows);
+    if (has_deferred(rows) && failures_.empty()) {
+      rows = passed = converted(passed);
+    } else if (has_deferred(rows)) {
+      // A row that failed is shown with all the values that are read.
+      rows = converted(rows);
+      passed = filtered(rows);
+    }
+    batch result = columns_.project(passed, failures_);
     for (const row_failure& failure : failures_) {
       rejected_.add(rows.position_at(failure.row), failure.reason,
                     describe_row(rows, failure.row, spec_->input, read_));
@@ -63,6 +71,19 @@ class project_stage final : public stage {
   stage_report report() const override { return rejected_.report(); }
 
  private:
+  batch filtered(const batch& rows) {
+    failures_.clear();
+    return filter_ ? rows.select(filter_->select(rows, failures_)) : rows;
+  }
+
+  batch converted(const batch& rows) const {
+    std::vector<column> columns(read_.size());
+    for (std::size_t i = 0; i < read_.size(); ++i) {
+      if (read_[i]) columns[i] = rows.column_at(i);
+    }
+    return convert_deferred(rows.with_columns(std::move(columns)));
+  }
+
   std::shared_ptr<const project_spec> spec_;
   std::optional<evaluator> filter_;
   projector columns_;
@@ -113,7 +134,7 @@ stage_plan plan_project(project_spec spec) {
   }
   if (spec.filter) spec.filter = coerce(*spec.filter, data_type::boolean, "a filter", spec.where);
   const auto shared = std::make_shared<const project_spec>(std::move(spec));
-  return {
+  stage_plan plan{
       .outputs = {{"rows", shared->output, tie_source::inherited},
                   rejected_output(tie_source::inherited)},
       .make =
@@ -128,6 +149,15 @@ stage_plan plan_project(project_spec spec) {
       .cost = cost_of(*shared),
       .identity = {stage_role::stateless},
   };
+  if (shared->filter) {
+    plan.reads_eagerly = [shared](std::size_t /*input*/,
+                                  const std::vector<column_mask>& /*eager*/) {
+      column_mask tested(shared->input.size());
+      mark_columns(*shared->filter, tested);
+      return tested;
+    };
+  }
+  return plan;
 }
 
 stage_plan plan_plain_types(const schema& input) {

@@ -48,9 +48,12 @@ TEST(number_kernels, agree_with_the_c_library_at_every_length) {
     }
     const read_options options = declaring({{"i", data_type::bigint}, {"d", data_type::real}});
     for (const instruction_set each : test::usable_instruction_sets()) {
-      row_list rows = test::read_text(text, options, {each}).rows;
-      for (std::string& row : rows) row.resize(row[0] == '!' ? 1 : row.size());
-      ASSERT_EQ(rows, expected) << longest << " digits, set " << static_cast<int>(each);
+      for (const bool defers : {false, true}) {
+        row_list rows =
+            test::read_text(text, options, {.instructions = each, .defers = defers}).rows;
+        for (std::string& row : rows) row.resize(row[0] == '!' ? 1 : row.size());
+        ASSERT_EQ(rows, expected) << longest << " digits, set " << static_cast<int>(each);
+      }
     }
   }
 }
@@ -130,20 +133,29 @@ TEST(csv_parser, gives_the_same_rows_with_any_kernel_and_any_chunks) {
         declaring({{"i", data_type::bigint}, {"d", data_type::real}, {"s", data_type::varchar}});
     if (seed % 3 == 0) options.limits.max_line_bytes = 300;
     const std::uint64_t wanted = seed % 2 == 0 ? 7 : random();
-    const auto read = [&](instruction_set instructions, std::size_t step) {
-      return test::read_text(text, options, {instructions, step, true, wanted}).rows;
+    const auto read = [&](instruction_set instructions, std::size_t step, bool defers = false) {
+      return test::read_text(text, options, {instructions, step, true, wanted, defers}).rows;
     };
     const row_list expected = read(instruction_set::none, text.size());
     for (const std::string& row : expected)
       ++(row.find('!') == std::string::npos ? good : rejected);
     for (const instruction_set each : test::usable_instruction_sets()) {
       ASSERT_EQ(read(each, text.size()), expected) << "seed " << seed;
+      ASSERT_EQ(read(each, text.size(), true), expected) << "deferred, seed " << seed;
     }
     options.limits.batch_rows = 1 + random() % 30;
     ASSERT_EQ(read(best_instruction_set(), 1 + random() % 99), expected) << "seed " << seed;
   }
   EXPECT_GT(good, 4'000U);
   EXPECT_GT(rejected, 800U);
+}
+
+TEST(csv_parser, knows_which_deferred_texts_are_null) {
+  const read_options options = declaring({{"i", data_type::bigint}, {"s", data_type::varchar}});
+  EXPECT_EQ(test::read_text("1,the first is long enough\n2,\n3, \t\n4,\"\"\n5, x\n6,\r\n", options,
+                            {.defers = true})
+                .rows,
+            (row_list{"1|the first is long enough", "2|NULL", "3|NULL", "4|", "5|x", "6|NULL"}));
 }
 
 TEST(csv_parser, checks_only_the_wanted_columns_but_always_the_number_of_fields) {

@@ -6,11 +6,13 @@
 #include <utility>
 #include <vector>
 
+#include "libcep/data/deferred.hpp"
 #include "libcep/data/format_value.hpp"
 #include "libcep/formats/chunk_reader.hpp"
 #include "libcep/formats/csv/csv_parser.hpp"
 #include "libcep/formats/format_choice.hpp"
 #include "libcep/formats/jsonl/json_lines.hpp"
+#include "libcep/operators/source/deferral.hpp"
 
 namespace cep::test {
 
@@ -62,6 +64,8 @@ struct reading_way {
   bool exact = false;
   /// Bit i % 64 says whether column i is wanted.
   std::uint64_t wanted = ~std::uint64_t{0};
+  /// Whether the wanted columns are only validated at first, and converted afterwards.
+  bool defers = false;
 };
 
 struct text_read {
@@ -69,6 +73,20 @@ struct text_read {
   std::vector<std::string> rows;
   std::string failure;
 };
+
+/// A cell that validating and converting disagree on, whether it is NULL, is a fault.
+inline void convert_afterwards(const parse_request& request, parsed_chunk& parsed) {
+  deferral(request.columns, request.wanted, std::make_shared<const read_options>(*request.options))
+      .complete(parsed, encode_layout(request.layout));
+  const auto validated = std::exchange(parsed.columns, {});
+  parsed.columns = take_each(validated, all_rows(parsed.raw.size()));
+  for (const validated_column& each : parsed.deferred) {
+    for (row_index row = 0; row < parsed.raw.size(); ++row) {
+      CEP_ASSERT(!parsed.controls.text(row).empty() ||
+                 validated[each.index].is_null(row) == parsed.columns[each.index].is_null(row));
+    }
+  }
+}
 
 inline text_read read_text(std::string bytes, const read_options& options = {},
                            const reading_way& way = {}) {
@@ -89,8 +107,10 @@ inline text_read read_text(std::string bytes, const read_options& options = {},
     shared_span<char> text = chunk->column_at(chunk_text).bytes();
     const std::string_view control = chunk->column_at(chunk_control).text(0);
     while (!text.empty()) {
-      const parsed_chunk parsed =
+      if (way.defers) parser->defer(request.wanted);
+      parsed_chunk parsed =
           control.empty() ? parser->parse(text) : parser->set_aside(text, decode_control(control));
+      if (way.defers) convert_afterwards(request, parsed);
       append_rows(parsed, way.exact, result.rows);
       text = text.slice(parsed.bytes(), text.size() - parsed.bytes());
     }

@@ -38,6 +38,8 @@ class csv_parser final : public chunk_parser {
   const csv_dialect& dialect() const { return splitter_.dialect(); }
   bool is_filler(char byte) const { return is_filler_[static_cast<unsigned char>(byte)]; }
 
+  bool can_defer() const override { return true; }
+
   void parse_records(std::string_view text) override {
     text_ = text;
     const std::size_t full_tile = full_tile_bytes(dialect());
@@ -160,21 +162,28 @@ class csv_parser final : public chunk_parser {
       case data_type::bigint:
         if (kernels_.to_integers(fields, width, lanes_,
                                  cell.rules().inferred ? leading_zeros::odd : leading_zeros::plain,
-                                 cell.slots<std::int64_t>(first_row, fields.rows))) {
+                                 slots_of<std::int64_t>(cell, first_row, fields))) {
           set_odd_fields(cell, first_row, fields);
         }
         return;
       case data_type::real:
         if (kernels_.to_doubles(fields, width, lanes_, cell.rules().decimal_mark == ',' ? ',' : '.',
-                                cell.slots<double>(first_row, fields.rows))) {
+                                slots_of<double>(cell, first_row, fields))) {
           set_odd_fields(cell, first_row, fields);
         }
         return;
-      case data_type::varchar: return convert_text(cell, first_row, is_ascii, fields);
+      case data_type::varchar:
+        return cell.is_deferred() ? validate_text(cell, first_row, is_ascii, fields)
+                                  : convert_text(cell, first_row, is_ascii, fields);
       case data_type::timestamp: return convert_timestamps(cell, first_row, fields);
       default:
         for (std::size_t i = 0; i < fields.rows; ++i) set_field(cell, first_row + i, fields[i]);
     }
+  }
+
+  template <class Number>
+  static Number* slots_of(cell_column& cell, std::size_t first_row, const field_run& fields) {
+    return cell.is_deferred() ? nullptr : cell.slots<Number>(first_row, fields.rows);
   }
 
   void set_odd_fields(cell_column& cell, std::size_t first_row, field_run fields) {
@@ -194,17 +203,28 @@ class csv_parser final : public chunk_parser {
     }
   }
 
-  void convert_text(cell_column& cell, std::size_t first_row, bool is_ascii, field_run fields) {
+  /// ASCII always fits, and only a field of spaces is NULL.
+  void validate_text(cell_column& cell, std::size_t first_row, bool is_ascii, field_run fields) {
     for (std::size_t i = 0; i < fields.rows; ++i) {
-      const std::string_view field = fields[i];
-      if (is_ascii && is_bare(field)) {
-        cell.append_padded_text(field);
-      } else if (is_ascii && field.starts_with('"') && field.size() > 2 &&
-                 field.find('"', 1) == field.size() - 1) {
-        cell.append_padded_text(field.substr(1, field.size() - 2));
-      } else {
-        set_field(cell, first_row + i, field);
+      const char first = fields.text[fields.starts[i * fields.stride]];
+      if (!is_ascii || (is_filler(first) && first != '"')) [[unlikely]] {
+        set_field(cell, first_row + i, fields[i]);
       }
+    }
+  }
+
+  [[gnu::noinline]] void convert_text(cell_column& cell, std::size_t first_row, bool is_ascii,
+                                      field_run fields) {
+    const auto plain_text = [this, fields](std::size_t i) {
+      const std::string_view field = fields[i];
+      if (is_bare(field)) return field;
+      const bool is_just_quoted =
+          field.starts_with('"') && field.size() > 2 && field.find('"', 1) == field.size() - 1;
+      return is_just_quoted ? field.substr(1, field.size() - 2) : std::string_view();
+    };
+    for (std::size_t i = 0; i < fields.rows; ++i) {
+      if (is_ascii) i = cell.append_padded_texts(i, fields.rows, plain_text);
+      if (i < fields.rows) set_field(cell, first_row + i, fields[i]);
     }
   }
 

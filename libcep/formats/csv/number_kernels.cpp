@@ -256,7 +256,9 @@ HWY_INLINE outcome convert_run(field_run run, number_lanes& lanes, const Convert
   return {any_set(any_odd), Words == 1 || any_negative(fills_first_word) ? Words : Words - 1};
 }
 
-template <std::size_t Words, leading_zeros Zeros>
+enum class task : std::uint8_t { convert, check };
+
+template <std::size_t Words, leading_zeros Zeros, task Task>
 HWY_NOINLINE outcome convert_integers(const field_run& run, number_lanes& lanes,
                                       std::int64_t* out) {
   return convert_run<Words>(
@@ -271,6 +273,7 @@ HWY_NOINLINE outcome convert_integers(const field_run& run, number_lanes& lanes,
           // Nineteen digits cannot wrap a word.
           odd = odd | hn::ShiftRight<63>(size | (fields.gap - all(8 * (24 - 19))));
         }
+        if constexpr (Task == task::check) return odd;
         claim_ahead(out + row);
         hn::StoreU(hn::BitCast(signed_tag, (size ^ fields.negative) - fields.negative), signed_tag,
                    out + row);
@@ -286,7 +289,7 @@ HWY_INLINE doubles append_digits(doubles number, words digits) {
 }
 
 /// The digits and the power of ten are both exact, so their quotient is the nearest double.
-template <std::size_t Words>
+template <std::size_t Words, task Task>
 HWY_NOINLINE outcome convert_doubles(const field_run& run, number_lanes& lanes, char mark,
                                      double* out) {
   const words marks = all(static_cast<unsigned char>(mark ^ '0') * each_byte);
@@ -313,6 +316,7 @@ HWY_NOINLINE outcome convert_doubles(const field_run& run, number_lanes& lanes, 
           if (k + 1 < Words) digits[k + 1] = digits[k + 1] | hn::ShiftRight<56>(part & before);
           after_point = after_point | has_point;
         }
+        if constexpr (Task == task::check) return odd;
         doubles whole = hn::Zero(double_tag);
         doubles scale = hn::Zero(double_tag);
         for (std::size_t k = 0; k < Words; ++k) {
@@ -354,14 +358,24 @@ bool widen_to_fit(field_words& width, std::size_t most_words, const Convert& con
   }
 }
 
-template <leading_zeros Zeros>
-constexpr std::array integer_kernels{convert_integers<1, Zeros>, convert_integers<2, Zeros>,
-                                     convert_integers<3, Zeros>};
+template <leading_zeros Zeros, task Task>
+constexpr std::array integer_kernels{convert_integers<1, Zeros, Task>,
+                                     convert_integers<2, Zeros, Task>,
+                                     convert_integers<3, Zeros, Task>};
+
+template <task Task>
+const auto& integer_kernels_for(leading_zeros zeros) {
+  return zeros == leading_zeros::odd ? integer_kernels<leading_zeros::odd, Task>
+                                     : integer_kernels<leading_zeros::plain, Task>;
+}
+
+template <task Task>
+constexpr std::array double_kernels{convert_doubles<1, Task>, convert_doubles<2, Task>};
 
 bool to_integers(const field_run& given, field_words& width, number_lanes& lanes,
                  leading_zeros zeros, std::int64_t* out) {
-  const auto& kernels = zeros == leading_zeros::odd ? integer_kernels<leading_zeros::odd>
-                                                    : integer_kernels<leading_zeros::plain>;
+  const auto& kernels = out == nullptr ? integer_kernels_for<task::check>(zeros)
+                                       : integer_kernels_for<task::convert>(zeros);
   const field_run fields = tidied(given, lanes);
   return widen_to_fit(width, kernels.size(),
                       [&](std::size_t tried) { return kernels[tried - 1](fields, lanes, out); });
@@ -369,7 +383,8 @@ bool to_integers(const field_run& given, field_words& width, number_lanes& lanes
 
 bool to_doubles(const field_run& given, field_words& width, number_lanes& lanes, char decimal_mark,
                 double* out) {
-  static constexpr std::array kernels{convert_doubles<1>, convert_doubles<2>};
+  const auto& kernels =
+      out == nullptr ? double_kernels<task::check> : double_kernels<task::convert>;
   const field_run fields = tidied(given, lanes);
   return widen_to_fit(width, kernels.size(), [&](std::size_t tried) {
     return kernels[tried - 1](fields, lanes, decimal_mark, out);

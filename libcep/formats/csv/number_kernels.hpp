@@ -47,7 +47,8 @@ using field_words = std::uint8_t;
 /// What an integer such as 007 is taken for.
 enum class leading_zeros : std::uint8_t { plain, odd };
 
-/// Each says whether any cell is odd. It writes whole vectors: up to 7 values too many.
+/// Each says whether any cell is odd. It writes whole vectors: up to 7 values too many. If `out`
+/// is null it only checks the cells.
 struct number_kernels {
   bool (*to_integers)(const field_run& fields, field_words& width, number_lanes& lanes,
                       leading_zeros zeros, std::int64_t* out);

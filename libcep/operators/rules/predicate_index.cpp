@@ -8,6 +8,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
+#include "libcep/data/deferred.hpp"
 #include "libcep/data/row_key.hpp"
 
 namespace cep::rule_sets {
@@ -117,6 +118,11 @@ void predicate_index::add_checks(const std::vector<test_clause>& clauses,
   first_checks_.push_back(static_cast<std::uint32_t>(checks_.size()));
 }
 
+void predicate_index::mark_tested(column_mask& columns) const {
+  for (const subject& each : subjects_) mark_columns(each.tested, columns);
+  for (const column_check& each : checks_) columns[each.column] = true;
+}
+
 std::string predicate_index::describe() const {
   std::string text;
   for (const subject& each : subjects_) {
@@ -139,6 +145,22 @@ inline bool predicate_index::column_check::passes(const batch& rows, row_index r
   with_key_words(values, [&](const auto& word_at) { word = word_at(row); });
   if (other != nullptr) return std::ranges::binary_search(other->words, word);
   return lowest <= word && word <= highest;
+}
+
+batch convert_selected(const batch& rows, std::span<filter_rows> selected) {
+  buffer<row_index> any;
+  for (const filter_rows& each : selected) any.append(each.rows);
+  std::ranges::sort(any);
+  any.resize(static_cast<std::size_t>(std::unique(any.begin(), any.end()) - any.begin()));
+  const shared_span<row_index> kept = any.share();
+  for (filter_rows& each : selected) {
+    buffer<row_index> places(each.rows.size());
+    std::ranges::transform(each.rows, places.begin(), [&](row_index row) {
+      return static_cast<row_index>(std::ranges::lower_bound(kept, row) - kept.begin());
+    });
+    each.rows = places.share();
+  }
+  return convert_deferred(rows.select(kept));
 }
 
 index_reader::index_reader(const predicate_index& index)

@@ -24,6 +24,8 @@ class predicate_index {
   const std::vector<std::uint32_t>& unindexed() const { return unindexed_; }
   /// Whether the filter is given only rows that pass all its clauses.
   bool is_strict_with(std::uint32_t filter) const { return is_strict_[filter]; }
+  /// Flags the columns that it looks at.
+  void mark_tested(column_mask& columns) const;
   /// "900 by user, 100 by ms".
   std::string describe() const;
 
@@ -59,6 +61,10 @@ struct filter_rows {
   std::uint32_t filter = 0;
   shared_span<row_index> rows;
 };
+
+/// Converts the deferred columns of the rows that any filter has. It gives those rows, and changes
+/// the filters' indexes to suit.
+batch convert_selected(const batch& rows, std::span<filter_rows> selected);
 
 /// Holds the working memory for one user of an index.
 class index_reader {

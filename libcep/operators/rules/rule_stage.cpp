@@ -210,6 +210,9 @@ stage_plan plan_rules(rule_group group) {
   plan.reads = [trees](std::size_t /*input*/, const std::vector<column_mask>& wanted) {
     return trees->giving(wanted).reads();
   };
+  plan.reads_eagerly = [trees](std::size_t /*input*/, const std::vector<column_mask>& eager) {
+    return trees->giving(eager).reads_eagerly();
+  };
   return plan;
 }
 

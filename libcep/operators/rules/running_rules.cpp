@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "libcep/data/deferred.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/operators/pattern/pattern_stage.hpp"
 
@@ -270,15 +271,17 @@ void running_rules::pass_on(node_id from, const batch& rows) {
     for (const node_id child : children) give(child, rows);
     return;
   }
-  picked_batches picked(rows);
+  if (!source.reader) source.reader = std::make_unique<index_reader>(*index);
+  std::vector<filter_rows> found = source.reader->select(rows);
+  // There are deferred columns only if no step needs every row.
+  const batch given = has_deferred(rows) ? convert_selected(rows, found) : rows;
+  picked_batches picked(given);
   const auto input_of = [&](node_id child) -> const batch& {
     const column_picks* picks = child == none ? nullptr : nodes_[child].picks;
-    return picks == nullptr ? rows : picked.with(*picks);
+    return picks == nullptr ? given : picked.with(*picks);
   };
   for (const std::uint32_t place : index->unindexed())
     give(children[place], input_of(children[place]));
-  if (!source.reader) source.reader = std::make_unique<index_reader>(*index);
-  std::vector<filter_rows> found = source.reader->select(rows);
   for (const filter_rows& each : found) {
     if (const node_id child = children[each.filter]; child != none)
       __builtin_prefetch(&nodes_[child]);

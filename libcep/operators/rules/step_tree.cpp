@@ -32,6 +32,15 @@ step_tree::step_tree(std::shared_ptr<const rule_group> group, bool gives_rejecte
   for (tree_step& each : steps_) index_children(each);
 }
 
+column_mask step_tree::reads_eagerly() const {
+  const predicate_index* index = steps_.front().index.get();
+  const bool any_has_no_step = std::ranges::adjacent_find(path_starts_) != path_starts_.end();
+  const bool needs_every_row = index == nullptr || !index->unindexed().empty() || any_has_no_step;
+  column_mask eager(group_->input.size(), needs_every_row);
+  if (index != nullptr) index->mark_tested(eager);
+  return eager;
+}
+
 /// Gives what is wanted of each step, as a wiring would, and notes what the first reads.
 std::vector<std::vector<column_mask>> step_tree::trace_columns(const group_member& member,
                                                                bool gives_rejected) {

@@ -49,6 +49,8 @@ class step_tree {
   }
   /// The columns of the input that any rule reads.
   const column_mask& reads() const { return reads_; }
+  /// Those that are needed in every row: the index's, or if any rule needs every row, all.
+  column_mask reads_eagerly() const;
 
  private:
   std::vector<std::vector<column_mask>> trace_columns(const group_member& member,

@@ -7,6 +7,7 @@
 #include "libcep/formats/columnar/columnar_format.hpp"
 #include "libcep/formats/format_choice.hpp"
 #include "libcep/formats/source_framer.hpp"
+#include "libcep/operators/source/deferral.hpp"
 #include "libcep/operators/source/metadata.hpp"
 
 namespace cep {
@@ -28,7 +29,11 @@ class parse_stage final : public stage {
       : rules_(std::move(rules)),
         waiting_{context.warn, give_up_.get_token(), context.wake},
         decoder_(request_for(columns, std::move(wanted), *rules_.options, rules_.fills_spares),
-                 context.warn) {}
+                 context.warn),
+        deferral_(columns,
+                  rules_.fills_spares || context.deferrable.empty() ? column_mask()
+                                                                    : context.deferrable[0],
+                  rules_.options) {}
 
   void on_batch(std::size_t /*input*/, const batch& chunks, emitter& out) override {
     chunks_ = chunks;
@@ -50,7 +55,8 @@ class parse_stage final : public stage {
     const std::string_view control = chunks_.column_at(chunk_control).text(row);
     const std::string_view layout = chunks_.column_at(chunk_layout).text(row);
     if (!decoder_.prepare({text.data(), text.size()}, control, layout, waiting_)) return;
-    parsed_chunk parsed = decoder_.decode(text, control, layout);
+    parsed_chunk parsed = decoder_.decode(text, control, layout, deferral_.choose(text.size()));
+    deferral_.complete(parsed, layout);
     for (const field& each : rules_.metadata) {
       parsed.columns.push_back(
           metadata_column(chunks_.column_at(chunk_metadata).text(row), each, parsed.raw.size()));
@@ -77,6 +83,7 @@ class parse_stage final : public stage {
   std::stop_source give_up_;
   waiting_rules waiting_;
   chunk_decoder decoder_;
+  deferral deferral_;
   shared_span<timestamp> times_;
   /// What is still to be parsed, and how far the first chunk has been.
   batch chunks_;

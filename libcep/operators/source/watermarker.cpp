@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "libcep/data/batch_builder.hpp"
+#include "libcep/data/deferred.hpp"
 #include "libcep/data/format_value.hpp"
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
@@ -296,7 +297,8 @@ class watermarker final : public stage {
     if (!judges_ || (setup_.time.delay == duration(0) && was_level_ && state_.partitions.empty())) {
       out.emit(sorted_rows, timed.select(rows));
     } else {
-      state_.waiting.add(timed, rows);
+      const batch kept = convert_deferred(timed.select(rows));
+      state_.waiting.add(kept, kept.rows());
     }
   }
 

@@ -46,19 +46,34 @@ stage_plan plan_ordering(const ordering_setup& setup, schema columns) {
     if (setup.may_merge) read.back() = judges_lateness(setup.time, wanted);
     return read;
   };
-  return {.outputs = {{"rows", timed, tie_source::own},
-                      {"arrivals", timed, tie_source::own},
-                      {"late", columns, tie_source::own},
-                      {"rejected", rejected_schema(), tie_source::own}},
-          .make =
-              [setup, columns](const stage_context& context) {
-                return make_watermarker(setup, columns, context);
-              },
-          .reads = reads,
-          .description = describe(setup.time, columns),
-          .cost = setup.time.delay == duration(0) ? 2.0 : 10.0,
-          .definition = "order of a source",
-          .identity = {stage_role::watermarker, ordering_logic(setup.time, columns)}};
+  stage_plan plan{.outputs = {{"rows", timed, tie_source::own},
+                              {"arrivals", timed, tie_source::own},
+                              {"late", columns, tie_source::own},
+                              {"rejected", rejected_schema(), tie_source::own}},
+                  .make =
+                      [setup, columns](const stage_context& context) {
+                        return make_watermarker(setup, columns, context);
+                      },
+                  .reads = reads,
+                  .description = describe(setup.time, columns),
+                  .cost = setup.time.delay == duration(0) ? 2.0 : 10.0,
+                  .definition = "order of a source",
+                  .identity = {stage_role::watermarker, ordering_logic(setup.time, columns)}};
+  // Rows that wait would keep all their text alive.
+  if (setup.time.delay == duration(0)) {
+    plan.reads_eagerly = [reads, setup, given](std::size_t input,
+                                               const std::vector<column_mask>& eager) {
+      column_mask read = reads(input, eager);
+      for (std::size_t i = 0; setup.completion && i < setup.completion->added.size(); ++i) {
+        column_mask used(given + i);
+        mark_columns(setup.completion->added[i].formula, used);
+        for (std::size_t c = 0; c < given; ++c) read[c] = read[c] || used[c];
+      }
+      if (setup.time.column && *setup.time.column < given) read[*setup.time.column] = true;
+      return read;
+    };
+  }
+  return plan;
 }
 
 }  // namespace

@@ -1,0 +1,2 @@
+-- The slowest twentieth of the requests, with all their columns.
+SELECT * FROM requests WHERE ms > 950
