@@ -160,8 +160,8 @@ void inbox::accept_rows(link& from, rows_signal arrived) {
   merge_.advance(from.lane, arrived.frontier);
 }
 
-bool inbox::take(merged_rows& out) {
-  if (!merge_.take(out)) return false;
+bool inbox::take(merged_rows& out, bool in_order) {
+  if (!merge_.take(out, in_order)) return false;
   for (const batch& rows : out.inputs) rows_taken_ += rows.size();
   // Credit goes back in bundles, to save messages, except where it tells who is least busy.
   const std::size_t bundle =

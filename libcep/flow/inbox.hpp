@@ -24,8 +24,8 @@ class inbox {
 
   void receive(delivery arrived);
 
-  /// Takes the next rows that are ready, if any, and returns their credit.
-  bool take(merged_rows& out);
+  /// Takes the next rows that are ready, if any, and returns their credit. See merge::take.
+  bool take(merged_rows& out, bool in_order);
 
   /// No row that is still to be taken lies below this.
   position frontier() const;

@@ -224,18 +224,22 @@ void merge::combine_lanes(merged_rows& out) {
   std::fill(taken_.begin(), taken_.end(), batch());
 }
 
-bool merge::take(merged_rows& out) {
+bool merge::take(merged_rows& out, bool in_order) {
   if (waiting_bytes_ == 0) return false;
   find_releasable();
   if (cursors_.empty()) return false;
   out.inputs.assign(inputs_, batch());
   out.runs.clear();
-  if (cursors_.size() == 1) {
-    const cursor& only = cursors_.front();
-    const row_run run{lanes_[only.lane].rules.input,
-                      static_cast<std::uint32_t>(only.end - only.next)};
-    out.runs.push_back(run);
-    out.inputs[run.source] = pop(only.lane, run.count);
+  const auto input_of = [&](const cursor& each) { return lanes_[each.lane].rules.input; };
+  const bool stay_apart =
+      !in_order && cursors_.size() == 2 && input_of(cursors_[0]) != input_of(cursors_[1]);
+  if (cursors_.size() == 1 || stay_apart) {
+    std::ranges::sort(cursors_, {}, [](const cursor& each) { return each.times[each.end[-1]]; });
+    for (const cursor& each : cursors_) {
+      const row_run run{input_of(each), static_cast<std::uint32_t>(each.end - each.next)};
+      out.runs.push_back(run);
+      out.inputs[run.source] = pop(each.lane, run.count);
+    }
     return true;
   }
   std::vector<std::pair<std::size_t, std::size_t>> counts;

@@ -41,8 +41,9 @@ class merge {
   /// Nothing more will be pushed.
   void close(std::size_t lane);
 
-  /// Takes some of the rows that can be released. False if there are none.
-  bool take(merged_rows& out);
+  /// Takes some of the rows that can be released. False if there are none. Unless `in_order`, the
+  /// runs may give each input's rows together, the latest input last.
+  bool take(merged_rows& out, bool in_order = true);
 
   /// The lane whose next row, or lack of one, is lowest; nothing once all are closed and empty.
   std::optional<std::size_t> lowest_lane() const;

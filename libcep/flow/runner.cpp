@@ -7,6 +7,7 @@
 #include "libcep/diagnostics/error.hpp"
 #include "libcep/diagnostics/wording.hpp"
 #include "libcep/flow/saving/entry_block.hpp"
+#include "libcep/flow/self_ordering_stage.hpp"
 #include "libcep/flow/sink_role.hpp"
 #include "libcep/flow/unstored_barrier.hpp"
 
@@ -323,7 +324,8 @@ bool runner::feed() {
 
 bool runner::deliver_rows() {
   if (next_run_ == taken_.runs.size()) {
-    if (!inbox_.take(taken_)) return false;
+    const bool orders_itself = dynamic_cast<self_ordering_stage*>(interleaved_) != nullptr;
+    if (!inbox_.take(taken_, !orders_itself)) return false;
     next_run_ = 0;
     delivered_.assign(taken_.inputs.size(), 0);
     if (inbox_.released()) {

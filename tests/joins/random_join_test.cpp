@@ -206,6 +206,53 @@ TEST(random_joins, of_every_kind_agree_with_a_nested_loop) {
   EXPECT_GT(rows, 3000U);
 }
 
+/// Several blocks of the inner join, with stretches of one time, of one key, and of silence.
+events bursts(dice& roll) {
+  events made;
+  for (std::int64_t t = 0; made.size() < 1'300; t += roll.below(8)) {
+    const auto keys = roll.pick<std::int64_t>({2, 30, 300});
+    const auto rows_a_second = roll.pick<std::int64_t>({5, 20, 200});
+    for (std::int64_t left = roll.below(400); left > 0; --left) {
+      t += roll.below(rows_a_second) == 0 ? 1 : 0;
+      made.push_back({t, std::ssize(made), roll.below(20) == 0 ? number() : roll.below(keys)});
+    }
+  }
+  return made;
+}
+
+TEST(random_joins, in_blocks_give_the_pairs_of_a_nested_loop_in_order_of_arrival) {
+  std::size_t count = 0;
+  for (std::uint64_t seed = 1; seed <= 8 && !HasFailure(); ++seed) {
+    dice roll(seed);
+    join_case test{{{"a", bursts(roll)}, {"b", bursts(roll)}}};
+    const std::int64_t low = std::array{0, -3, 2, -5}[seed % 4];
+    const std::int64_t high = low + std::array{5, 150, 0}[seed % 3];
+    test.sql = fmt::format(
+        "SELECT a.id, b.id FROM a JOIN b ON a.k = b.k AND b.t BETWEEN a.t + {} AND a.t + {}", low,
+        high);
+    // The later row's time, side and id, and then the earlier row's id.
+    std::set<std::array<std::int64_t, 4>> pairs;
+    for (const event& a : test.streams["a"]) {
+      for (const event& b : test.streams["b"]) {
+        if (b.t < a.t + low || b.t > a.t + high || !same_k(a, b)) continue;
+        b.t < a.t ? pairs.insert({a.t, 0, a.id, b.id}) : pairs.insert({b.t, 1, b.id, a.id});
+      }
+    }
+    std::vector<row_values> expected;
+    for (const auto& [time, side, later, earlier] : pairs)
+      expected.push_back(side == 0 ? row_values{later, earlier} : row_values{earlier, later});
+    for (const std::size_t batch_rows : {100U, 8192U}) {
+      const auto ran =
+          simulate(planned(test, 1), {.seed = seed, .engine = {.batch_rows = batch_rows}});
+      std::vector<row_values> got;
+      for (const collected_row& row : ran.rows.at("out")) got.push_back(row.values);
+      EXPECT_TRUE(got == expected) << "seed " << seed << ": " << test.sql;
+    }
+    count += expected.size();
+  }
+  EXPECT_GT(count, 10'000U);
+}
+
 TEST(random_joins, as_of_agree_with_a_search) {
   std::size_t rows = 0;
   for (std::uint64_t seed = 1; seed <= 50 && !HasFailure(); ++seed) {

@@ -14,6 +14,12 @@
 
 namespace cep {
 
+/// A row that has looked for its keys, and a row of the other side that has them.
+struct found_pair {
+  event_id probe;
+  event_id match;
+};
+
 class combined_index {
  public:
   combined_index(const join_spec& spec, per_side<event_store>& stores);
@@ -47,6 +53,14 @@ class combined_index {
     }
   }
 
+  /// As `insert` for each row that can match.
+  void insert_all(join_side side, id_range rows, event_id oldest);
+  /// As `probe` for each row that can match, with the chains followed side by side so that no step
+  /// waits for the one before it. `found` is replaced, and has each probe's matches newest first.
+  /// Gives the number of steps; once that is over `most_steps`, it gives up.
+  std::size_t probe_all(join_side side, id_range probes, id_range inserted, std::size_t most_steps,
+                        buffer<found_pair>& found);
+
   /// Forgets the rows before `oldest`; those before `inserted_end` have been inserted.
   void drop_before(join_side side, event_id oldest, event_id inserted_end);
   std::size_t memory_bytes() const;
@@ -68,6 +82,13 @@ class combined_index {
     event_id& head_of(std::uint32_t hash) { return heads[hash >> shift]; }
   };
 
+  /// Where a probe has got to in its chain.
+  struct chain_cursor {
+    event_id probe;
+    std::uint32_t hash;
+    event_id at;
+  };
+
   /// A record's first word has the hash of its keys, and below that the previous row in its bucket,
   /// or its own id if there is none.
   static std::uint32_t hash_of(const std::uint64_t* record) {
@@ -81,7 +102,10 @@ class combined_index {
 
   static void link_in(table& own, event_id id, event_id oldest) {
     std::uint64_t* const record = own.records->record(id);
-    event_id& head = own.head_of(hash_of(record));
+    link_in(record, own.head_of(hash_of(record)), id, oldest);
+  }
+
+  static void link_in(std::uint64_t* record, event_id& head, event_id id, event_id oldest) {
     *record = std::uint64_t{hash_of(record)} << 32U | (is_within(head, oldest, id) ? head : id);
     head = id;
   }
@@ -116,6 +140,8 @@ class combined_index {
   }
 
   void resize(join_side side, event_id oldest, event_id inserted_end);
+  void start_chains(join_side side, id_range probes, id_range inserted);
+  void step_chains(const table& other, event_id oldest, buffer<found_pair>& found);
 
   const per_side<event_store>& stores_;
   std::vector<key_pair> keys_;
@@ -123,6 +149,7 @@ class combined_index {
   /// For the first few places in a chain, the rows that each side has last asked for.
   std::array<per_side<std::array<event_id, rows_ahead>>, 3> coming_{};
   buffer<std::uint64_t> hashes_;
+  buffer<chain_cursor> cursors_;
 };
 
 }  // namespace cep

@@ -21,6 +21,14 @@ constexpr bool is_older(event_id left, event_id right) {
   return static_cast<std::int32_t>(left - right) < 0;
 }
 
+struct id_range {
+  event_id begin;
+  event_id end;
+
+  std::size_t size() const { return static_cast<event_id>(end - begin); }
+  bool contains(event_id id) const { return static_cast<event_id>(id - begin) < size(); }
+};
+
 /// An array indexed by event id, whose front is dropped as it grows at the back. Any id may be
 /// read, so a loop can look ahead without a check; one that is not held gives some other item.
 template <class T>
@@ -40,6 +48,12 @@ class event_ring {
   /// `record` as a function, for a loop whose stores the compiler cannot tell from the ring's own
   /// members. It lasts until the ring changes.
   auto reader() const {
+    return [items = items_.data(), mask = mask_, width = width_](event_id id) {
+      return items + (id & mask) * width;
+    };
+  }
+
+  auto writer() {
     return [items = items_.data(), mask = mask_, width = width_](event_id id) {
       return items + (id & mask) * width;
     };
@@ -70,6 +84,7 @@ class event_ring {
     if (capacity() > 8 * in_use) reallocate(in_use);
   }
 
+  std::size_t width() const { return width_; }
   std::size_t memory_bytes() const { return items_.memory_bytes(); }
 
  private:

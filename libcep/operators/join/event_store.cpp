@@ -41,6 +41,9 @@ constexpr auto zero_byte = [](std::size_t /*index*/) { return std::uint8_t{0}; }
 
 template <class T, class From>
 void append_rows(event_ring<T>& ring, const From* from, std::span<const row_index> rows) {
+  if (rows.back() - rows.front() == rows.size() - 1)
+    return ring.append(rows.size(),
+                       [first = from + rows.front()](std::size_t i) { return first[i]; });
   ring.append(rows.size(), [from, rows](std::size_t i) { return from[rows[i]]; });
 }
 

@@ -114,6 +114,8 @@ class event_store {
   std::uint64_t tie(event_id id) const { return ties_[id]; }
   std::uint8_t& flags(event_id id) { return flags_[id]; }
   std::uint8_t flags(event_id id) const { return flags_[id]; }
+  /// See event_ring::reader.
+  auto flags_reader() const { return flags_.reader(); }
   const stored_column& column_at(std::size_t index) const { return columns_[index]; }
   /// The first word of each record is an index's to use.
   record_ring& records() { return records_; }

@@ -1,44 +1,16 @@
-// The join over a time interval, and the look-up in a table. Each row in turn expires what has
-// become too old, probes the other side's index, and waits in its own side's store.
+// The join over a time interval, and the look-up in a table, of any kind and by either index. Each
+// row in turn expires what has become too old, probes the other side's index, and waits in its own
+// side's store.
 
 #include <algorithm>
 
-#include "libcep/operators/closing_key.hpp"
 #include "libcep/operators/join/column_index.hpp"
 #include "libcep/operators/join/combined_index.hpp"
 #include "libcep/operators/join/join_stage.hpp"
+#include "libcep/operators/join/waiting_rule.hpp"
 
 namespace cep {
 namespace {
-
-/// How one side's rows wait for the other's.
-struct waiting_rule {
-  /// Whether a row can match any that arrives after it.
-  bool waits = false;
-  bool for_ever = false;
-  /// It can from this long after its own time, until that long after.
-  duration from{0};
-  duration until{0};
-
-  timestamp deadline(timestamp arrived) const {
-    return for_ever ? end_of_input : std::min(saturating_add(arrived, until), end_of_input);
-  }
-  /// The earliest time of arrival whose deadline is not before `now`.
-  timestamp earliest_alive(timestamp now) const {
-    if (now > end_of_input) return end_of_time;
-    return for_ever ? start_of_time : saturating_add(now, -until);
-  }
-};
-
-waiting_rule rule_of(const join_spec& spec, join_side side) {
-  if (const auto* lookup = std::get_if<table_lookup>(&spec.timing)) {
-    return {side == lookup->table, true};
-  }
-  const auto& interval = std::get<time_interval>(spec.timing);
-  const duration until = interval.reach(side);
-  const duration from = -interval.reach(opposite(side));
-  return {until >= duration::zero(), false, std::max(from, duration::zero()), until};
-}
 
 template <class Index>
 class interval_join final : public join_stage {
@@ -49,7 +21,7 @@ class interval_join final : public join_stage {
         index_(spec(), stores()),
         one_pair_decides_(!shows_right_side(given.kind) && !given.condition) {
     for (const join_side side : both_sides) {
-      sides_[side].rule = rule_of(given, side);
+      sides_[side].rule = waiting_rule_of(given, side);
       sides_[side].pads = keeps_unmatched(given.kind, side);
     }
   }
@@ -257,6 +229,7 @@ std::unique_ptr<stage> make_interval_join(const join_spec& spec, const per_side<
   if (spec.index == join_index::per_column) {
     return std::make_unique<interval_join<column_index>>(spec, ids, context);
   }
+  if (spec.kind == join_kind::inner) return make_inner_join(spec, ids, context);
   return std::make_unique<interval_join<combined_index>>(spec, ids, context);
 }
 

@@ -20,6 +20,8 @@ column_mask stored_columns(const join_spec& spec, join_side side, const column_m
 
 std::unique_ptr<stage> make_interval_join(const join_spec& spec, const per_side<column_ids>& ids,
                                           const stage_context& context);
+std::unique_ptr<stage> make_inner_join(const join_spec& spec, const per_side<column_ids>& ids,
+                                       const stage_context& context);
 std::unique_ptr<stage> make_asof_join(const join_spec& spec, const per_side<column_ids>& ids,
                                       const stage_context& context);
 std::unique_ptr<stage> make_deadline_join(const join_spec& spec, const per_side<column_ids>& ids,
