@@ -1,6 +1,6 @@
 # Highway compiles number_kernels.cpp once for each instruction set, by having it include itself.
 cep_sources(sources . EXCEPT "formats/(avro|protobuf)" ALONE formats/csv/number_kernels.cpp
-            COLD migration plan sql topology)
+            COLD migration plan topology)
 cep_sources(avro_sources formats/avro)
 cep_sources(protobuf_sources formats/protobuf)
 add_library(cep_core STATIC ${sources} ${avro_sources} ${protobuf_sources})

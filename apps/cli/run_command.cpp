@@ -111,8 +111,9 @@ exit_status run_topology(const command& given) {
   const auto listen = [&] {
     if (control) server = start_control(*std::exchange(control, std::nullopt), given.ui);
   };
+  const compile_options options = options_here(true);
   const auto live = std::make_shared<live_topology>(
-      [given] { return topology_to_run(given); }, types_to_run_with(given), options_here(true),
+      [given] { return topology_to_run(given); }, types_to_run_with(given), options,
       run::warning_handler(), cluster_options_of(given), listen);
   mark_run_started();
   const std::optional<resume_report>& resumed = live->resumed();
@@ -126,6 +127,10 @@ exit_status run_topology(const command& given) {
 
   const exit_status status = summarise_run(*live, result, elapsed);
   settle_exit_status(static_cast<int>(status));
+  // The program is about to end, and to free the plans of 10,000 rules takes a tenth of a short
+  // run.
+  [[maybe_unused]] static const auto* volatile const never_freed =
+      new auto(options.rules->remembered());
   return status;
 }
 

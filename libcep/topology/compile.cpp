@@ -177,7 +177,10 @@ class compiler {
 
   void claim_rule_files(const topology_part& part) {
     const file_user user{part.description(), part.rules->where};
-    for (const auto& file : part.rules->files) files_.read(file.text->name, user);
+    std::vector<const std::string*> paths;
+    paths.reserve(part.rules->files.size());
+    for (const auto& file : part.rules->files) paths.push_back(&file.text->name);
+    files_.read_all(paths, user, *rules_);
   }
 
   void claim_planned_files() {

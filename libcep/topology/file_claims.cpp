@@ -2,6 +2,8 @@
 
 #include <filesystem>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -66,6 +68,18 @@ void file_claims::read(const std::string& path, const file_user& user) {
   throw user_error(fmt::format("{} and {} both read {}", first, user.description,
                                path == "-" ? "standard input" : "the pipe " + in_quotes(path)),
                    user.where, "it can be read only once, but any number may read one source");
+}
+
+void file_claims::read_all(std::span<const std::string* const> paths, const file_user& user,
+                           const rule_sets::rule_compiler& compiler) {
+  std::vector<std::optional<file_identity>> files(paths.size());
+  compiler.in_stretches(paths.size(), [&](std::size_t first, std::size_t end) {
+    for (std::size_t i = first; i < end; ++i) files[i] = identify(*paths[i], STDIN_FILENO);
+  });
+  readers_.reserve(readers_.size() + files.size());
+  for (std::optional<file_identity>& file : files) {
+    if (file) readers_.emplace(std::move(file->key), user.description);
+  }
 }
 
 void file_claims::write(const std::string& path, const file_user& user) {

@@ -20,6 +20,14 @@ void rule_compiler::remember(std::span<const std::shared_ptr<const planned_rule>
   for (const auto& each : rules) by_path_[each->file] = each;
 }
 
+std::vector<std::shared_ptr<const planned_rule>> rule_compiler::remembered() const {
+  std::vector<std::shared_ptr<const planned_rule>> held;
+  for (const auto& each : by_path_) {
+    if (auto known = each.second.lock()) held.push_back(std::move(known));
+  }
+  return held;
+}
+
 std::shared_ptr<const planned_rule> rule_compiler::recall(const document& text,
                                                           const engine_options& options) const {
   const auto found = by_path_.find(text.name);

@@ -9,6 +9,7 @@
 #include <string>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 namespace cep {
 struct document;
@@ -36,6 +37,8 @@ class rule_compiler {
 
   /// Lets `recall` find these for as long as something else holds them.
   void remember(std::span<const std::shared_ptr<const planned_rule>> rules);
+  /// Those that are still held.
+  std::vector<std::shared_ptr<const planned_rule>> remembered() const;
   /// Null unless the file was planned as it is now, and with these options.
   std::shared_ptr<const planned_rule> recall(const document& text,
                                              const engine_options& options) const;
