@@ -15,6 +15,18 @@ bool costs_credit(const stream_signal& signal) {
   return rows != nullptr && !rows->rows.empty();
 }
 
+/// As a source's rows are, until one is left out.
+bool is_numbered_from(std::uint64_t first, const batch& rows) {
+  const row_order& order = rows.order();
+  if (rows.empty() || order.ties.empty() || order.tie_keys.present() || !rows.is_contiguous())
+    return false;
+  const auto ties = order.ties.subspan(rows.rows().front(), rows.size());
+  if (ties.front() != first) return false;
+  std::uint64_t differences = 0;
+  for (const std::uint64_t tie : ties) differences |= tie ^ first++;
+  return differences == 0;
+}
+
 }  // namespace
 
 void route::backlog::add(stream_signal signal) {
@@ -101,14 +113,15 @@ batch route::without_seen(const batch& rows) const {
 }
 
 batch route::number(const batch& rows) {
-  buffer<std::uint64_t> ties(rows.stored_rows());
   std::uint64_t next = (std::uint64_t{input_} << tie_input_shift) + numbered_;
+  numbered_ += rows.size();
+  if (is_numbered_from(next, rows)) return rows;
+  buffer<std::uint64_t> ties(rows.stored_rows());
   if (rows.size() == rows.stored_rows()) {
     std::iota(ties.begin(), ties.end(), next);
   } else {
     for (const row_index row : rows.rows()) ties[row] = next++;
   }
-  numbered_ += rows.size();
   return rows.with_order({rows.order().times, ties.share()});
 }
 

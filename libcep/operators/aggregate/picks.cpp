@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "libcep/operators/aggregate/builtin.hpp"
 #include "libcep/operators/aggregate/state_array.hpp"
@@ -35,7 +37,15 @@ class extreme {
   }
   bool offer(const extreme& later) { return later.seen_ && offer(T(later.best_)); }
 
-  void add(T item) { offer(item); }
+  void add(T item) {
+    if constexpr (std::is_same_v<T, std::int64_t>) {
+      // In a small group, a new extreme is too frequent to be branched on.
+      const T better = Highest ? std::max(best_, item) : std::min(best_, item);
+      best_ = std::exchange(seen_, true) ? better : item;
+    } else {
+      offer(item);
+    }
+  }
   void merge(const extreme& later) { offer(later); }
   std::optional<T> result() const { return seen_ ? std::optional<T>(best_) : std::nullopt; }
 
