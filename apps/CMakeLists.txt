@@ -50,7 +50,8 @@ if(NOT CEP_SANITIZE)
   find_library(CEP_MIMALLOC mimalloc REQUIRED)
   # The loader looks for each of some 20,000 symbols in the libraries in this order, so those that
   # have most of them come first.
-  target_link_options(cep PRIVATE ${CEP_MIMALLOC} ${CAF_CORE_LIBRARY} ${CAF_IO_LIBRARY} -lstdc++)
+  target_link_options(cep PRIVATE ${CEP_MIMALLOC} ${CAF_CORE_LIBRARY} ${CAF_IO_LIBRARY} -lstdc++
+                      ${protobuf_LDFLAGS} ${OPENSSL_CRYPTO_LIBRARY})
   target_link_libraries(cep PRIVATE ${CEP_MIMALLOC})
   target_compile_definitions(cep PRIVATE CEP_HAS_MIMALLOC)
 endif()

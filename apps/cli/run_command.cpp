@@ -127,8 +127,7 @@ exit_status run_topology(const command& given) {
 
   const exit_status status = summarise_run(*live, result, elapsed);
   settle_exit_status(static_cast<int>(status));
-  // The program is about to end, and to free the plans of 10,000 rules takes a tenth of a short
-  // run.
+  // The program is about to end, and freeing 10,000 rules would take a tenth of a short run.
   [[maybe_unused]] static const auto* volatile const never_freed =
       new auto(options.rules->remembered());
   return status;
