@@ -21,14 +21,6 @@ column_mask columns_sent_on(const wiring& actors, const channel& link) {
   return receiver.incoming.size() > 1 ? filled : actors.reads(receiver.stage)[link.input];
 }
 
-batch without_unread_columns(const batch& rows, const column_mask& wanted) {
-  std::vector<column> columns(rows.columns().size());
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (wanted[i]) columns[i] = rows.column_at(i);
-  }
-  return rows.with_columns(std::move(columns));
-}
-
 const channel& channel_between(const wiring& actors, channel_id id, actor_id from, actor_id to) {
   decoder::expect(index_of(id) < actors.channels().size());
   const channel& link = actors.at(id);
@@ -54,7 +46,7 @@ void packet_writer::add(encoder& packet, addressed_message sent) {
   if (signal != nullptr && !signal->rows.empty()) {
     const auto [columns, is_new] = columns_.try_emplace(carried->channel);
     if (is_new) columns->second = columns_sent_on(actors_, actors_.at(carried->channel));
-    signal->rows = convert_deferred(without_unread_columns(signal->rows, columns->second));
+    signal->rows = convert_wanted(signal->rows, columns->second);
   }
   packet.write(sent.from);
   packet.write(sent.to);

@@ -1,6 +1,7 @@
 #include "libcep/data/deferred.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace cep {
 
@@ -15,6 +16,14 @@ batch convert_deferred(const batch& rows) {
   return rows.with_columns(take_each(rows.columns(), rows.rows()));
 }
 
+batch convert_wanted(const batch& rows, const column_mask& wanted) {
+  std::vector<column> columns(rows.columns().size());
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (wanted[i]) columns[i] = rows.column_at(i);
+  }
+  return convert_deferred(rows.with_columns(std::move(columns)));
+}
+
 std::vector<column> take_each(std::span<const column> sources, std::span<const row_index> rows) {
   std::vector<column> taken;
   taken.reserve(sources.size());
@@ -23,7 +32,7 @@ std::vector<column> take_each(std::span<const column> sources, std::span<const r
   for (const column& each : sources) {
     const deferred_values* deferred = each.deferred();
     if (deferred == nullptr || rows.empty()) {
-      taken.push_back(take(each, rows));
+      taken.push_back(rows.size() == each.size() ? each : take(each, rows));
       continue;
     }
     if (std::exchange(latest, deferred->records.get()) != deferred->records.get())

@@ -31,8 +31,11 @@ bool has_deferred(const batch& rows);
 
 /// The same rows with no deferred column. If there were any, it stores no other rows.
 batch convert_deferred(const batch& rows);
+/// The same, with the columns that are not wanted absent.
+batch convert_wanted(const batch& rows, const column_mask& wanted);
 
-/// As `take` on each, but records are converted once for all the columns that share them.
+/// As `take` on each for rows that ascend, but records are converted once for all the columns that
+/// share them.
 std::vector<column> take_each(std::span<const column> sources, std::span<const row_index> rows);
 
 }  // namespace cep

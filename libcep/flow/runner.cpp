@@ -79,6 +79,7 @@ runner::runner(const wiring& actors, actor_id self, const engine_options& option
   stage_ = std::move(made);
   CEP_ASSERT(stage_ != nullptr);
   interleaved_ = dynamic_cast<interleaved_stage*>(stage_.get());
+  orders_itself_ = dynamic_cast<self_ordering_stage*>(stage_.get()) != nullptr;
   if (const auto least = host.least_logged_bytes(); least && may_use_logs(described_)) {
     saver_.emplace(actors, self, *least);
   }
@@ -324,8 +325,7 @@ bool runner::feed() {
 
 bool runner::deliver_rows() {
   if (next_run_ == taken_.runs.size()) {
-    const bool orders_itself = dynamic_cast<self_ordering_stage*>(interleaved_) != nullptr;
-    if (!inbox_.take(taken_, !orders_itself)) return false;
+    if (!inbox_.take(taken_, !orders_itself_)) return false;
     next_run_ = 0;
     delivered_.assign(taken_.inputs.size(), 0);
     if (inbox_.released()) {

@@ -133,6 +133,7 @@ class runner {
   outbox outbox_;
   std::unique_ptr<stage> stage_;
   interleaved_stage* interleaved_ = nullptr;
+  bool orders_itself_ = false;
   /// Set for an operator whose host takes logs.
   std::optional<stage_saver> saver_;
   /// A stage that has ended, until its last blocks have been read.

@@ -49,10 +49,10 @@ class project_stage final : public stage {
     batch rows = given;
     batch passed = filtered(rows);
     if (has_deferred(rows) && failures_.empty()) {
-      rows = passed = converted(passed);
+      rows = passed = convert_wanted(passed, read_);
     } else if (has_deferred(rows)) {
       // A row that failed is shown with all the values that are read.
-      rows = converted(rows);
+      rows = convert_wanted(rows, read_);
       passed = filtered(rows);
     }
     batch result = columns_.project(passed, failures_);
@@ -74,14 +74,6 @@ class project_stage final : public stage {
   batch filtered(const batch& rows) {
     failures_.clear();
     return filter_ ? rows.select(filter_->select(rows, failures_)) : rows;
-  }
-
-  batch converted(const batch& rows) const {
-    std::vector<column> columns(read_.size());
-    for (std::size_t i = 0; i < read_.size(); ++i) {
-      if (read_[i]) columns[i] = rows.column_at(i);
-    }
-    return convert_deferred(rows.with_columns(std::move(columns)));
   }
 
   std::shared_ptr<const project_spec> spec_;

@@ -97,7 +97,7 @@ class combined_index {
   static event_id older_of(const std::uint64_t* record) { return static_cast<event_id>(*record); }
 
   static bool is_within(event_id id, event_id oldest, event_id end) {
-    return static_cast<event_id>(id - oldest) < static_cast<event_id>(end - oldest);
+    return id_range{oldest, end}.contains(id);
   }
 
   static void link_in(table& own, event_id id, event_id oldest) {

@@ -9,7 +9,7 @@
 #include "libcep/flow/self_ordering_stage.hpp"
 #include "libcep/operators/join/combined_index.hpp"
 #include "libcep/operators/join/join_stage.hpp"
-#include "libcep/operators/join/waiting_rule.hpp"
+#include "libcep/operators/join/waiting_side.hpp"
 
 namespace cep {
 namespace {
@@ -56,7 +56,7 @@ class inner_join final : public join_stage, public self_ordering_stage {
                   emitter& out) override {
     settle();
     for (std::size_t input = 0; input < inputs.size(); ++input)
-      sides_[side_of(input)].admitted_from = admit(side_of(input), inputs[input]);
+      sides_[side_of(input)].admitted_from = admit(side_of(input), inputs[input], index_);
     resume(out);
   }
 
@@ -76,34 +76,19 @@ class inner_join final : public join_stage, public self_ordering_stage {
   void resume(emitter& out) override {
     while (pending() == pending_work::ready && noted() < out.budget()) take_block(out.budget());
     emit_noted(out);
-    for (const join_side side : both_sides) {
-      side_state& own = sides_[side];
-      if (own.oldest == store(side).first()) continue;
-      index_.drop_before(side, own.oldest, own.inserted_end);
-      store(side).drop_before(own.oldest);
-    }
+    for (const join_side side : both_sides) sides_[side].drop_expired(side, index_, store(side));
   }
 
   std::size_t state_bytes() const override { return stored_bytes() + index_.memory_bytes(); }
 
  private:
-  struct side_state {
-    waiting_rule rule;
-    event_id oldest = first_event_id;
-    /// The index may have rows that have not arrived yet.
-    event_id inserted_end = first_event_id;
-    event_id arrived_end = first_event_id;
+  /// The index may have rows that have not arrived yet.
+  struct side_state : waiting_side {
     /// The rows before this one came in earlier batches.
     event_id admitted_from = first_event_id;
     /// Those that the block's rows of this side make, in the order of the results.
     buffer<found_pair> pairs;
   };
-
-  event_id admit(join_side side, const batch& rows) {
-    const event_id first = append(side, rows);
-    if (!rows.empty()) index_.admit(side, first, rows);
-    return first;
-  }
 
   std::size_t rows_to_come(join_side side) const {
     return static_cast<event_id>(store(side).end() - sides_[side].arrived_end);
@@ -290,14 +275,10 @@ class inner_join final : public join_stage, public self_ordering_stage {
     return pairs.subspan(count);
   }
 
-  std::vector<event_id> held(join_side side) const override {
-    std::vector<event_id> ids;
-    for (event_id id = sides_[side].oldest; id != sides_[side].arrived_end; ++id) ids.push_back(id);
-    return ids;
-  }
+  std::vector<event_id> held(join_side side) const override { return sides_[side].waiting_ids(); }
 
   event_id readmit(join_side side, const batch& rows) override {
-    const event_id first = admit(side, rows);
+    const event_id first = admit(side, rows, index_);
     sides_[side].arrived_end = store(side).end();
     return first;
   }

@@ -7,7 +7,7 @@
 #include "libcep/operators/join/column_index.hpp"
 #include "libcep/operators/join/combined_index.hpp"
 #include "libcep/operators/join/join_stage.hpp"
-#include "libcep/operators/join/waiting_rule.hpp"
+#include "libcep/operators/join/waiting_side.hpp"
 
 namespace cep {
 namespace {
@@ -30,7 +30,7 @@ class interval_join final : public join_stage {
                   emitter& out) override {
     settle();
     for (std::size_t input = 0; input < inputs.size(); ++input)
-      admit(side_of(input), inputs[input]);
+      admit(side_of(input), inputs[input], index_);
     runs_.assign(runs.begin(), runs.end());
     next_run_ = 0;
     resume(out);
@@ -55,33 +55,19 @@ class interval_join final : public join_stage {
     for (const join_side side : both_sides) {
       side_state& own = sides_[side];
       if (!own.pads) pass_expired(side, time_);
-      if (own.oldest == store(side).first()) continue;
-      if (is_older(own.inserted_end, own.oldest)) own.inserted_end = own.oldest;
-      index_.drop_before(side, own.oldest, own.inserted_end);
-      store(side).drop_before(own.oldest);
+      own.drop_expired(side, index_, store(side));
     }
   }
 
   std::size_t state_bytes() const override { return stored_bytes() + index_.memory_bytes(); }
 
  private:
-  /// The store holds, in order, rows that have expired, been inserted into the index, arrived, and
-  /// been admitted with their batch.
-  struct side_state {
-    waiting_rule rule;
+  /// The index has only rows that have arrived.
+  struct side_state : waiting_side {
     bool pads = false;
-    event_id oldest = first_event_id;
-    event_id inserted_end = first_event_id;
-    event_id arrived_end = first_event_id;
     /// That of the oldest row, or end_of_time if none waits or the side does not pad.
     timestamp next_deadline = end_of_time;
   };
-
-  event_id admit(join_side side, const batch& rows) {
-    const event_id first = append(side, rows);
-    if (!rows.empty()) index_.admit(side, first, rows);
-    return first;
-  }
 
   /// This and expire_before answer false if they stopped at the budget.
   bool take_arrivals() {
@@ -197,14 +183,10 @@ class interval_join final : public join_stage {
     if (noted() > first + 1) reverse_noted_from(first);
   }
 
-  std::vector<event_id> held(join_side side) const override {
-    std::vector<event_id> ids;
-    for (event_id id = sides_[side].oldest; id != sides_[side].arrived_end; ++id) ids.push_back(id);
-    return ids;
-  }
+  std::vector<event_id> held(join_side side) const override { return sides_[side].waiting_ids(); }
 
   event_id readmit(join_side side, const batch& rows) override {
-    const event_id first = admit(side, rows);
+    const event_id first = admit(side, rows, index_);
     sides_[side].arrived_end = store(side).end();
     find_next_deadline(side);
     return first;

@@ -53,6 +53,13 @@ class join_stage : public interleaved_stage {
 
   /// Stores the rows, flags those with a NULL among the common keys, and gives the first one's id.
   event_id append(join_side side, const batch& rows);
+  /// The same, and has the index prepare for them.
+  template <class Index>
+  event_id admit(join_side side, const batch& rows, Index& index) {
+    const event_id first = append(side, rows);
+    if (!rows.empty()) index.admit(side, first, rows);
+    return first;
+  }
 
   /// Results are noted in the order of their positions, and decided when they are emitted: a pair
   /// must meet the condition, and a row alone must not have been matched by then.

@@ -64,9 +64,10 @@ stage_plan plan_ordering(const ordering_setup& setup, schema columns) {
     plan.reads_eagerly = [reads, setup, given](std::size_t input,
                                                const std::vector<column_mask>& eager) {
       column_mask read = reads(input, eager);
-      for (std::size_t i = 0; setup.completion && i < setup.completion->added.size(); ++i) {
-        column_mask used(given + i);
-        mark_columns(setup.completion->added[i].formula, used);
+      if (setup.completion) {
+        column_mask used(given);
+        used.resize(given + setup.completion->added.size(), true);
+        setup.completion->mark_inputs(used);
         for (std::size_t c = 0; c < given; ++c) read[c] = read[c] || used[c];
       }
       if (setup.time.column && *setup.time.column < given) read[*setup.time.column] = true;

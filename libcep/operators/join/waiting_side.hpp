@@ -1,9 +1,11 @@
-// For how long the rows of a join by a constant interval, or of a look-up, can be matched.
+// The rows of one side of a join by a constant interval, or of a look-up, that can be matched.
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
 #include "libcep/operators/closing_key.hpp"
+#include "libcep/operators/join/event_store.hpp"
 #include "libcep/operators/join/join.hpp"
 
 namespace cep {
@@ -36,5 +38,28 @@ inline waiting_rule waiting_rule_of(const join_spec& spec, join_side side) {
   const duration from = -interval.reach(opposite(side));
   return {until >= duration::zero(), false, std::max(from, duration::zero()), until};
 }
+
+/// The store holds, in order, rows that have expired, that have arrived, and that have only been
+/// admitted with their batch.
+struct waiting_side {
+  waiting_rule rule;
+  event_id oldest = first_event_id;
+  event_id inserted_end = first_event_id;
+  event_id arrived_end = first_event_id;
+
+  std::vector<event_id> waiting_ids() const {
+    std::vector<event_id> ids;
+    for (event_id id = oldest; id != arrived_end; ++id) ids.push_back(id);
+    return ids;
+  }
+
+  template <class Index>
+  void drop_expired(join_side side, Index& index, event_store& events) {
+    if (oldest == events.first()) return;
+    if (is_older(inserted_end, oldest)) inserted_end = oldest;
+    index.drop_before(side, oldest, inserted_end);
+    events.drop_before(oldest);
+  }
+};
 
 }  // namespace cep
